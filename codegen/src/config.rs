@@ -1,0 +1,111 @@
+//! `codegen.toml`: which schemas there are, and what is made of each.
+
+use std::collections::BTreeMap;
+use std::path::{Component, Path, PathBuf};
+
+use serde::Deserialize;
+
+use crate::error::{Error, Place, Result};
+
+/// The contents of a `codegen.toml`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Config {
+    /// The file's `[[target]]` tables.
+    #[serde(rename = "target")]
+    pub targets: Vec<Target>,
+}
+
+impl Config {
+    /// Where the command looks for the config, from the current folder.
+    pub const DEFAULT_PATH: &str = "schema/codegen.toml";
+
+    /// Reads a config, and makes its paths relative to the current folder instead of the file's.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let text =
+            std::fs::read_to_string(path).map_err(|cause| Error::io("read", path, &cause))?;
+        let mut config: Self = toml::from_str(&text).map_err(|cause| {
+            let before =
+                &text.as_bytes()[..cause.span().map_or(0, |span| span.start.min(text.len()))];
+            let line = 1 + before.iter().filter(|&&byte| byte == b'\n').count();
+            Error::at(Place::at_line(path, line), cause.message())
+        })?;
+        if config.targets.is_empty() {
+            return Err(Error::at(Place::at_line(path, 1), "the config has no [[target]]"));
+        }
+        let folder = path.parent().unwrap_or(Path::new(""));
+        for target in &mut config.targets {
+            let Target { schema, rust, ts, ts_shapes, markdown, baseline, .. } = target;
+            for path in
+                [rust, ts, ts_shapes, markdown, baseline].into_iter().flatten().chain([schema])
+            {
+                *path = join(folder, path);
+            }
+        }
+        Ok(config)
+    }
+}
+
+/// Joins two paths, folding `.` and `..` so that messages show `src/a.rs` and not `schema/../src/a.rs`.
+fn join(folder: &Path, relative: &Path) -> PathBuf {
+    let mut joined = folder.to_owned();
+    for part in relative.components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir if joined.file_name().is_some() && !joined.is_symlink() => {
+                drop(joined.pop())
+            }
+            part => joined.push(part),
+        }
+    }
+    if joined.as_os_str().is_empty() { PathBuf::from(".") } else { joined }
+}
+
+/// One schema, and the files that are generated from it.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Target {
+    /// A schema file, or a folder whose `*.json` files make up the schema.
+    pub schema: PathBuf,
+    /// Where the Rust module goes.
+    pub rust: Option<PathBuf>,
+    /// Where the TypeScript types go.
+    pub ts: Option<PathBuf>,
+    /// Where the TypeScript table of declared fields goes, for code that needs them at run time.
+    pub ts_shapes: Option<PathBuf>,
+    /// Where the Markdown reference goes.
+    pub markdown: Option<PathBuf>,
+    /// The released schema that `compat` compares with.
+    pub baseline: Option<PathBuf>,
+    /// What objects that do not mention `additionalProperties` do with keys that they do not declare.
+    #[serde(default)]
+    pub unknown_keys: UnknownKeys,
+    /// Whether `null` in an optional field means that the field is absent.
+    #[serde(default)]
+    pub null_is_absent: bool,
+    /// New type names, by `file.json#/$defs/Name`, by `file.json` for a file's root, or by plain name.
+    #[serde(default)]
+    pub rename: BTreeMap<String, String>,
+}
+
+impl Target {
+    /// A target with no outputs yet.
+    pub fn new(schema: impl Into<PathBuf>) -> Self {
+        Self { schema: schema.into(), ..Self::default() }
+    }
+}
+
+/// What becomes of the keys that an open object does not declare.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum UnknownKeys {
+    /// Rust keeps them in `additional`, and TypeScript gets an index signature.
+    #[default]
+    Keep,
+    /// Rust skips them, and TypeScript gets no index signature.
+    Ignore,
+}

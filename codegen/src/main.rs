@@ -1,0 +1,7 @@
+//! The `turnkit-codegen` command.
+
+mod cli;
+
+fn main() -> std::process::ExitCode {
+    cli::run()
+}
