@@ -1,0 +1,71 @@
+//! The one error type of the kernel.
+
+use std::{fmt, sync::Arc};
+
+use crate::types::ErrorCode;
+
+/// Any error that a plugin's hook may return.
+pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
+
+/// The result of a plugin's hook.
+pub type HookResult<T = ()> = std::result::Result<T, BoxError>;
+
+/// The result of a kernel call.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A failure of the kernel, or of a hook that it called.
+///
+/// Clones are cheap and share one cause. The kernel's own messages never hold message text.
+#[derive(Clone)]
+pub struct Error(Arc<Inner>);
+
+struct Inner {
+    code: ErrorCode,
+    cause: BoxError,
+}
+
+impl Error {
+    pub(crate) fn new(code: ErrorCode, cause: impl Into<BoxError>) -> Self {
+        Self(Arc::new(Inner { code, cause: cause.into() }))
+    }
+
+    /// A field that is missing or wrong, named by its `path`.
+    pub(crate) fn invalid(path: &str, problem: impl fmt::Display) -> Self {
+        Self::new(ErrorCode::InvalidInput, format!("{path}: {problem}"))
+    }
+
+    /// The stable code to branch on.
+    pub fn code(&self) -> &ErrorCode {
+        &self.0.code
+    }
+
+    /// The error that a hook returned, if it is an `E`.
+    pub fn downcast_ref<E: std::error::Error + 'static>(&self) -> Option<&E> {
+        self.0.cause.downcast_ref()
+    }
+}
+
+/// Wraps a hook's error. One that came from the kernel in the first place keeps its code.
+impl From<BoxError> for Error {
+    fn from(cause: BoxError) -> Self {
+        cause.downcast().map_or_else(|cause| Self::new(ErrorCode::HookFailed, cause), |own| *own)
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.cause.fmt(f)
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.0.code, self.0.cause)
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.0.cause.source()
+    }
+}
