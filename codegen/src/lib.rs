@@ -2,8 +2,12 @@
 
 mod config;
 mod error;
+mod generate;
 mod load;
+mod model;
 
 pub use config::{Config, Target, UnknownKeys};
 pub use error::{Error, Place, Result};
+pub use generate::{Generated, GeneratedFile, generate};
 pub use load::Schemas;
+pub use model::Warning;

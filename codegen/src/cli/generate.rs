@@ -1,21 +1,73 @@
 //! `turnkit-codegen generate`
 
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use turnkit_codegen::{Config, Schemas};
+use clap::ArgGroup;
+use turnkit_codegen::{Config, Target, generate};
 
-/// Loads the schemas of a config.
+/// Writes Rust types, TypeScript types and a Markdown reference for a schema.
 #[derive(clap::Args)]
+#[command(group = ArgGroup::new("output").multiple(true).requires("schema"))]
 pub struct Args {
+    /// A schema file, or a folder of them. Without it, every target of the config is generated.
+    #[arg(requires = "output")]
+    schema: Option<PathBuf>,
+    /// Where the Rust module goes.
+    #[arg(long, value_name = "FILE", group = "output")]
+    rust: Option<PathBuf>,
+    /// Where the TypeScript types go.
+    #[arg(long, value_name = "FILE", group = "output")]
+    ts: Option<PathBuf>,
+    /// Where the Markdown reference goes.
+    #[arg(long, value_name = "FILE", group = "output")]
+    markdown: Option<PathBuf>,
     /// The config to read.
-    #[arg(long, value_name = "FILE", default_value = Config::DEFAULT_PATH)]
+    #[arg(long, value_name = "FILE", default_value = Config::DEFAULT_PATH, conflicts_with = "schema")]
     config: PathBuf,
+    /// Write nothing; show a diff and exit with 1 if a file is stale.
+    #[arg(long)]
+    check: bool,
 }
 
 pub fn run(args: Args) -> super::Outcome {
-    for target in Config::load(args.config)?.targets {
-        Schemas::load(target.schema)?;
+    let targets = match args.schema {
+        Some(schema) => {
+            let mut target = Target::new(schema);
+            (target.rust, target.ts, target.markdown) = (args.rust, args.ts, args.markdown);
+            vec![target]
+        }
+        None => Config::load(args.config)?.targets,
+    };
+    // A fault in any target stops the run before a file is touched.
+    let generated = targets.iter().map(generate).collect::<Result<Vec<_>, _>>()?;
+    generated
+        .iter()
+        .flat_map(|target| &target.warnings)
+        .for_each(|warning| eprintln!("warning: {warning}"));
+    let files: Vec<_> = generated.iter().flat_map(|target| &target.files).collect();
+    if let Some(twice) = files
+        .iter()
+        .enumerate()
+        .find(|(index, file)| files[..*index].iter().any(|other| other.path == file.path))
+    {
+        return Err(format!("two targets write {}", twice.1.path.display()).into());
     }
-    Ok(ExitCode::SUCCESS)
+    let mut code = ExitCode::SUCCESS;
+    for file in files {
+        if !args.check {
+            eprintln!(
+                "{} {}",
+                if file.write()? { "wrote" } else { "unchanged" },
+                file.path.display()
+            );
+        } else if let Some(diff) = file.diff()? {
+            // A reader such as `head` may leave early; the exit code still has to tell.
+            let _ = std::io::stdout().write_all(diff.as_bytes());
+            eprintln!("{} is stale; run the command again without --check", file.path.display());
+            code = ExitCode::FAILURE;
+        }
+    }
+    Ok(code)
 }

@@ -1,0 +1,195 @@
+//! Writes a model as one Rust module.
+
+mod docs;
+mod enums;
+mod structs;
+mod tuples;
+mod types;
+mod unions;
+
+use std::collections::HashSet;
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::quote;
+
+use crate::error::{Error, Result};
+use crate::model::{Check, Kind, Model, Ty, TypeDef};
+
+/// The parts of the private `codec` module, which the generated types share.
+const CODEC_VALUES: &str = include_str!("codec/values.rs");
+const CODEC_OBJECTS: &str = include_str!("codec/objects.rs");
+const CODEC_UNIONS: &str = include_str!("codec/unions.rs");
+const CODEC_TUPLES: &str = include_str!("codec/tuples.rs");
+const CODEC_CHECKS: &str = include_str!("codec/checks.rs");
+const CODEC_PATTERNS: &str = include_str!("codec/patterns.rs");
+
+struct Emitter<'a> {
+    model: &'a Model,
+    declared: HashSet<&'a str>,
+    /// Each becomes a static, named after its position.
+    patterns: Vec<&'a str>,
+}
+
+pub(super) fn render(model: &Model) -> Result<String> {
+    let checks: Vec<_> =
+        model.types().flat_map(|(_, def)| def.kind.members()).flat_map(checks).collect();
+    let mut patterns: Vec<_> = checks
+        .iter()
+        .filter_map(
+            |check| if let Check::Pattern(source) = check { Some(source.as_str()) } else { None },
+        )
+        .collect();
+    patterns.sort_unstable();
+    patterns.dedup();
+    let emitter = Emitter {
+        model,
+        declared: model.types().map(|(_, def)| def.rust_name.as_str()).collect(),
+        patterns,
+    };
+
+    let mut text = format!("// {}\n", super::HEADER);
+    for (_, def) in model.types() {
+        let items = emitter.items(def);
+        for item in items {
+            text += &format(item).map_err(|cause| {
+                Error::at(def.place.clone(), format!("cannot be written in Rust: {cause}"))
+            })?;
+        }
+    }
+    for source in &emitter.patterns {
+        let name = emitter.pattern_name(source);
+        let item = quote!(static #name: codec::Pattern = codec::Pattern::new(#source););
+        text += &format(item).map_err(|cause| Error::new(cause.to_string()))?;
+    }
+
+    let uses = |test: fn(&Kind) -> bool| model.types().any(|(_, def)| test(&def.kind));
+    let parts = [
+        (CODEC_VALUES, true),
+        (CODEC_OBJECTS, true),
+        (CODEC_UNIONS, uses(|kind| matches!(kind, Kind::Union(_)))),
+        (CODEC_TUPLES, uses(|kind| matches!(kind, Kind::Tuple(_)))),
+        (CODEC_CHECKS, !checks.is_empty()),
+        (CODEC_PATTERNS, !emitter.patterns.is_empty()),
+    ];
+    if uses(|kind| !matches!(kind, Kind::Alias(_))) {
+        text += "\n/// What the types above share to decode and encode themselves.\n#[allow(dead_code, unused_imports)]\nmod codec {";
+        for line in parts
+            .iter()
+            .filter(|(_, is_used)| *is_used)
+            .flat_map(|(part, _)| [""].into_iter().chain(part.lines()))
+        {
+            text.extend([if line.is_empty() { "" } else { "    " }, line, "\n"]);
+        }
+        text += "}\n";
+    }
+    Ok(text)
+}
+
+fn checks(ty: &Ty) -> Vec<&Check> {
+    match ty {
+        Ty::Checked(inner, own) => own.iter().chain(checks(inner)).collect(),
+        Ty::List(inner) | Ty::Map(inner) | Ty::Nullable(inner) => checks(inner),
+        _ => Vec::new(),
+    }
+}
+
+/// Formats one item, with a blank line before it and between its methods.
+fn format(item: TokenStream) -> syn::Result<String> {
+    let text = prettyplease::unparse(&syn::parse2(item)?);
+    Ok(format!("\n{}", text.replace("\n    }\n    ", "\n    }\n\n    ")))
+}
+
+fn ident(name: &str) -> Ident {
+    Ident::new(name, Span::call_site())
+}
+
+impl Emitter<'_> {
+    /// The declaration of a type, then its `impl`s.
+    fn items(&self, def: &TypeDef) -> Vec<TokenStream> {
+        let name = ident(&def.rust_name);
+        let mut items = match &def.kind {
+            Kind::Struct(object) => self.struct_items(&name, object),
+            Kind::Enum(strings) => self.enum_items(&name, strings),
+            Kind::Union(union) => self.union_items(&name, union),
+            Kind::Tuple(tuple) => self.tuple_items(&name, tuple),
+            Kind::Newtype(ty) => self.newtype_items(&name, ty),
+            Kind::Alias(ty) => {
+                let ty = self.ty(ty);
+                vec![quote!(pub type #name = #ty;)]
+            }
+        };
+        let deprecated = self.touches_deprecated(def).then(|| quote!(#[allow(deprecated)]));
+        for item in &mut items {
+            *item = quote!(#deprecated #item);
+        }
+        let (docs, lints, declaration) = (docs::attributes(&def.docs), self.lints(def), &items[0]);
+        items[0] = quote!(#docs #lints #declaration);
+        items
+    }
+
+    fn touches_deprecated(&self, def: &TypeDef) -> bool {
+        let mentions = def.kind.members().into_iter().filter_map(Ty::mention);
+        mentions
+            .map(|id| &self.model[id].docs)
+            .chain([&def.docs])
+            .chain(def.kind.member_docs())
+            .any(|docs| docs.deprecated)
+    }
+
+    /// Allows the lints that only a change to the schema could satisfy.
+    fn lints(&self, def: &TypeDef) -> Option<TokenStream> {
+        let all_docs = || def.kind.member_docs().into_iter().chain([&def.docs]);
+        let variants: Vec<&str> = match &def.kind {
+            Kind::Enum(strings) => {
+                strings.values.iter().map(|value| value.rust_name.as_str()).collect()
+            }
+            Kind::Union(union) => {
+                union.variants.iter().map(|variant| variant.rust_name.as_str()).collect()
+            }
+            _ => Vec::new(),
+        };
+        let is_acronym =
+            |name: &&str| name.len() > 2 && name.chars().all(|c| c.is_ascii_uppercase());
+        let holds_named =
+            |ty: &&Ty| matches!(self.model.resolve(ty), Ty::Named(_) | Ty::Nullable(_));
+        let members = def.kind.members();
+        let lints = [
+            (all_docs().any(|docs| docs.text.is_empty()), quote!(missing_docs)),
+            (
+                variants
+                    .iter()
+                    .copied()
+                    .chain([def.rust_name.as_str()])
+                    .any(|name| is_acronym(&name)),
+                quote!(clippy::upper_case_acronyms),
+            ),
+            (enums::repeat_words(&def.rust_name, &variants), quote!(clippy::enum_variant_names)),
+            (
+                !variants.is_empty() && members.iter().any(holds_named),
+                quote!(clippy::large_enum_variant),
+            ),
+            (members.into_iter().any(types::is_complex), quote!(clippy::type_complexity)),
+        ];
+        let lints: Vec<_> =
+            lints.into_iter().filter_map(|(applies, lint)| applies.then_some(lint)).collect();
+        (!lints.is_empty()).then(|| quote!(#[allow(#(#lints),*)]))
+    }
+
+    fn serialize_impl(&self, name: &Ident, body: &TokenStream) -> TokenStream {
+        let result = self.std("Result");
+        quote! {
+            impl serde::Serialize for #name {
+                fn serialize<S: serde::Serializer>(&self, serializer: S) -> #result<S::Ok, S::Error> { #body }
+            }
+        }
+    }
+
+    fn deserialize_impl(&self, name: &Ident, body: &TokenStream) -> TokenStream {
+        let result = self.std("Result");
+        quote! {
+            impl<'de> serde::Deserialize<'de> for #name {
+                fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> #result<Self, D::Error> { #body }
+            }
+        }
+    }
+}

@@ -1,0 +1,213 @@
+//! Structs: public fields, a constructor and setters, and a decoder that streams.
+
+use proc_macro2::{Ident, TokenStream};
+use quote::{format_ident, quote};
+
+use super::types::{constant, constant_ref, is_complex};
+use super::{Emitter, docs, ident};
+use crate::model::{Field, Rest, Struct, Ty};
+
+/// Clippy's limit for the parameters of a function.
+const FEW_PARAMETERS: usize = 7;
+
+impl Emitter<'_> {
+    pub(super) fn struct_items(&self, name: &Ident, object: &Struct) -> Vec<TokenStream> {
+        let fields = object.stored().map(|field| {
+            let (docs, name, ty) =
+                (docs::attributes(&field.docs), ident(&field.rust_name), self.ty(&field.ty));
+            let ty = if field.required { ty } else { self.generic("Option", &ty) };
+            quote!(#docs pub #name: #ty,)
+        });
+        let additional = kept(object).map(|ty| {
+            let ty = self.ty(&Ty::Map(Box::new(ty.clone())));
+            quote!(#[doc = " The keys that the schema does not name."] pub additional: #ty,)
+        });
+        let default = object.constructor.is_empty().then(|| quote!(Default,));
+        let declaration = quote! {
+            #[derive(Clone, Debug, #default PartialEq)]
+            #[non_exhaustive]
+            pub struct #name { #(#fields)* #additional }
+        };
+
+        let keys = object.fields.iter().map(|field| &field.key);
+        let label = name.to_string();
+        let deserialize = match object.rest {
+            Rest::Ignore => {
+                quote!(deserializer.deserialize_struct(#label, &[#(#keys),*], codec::fields()))
+            }
+            _ => quote!(deserializer.deserialize_map(codec::fields())),
+        };
+        let (read, write) = (self.read(object), self.write(object));
+        vec![
+            declaration,
+            self.builders(name, object),
+            self.serialize_impl(name, &quote!(codec::write_object(serializer, self))),
+            self.deserialize_impl(name, &deserialize),
+            quote!(impl codec::Object for #name { #read #write }),
+        ]
+    }
+
+    fn builders(&self, name: &Ident, object: &Struct) -> TokenStream {
+        let required = object.constructor.iter().map(|&index| &object.fields[index]);
+        let parameters =
+            required.map(|field| self.parameter(&ident(&field.rust_name), &field.ty).0);
+        let values = object.stored().map(|field| {
+            let name = ident(&field.rust_name);
+            match self.parameter(&name, &field.ty).1 {
+                _ if !field.required => quote!(#name: None,),
+                Some(into) => quote!(#name: #name #into,),
+                None => quote!(#name,),
+            }
+        });
+        let default = self.std("Default");
+        let additional = kept(object).map(|_| quote!(additional: #default::default()));
+        let (summary, body) = if object.constructor.is_empty() {
+            (" Creates one with no field set.", quote!(Self::default()))
+        } else {
+            (" Creates one from the required fields.", quote!(Self { #(#values)* #additional }))
+        };
+        let many = (object.constructor.len() > FEW_PARAMETERS)
+            .then(|| quote!(#[allow(clippy::too_many_arguments)]));
+        let complex = object
+            .fields
+            .iter()
+            .any(|field| is_complex(&field.ty))
+            .then(|| quote!(#[allow(clippy::type_complexity)]));
+        let setters =
+            object.stored().filter(|field| !field.required).map(|field| self.setter(field));
+        quote! {
+            #complex
+            impl #name {
+                #[doc = #summary]
+                #many
+                pub fn new(#(#parameters),*) -> Self { #body }
+                #(#setters)*
+            }
+        }
+    }
+
+    fn setter(&self, field: &Field) -> TokenStream {
+        let name = ident(&field.rust_name);
+        let method = format_ident!("with_{}", field.rust_name.trim_end_matches('_'));
+        let summary = format!(" Sets [`{name}`](Self::{name}).");
+        let deprecated = field.docs.deprecated.then(|| quote!(#[deprecated]));
+        let (parameter, into) = self.parameter(&ident("value"), &field.ty);
+        quote! {
+            #[doc = #summary]
+            #deprecated
+            #[must_use]
+            pub fn #method(mut self, #parameter) -> Self {
+                self.#name = Some(value #into);
+                self
+            }
+        }
+    }
+
+    fn next_value(&self, ty: &Ty) -> TokenStream {
+        match self.special_seed(ty) {
+            Some(seed) => quote!(codec::field_with(&mut map, &key, #seed)?),
+            None => quote!(codec::field(&mut map, &key)?),
+        }
+    }
+
+    fn read(&self, object: &Struct) -> TokenStream {
+        let (mut locals, mut arms, mut constants, mut values) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        for field in &object.fields {
+            let (key, name) = (&field.key, ident(&field.rust_name));
+            let is_taken = ["map", "key"].contains(&field.rust_name.as_str());
+            let local = if is_taken { format_ident!("{name}_") } else { name.clone() };
+            let value = match &field.ty {
+                Ty::Const(value) => {
+                    let value = constant(value);
+                    quote!(Some(codec::constant(&mut map, &key, #value)?))
+                }
+                ty if !field.required && self.model.null_is_absent => {
+                    self.next_value(&Ty::Nullable(Box::new(ty.clone())))
+                }
+                ty => {
+                    let value = self.next_value(ty);
+                    quote!(Some(#value))
+                }
+            };
+            arms.push(quote!(#key => #local = #value,));
+            match field.ty {
+                Ty::Const(_) => {
+                    constants.push(quote!(codec::required::<(), A::Error>(#local, #key)?;))
+                }
+                _ if field.required => values.push(quote!(#name: codec::required(#local, #key)?)),
+                _ if is_taken => values.push(quote!(#name: #local)),
+                _ => values.push(quote!(#name)),
+            }
+            locals.push(quote!(let mut #local = None;));
+        }
+        let other = match &object.rest {
+            Rest::Ignore => quote!(codec::skip(&mut map)?),
+            Rest::Refuse => quote!(codec::refuse(&key)?),
+            Rest::Keep(ty) => {
+                let map = if *ty == Ty::Any {
+                    quote!(serde_json::Map)
+                } else {
+                    quote!(std::collections::BTreeMap)
+                };
+                locals.push(quote!(let mut additional = #map::new();));
+                values.push(quote!(additional));
+                let value = self.next_value(ty);
+                quote!({ additional.insert(key.to_string(), #value); })
+            }
+        };
+        let each_key = match (&arms[..], &object.rest) {
+            ([], Rest::Ignore) => quote!(while codec::next_key(&mut map)?.is_some() { #other; }),
+            ([], Rest::Refuse) => {
+                quote!(while let Some(key) = codec::next_key(&mut map)? { #other; })
+            }
+            ([], Rest::Keep(_)) => quote!(while let Some(key) = codec::next_key(&mut map)? #other),
+            _ => {
+                quote!(while let Some(key) = codec::next_key(&mut map)? { match &*key { #(#arms)* _ => #other } })
+            }
+        };
+        let result = self.std("Result");
+        quote! {
+            fn read<'de, A: serde::de::MapAccess<'de>>(mut map: A) -> #result<Self, A::Error> {
+                #(#locals)*
+                #each_key
+                #(#constants)*
+                Ok(Self { #(#values),* })
+            }
+        }
+    }
+
+    fn write(&self, object: &Struct) -> TokenStream {
+        let mut entries: Vec<_> = (object.fields.iter())
+            .map(|field| {
+                let (key, name) = (&field.key, ident(&field.rust_name));
+                match &field.ty {
+                    Ty::Const(value) => {
+                        let value = constant_ref(value);
+                        quote!(map.serialize_entry(#key, #value))
+                    }
+                    _ if field.required => quote!(map.serialize_entry(#key, &self.#name)),
+                    _ => quote!(codec::write_optional(map, #key, &self.#name)),
+                }
+            })
+            .collect();
+        entries.extend(kept(object).map(|_| {
+            quote!(
+                self.additional.iter().try_for_each(|(key, value)| map.serialize_entry(key, value))
+            )
+        }));
+        let (map, last) =
+            entries.pop().map_or((quote!(_), quote!(Ok(()))), |last| (quote!(map), last));
+        let result = self.std("Result");
+        quote! {
+            fn write<M: serde::ser::SerializeMap>(&self, #map: &mut M) -> #result<(), M::Error> {
+                #(#entries?;)*
+                #last
+            }
+        }
+    }
+}
+
+fn kept(object: &Struct) -> Option<&Ty> {
+    if let Rest::Keep(ty) = &object.rest { Some(ty) } else { None }
+}

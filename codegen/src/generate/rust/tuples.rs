@@ -1,0 +1,76 @@
+//! Tuple structs: arrays whose positions have their own types, and aliases that contain themselves.
+
+use proc_macro2::{Ident, Literal, TokenStream};
+use quote::quote;
+
+use super::Emitter;
+use crate::model::{Tuple, Ty};
+
+impl Emitter<'_> {
+    pub(super) fn tuple_items(&self, name: &Ident, tuple: &Tuple) -> Vec<TokenStream> {
+        let (mut fields, mut reads, mut writes, mut present) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let (least, length) = (
+            Literal::usize_unsuffixed(tuple.required),
+            Literal::usize_unsuffixed(tuple.items.len()),
+        );
+        for (position, ty) in tuple.items.iter().enumerate() {
+            let (index, seed) = (Literal::usize_unsuffixed(position), self.seed(ty));
+            let read = quote!(codec::item(&mut items, #index, #seed)?);
+            if position < tuple.required {
+                fields.push(self.ty(ty));
+                reads.push(quote!(codec::required_item(#read, #least)?));
+                writes.push(quote!(items.serialize_element(&self.#index)?;));
+            } else {
+                fields.push(self.generic("Option", &self.ty(ty)));
+                reads.push(read);
+                writes.push(
+                    quote!(if let Some(item) = &self.#index { items.serialize_element(item)?; }),
+                );
+                present.push(quote!(self.#index.is_some()));
+            }
+        }
+        let read = if let Some(ty) = &tuple.rest {
+            let seed = self.seed(ty);
+            fields.push(self.generic("Vec", &self.ty(ty)));
+            writes.push(quote!(for item in &self.#length { items.serialize_element(item)?; }));
+            present.push(quote!(!self.#length.is_empty()));
+            quote!(Ok(Self(#(#reads,)* codec::items_from(&mut items, #length, #seed)?)))
+        } else {
+            quote! {
+                let tuple = Self(#(#reads),*);
+                codec::no_more_items(&mut items, #length)?;
+                Ok(tuple)
+            }
+        };
+        let no_holes = (present.len() > 1).then(|| quote!(codec::no_holes(&[#(#present),*])?;));
+        let mutable = (!writes.is_empty()).then(|| quote!(mut));
+        let serialize = quote! {
+            use serde::ser::SerializeSeq as _;
+            #no_holes
+            let #mutable items = serializer.serialize_seq(None)?;
+            #(#writes)*
+            items.end()
+        };
+        let result = self.std("Result");
+        vec![
+            quote!(#[derive(Clone, Debug, PartialEq)] pub struct #name(#(pub #fields),*);),
+            self.serialize_impl(name, &serialize),
+            self.deserialize_impl(name, &quote!(codec::read_tuple(deserializer))),
+            quote! {
+                impl codec::Tuple for #name {
+                    fn read<'de, A: serde::de::SeqAccess<'de>>(mut items: A) -> #result<Self, A::Error> { #read }
+                }
+            },
+        ]
+    }
+
+    pub(super) fn newtype_items(&self, name: &Ident, ty: &Ty) -> Vec<TokenStream> {
+        let (inner, seed) = (self.ty(ty), self.seed(ty));
+        vec![
+            quote!(#[derive(Clone, Debug, PartialEq)] pub struct #name(pub #inner);),
+            self.serialize_impl(name, &quote!(self.0.serialize(serializer))),
+            self.deserialize_impl(name, &quote!(codec::decode(deserializer, #seed).map(Self))),
+        ]
+    }
+}

@@ -1,0 +1,281 @@
+//! Turns schemas into types: finds the definitions, and gives each conjunction its type once.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use super::conjunction::{Conjunction, Definitions, Types};
+use super::warnings::Coverage;
+use super::{Direction, Docs, Kind, Model, Ty, TypeDef, TypeId, Union, names};
+use crate::config::Target;
+use crate::error::Result;
+use crate::load::{Location, Node, Schemas};
+
+/// Unions inside `allOf` multiply, so a small schema can ask for a great many types.
+const MAX_STEPS: usize = 200_000;
+const MAX_DEPTH: usize = 64;
+
+pub(super) struct Lowering<'a> {
+    pub target: &'a Target,
+    pub definitions: Definitions,
+    pub coverage: Coverage<'a>,
+    pub types: Vec<TypeDef>,
+    /// The definition that each type belongs to.
+    owners: Vec<TypeId>,
+    current: TypeId,
+    memo: HashMap<Vec<Location>, Progress>,
+    depth: usize,
+    steps: usize,
+}
+
+enum Progress {
+    /// Holds an id once the type has turned out to contain itself.
+    Started(Option<TypeId>),
+    Done(Ty),
+}
+
+/// A type before it is known whether it has a name.
+pub(super) enum Shape {
+    Plain(Ty),
+    Declared(Kind),
+}
+
+/// Where a type is wanted, and what to call it if it needs a name.
+#[derive(Clone)]
+pub(super) struct Site<'a> {
+    pub node: Node<'a>,
+    pub name: String,
+}
+
+impl<'a> Site<'a> {
+    pub fn inner(&self, node: Option<&Node<'a>>, suffix: &str) -> Self {
+        Self {
+            node: node.unwrap_or(&self.node).clone(),
+            name: format!("{}{}", self.name, names::pascal_words(suffix)),
+        }
+    }
+}
+
+pub(super) fn lower(schemas: &Schemas, target: &Target) -> Result<Model> {
+    let found = names::definitions(schemas, target)?;
+    let mut lowering = Lowering {
+        target,
+        definitions: found
+            .iter()
+            .enumerate()
+            .map(|(index, (_, node))| (node.location.clone(), TypeId(index)))
+            .collect(),
+        coverage: Coverage::default(),
+        types: found
+            .iter()
+            .map(|(name, node)| definition(name, node, target))
+            .collect::<Result<_>>()?,
+        owners: (0..found.len()).map(TypeId).collect(),
+        current: TypeId(0),
+        memo: HashMap::new(),
+        depth: 0,
+        steps: 0,
+    };
+    for (index, (name, node)) in found.into_iter().enumerate() {
+        lowering.current = TypeId(index);
+        let conjunction = lowering.conjunction([node.clone()]);
+        let site = Site { node, name: names::type_name(&name) };
+        lowering.types[index].kind = match lowering.plain_reference(&conjunction) {
+            Some(id) => Kind::Alias(Ty::Named(id)),
+            None => lowering.shape(&conjunction, &site, true)?.into_kind(),
+        };
+    }
+    let mut order: Vec<_> = (0..lowering.types.len()).map(TypeId).collect();
+    order.sort_by_key(|id| lowering.owners[id.0]);
+    let warnings = lowering.coverage.warnings();
+    Ok(Model { types: lowering.types, order, null_is_absent: target.null_is_absent, warnings })
+}
+
+fn definition(name: &str, node: &Node<'_>, target: &Target) -> Result<TypeDef> {
+    let direction = match node.get("x-direction") {
+        None => Direction::Both,
+        Some(direction) => match direction.value.as_str() {
+            Some("in") => Direction::In,
+            Some("out") => Direction::Out,
+            Some("both") => Direction::Both,
+            _ => return Err(direction.error("`x-direction` must be \"in\", \"out\" or \"both\"")),
+        },
+    };
+    Ok(TypeDef {
+        name: name.to_owned(),
+        rust_name: String::new(),
+        is_definition: true,
+        place: node.place(),
+        docs: docs([node]),
+        direction,
+        ts_null: target.null_is_absent
+            && direction != Direction::Out
+            && flag(node, "x-ts-null")?.unwrap_or(true),
+        kind: Kind::Alias(Ty::Any),
+    })
+}
+
+pub(super) fn flag(node: &Node<'_>, keyword: &str) -> Result<Option<bool>> {
+    let read = |flag: Node<'_>| {
+        flag.value.as_bool().ok_or_else(|| flag.error(format!("`{keyword}` must be true or false")))
+    };
+    node.get(keyword).map(read).transpose()
+}
+
+/// The annotations of schemas that describe one thing. The first description wins.
+pub(super) fn docs<'n, 'a: 'n>(nodes: impl IntoIterator<Item = &'n Node<'a>>) -> Docs {
+    let nodes: Vec<_> = nodes.into_iter().collect();
+    let first = |keyword| nodes.iter().find_map(|node| node.value.get(keyword));
+    let description = first("description").or_else(|| first("title")).and_then(Value::as_str);
+    let notes = [
+        ("Format", first("format").and_then(Value::as_str).map(str::to_owned)),
+        ("Default", first("default").map(canonical)),
+    ];
+    let notes = notes
+        .into_iter()
+        .filter_map(|(label, note)| Some(format!("{label}: {}.", names::code_span(&note?))));
+    let paragraphs: Vec<_> =
+        description.map(|text| text.trim().to_owned()).into_iter().chain(notes).collect();
+    let deprecated =
+        nodes.iter().any(|node| node.value.get("deprecated") == Some(&Value::Bool(true)));
+    Docs { text: paragraphs.join("\n\n").trim().to_owned(), deprecated }
+}
+
+/// JSON text that is the same whether or not another crate turns on `serde_json/preserve_order`.
+pub(crate) fn canonical(value: &Value) -> String {
+    let mut value = value.clone();
+    value.sort_all_objects();
+    value.to_string()
+}
+
+impl Shape {
+    fn into_kind(self) -> Kind {
+        match self {
+            Self::Plain(Ty::Never) => Kind::Union(Union::default()),
+            Self::Plain(Ty::Const(value)) => super::union::of_constant(value),
+            Self::Plain(ty) => Kind::Alias(ty),
+            Self::Declared(kind) => kind,
+        }
+    }
+}
+
+impl<'a> Lowering<'a> {
+    pub fn conjunction(&self, nodes: impl IntoIterator<Item = Node<'a>>) -> Conjunction<'a> {
+        Conjunction::of(nodes, &self.definitions)
+    }
+
+    pub fn plain_reference(&mut self, conjunction: &Conjunction<'a>) -> Option<TypeId> {
+        self.coverage.visit(conjunction);
+        conjunction.reference().filter(|(_, own)| own.is_empty()).map(|(id, _)| id)
+    }
+
+    /// The type of the values that satisfy a conjunction. It may be `Const` or `Never`.
+    pub fn ty(&mut self, conjunction: &Conjunction<'a>, site: &Site<'a>) -> Result<Ty> {
+        if let Some(id) = self.plain_reference(conjunction) {
+            return Ok(Ty::Named(id));
+        }
+        let key = conjunction.key();
+        match self.memo.get(&key) {
+            Some(Progress::Done(ty)) => return Ok(ty.clone()),
+            Some(Progress::Started(Some(id))) => return Ok(Ty::Named(*id)),
+            Some(Progress::Started(None)) => {
+                let id = self.declare(Kind::Alias(Ty::Any), site);
+                self.memo.insert(key, Progress::Started(Some(id)));
+                return Ok(Ty::Named(id));
+            }
+            None => self.memo.insert(key.clone(), Progress::Started(None)),
+        };
+        let shape = self.shape(conjunction, site, false)?;
+        let ty = if let Some(&Progress::Started(Some(id))) = self.memo.get(&key) {
+            self.types[id.0].kind = shape.into_kind();
+            self.types[id.0].name.clone_from(&site.name);
+            Ty::Named(id)
+        } else {
+            self.name(shape, site)
+        };
+        self.memo.insert(key, Progress::Done(ty.clone()));
+        Ok(ty)
+    }
+
+    /// The type of the values that satisfy all of `nodes`, as something that Rust can store.
+    pub fn stored_ty(&mut self, nodes: Vec<Node<'a>>, site: &Site<'a>) -> Result<Ty> {
+        let ty = self.ty(&self.conjunction(nodes), site)?;
+        Ok(self.storable(ty, site))
+    }
+
+    pub fn storable(&mut self, ty: Ty, site: &Site<'a>) -> Ty {
+        match ty {
+            Ty::Never | Ty::Const(_) => Ty::Named(self.declare(Shape::Plain(ty).into_kind(), site)),
+            ty => ty,
+        }
+    }
+
+    pub fn name(&mut self, shape: Shape, site: &Site<'a>) -> Ty {
+        match shape {
+            Shape::Plain(ty) => ty,
+            Shape::Declared(kind) => Ty::Named(self.declare(kind, site)),
+        }
+    }
+
+    fn declare(&mut self, kind: Kind, site: &Site<'a>) -> TypeId {
+        let owner = &self.types[self.current.0];
+        self.types.push(TypeDef {
+            name: site.name.clone(),
+            rust_name: String::new(),
+            is_definition: false,
+            place: site.node.place(),
+            docs: Docs { deprecated: false, ..docs([&site.node]) },
+            direction: owner.direction,
+            ts_null: owner.ts_null,
+            kind,
+        });
+        self.owners.push(self.current);
+        TypeId(self.types.len() - 1)
+    }
+
+    pub fn step(&mut self, site: &Site<'a>) -> Result<()> {
+        self.steps += 1;
+        if self.steps + self.types.len() * 9 > MAX_STEPS {
+            return Err(site.node.error(
+                "the schema needs too many types; unions that are combined with `allOf` multiply",
+            ));
+        }
+        Ok(())
+    }
+
+    fn shape(
+        &mut self,
+        conjunction: &Conjunction<'a>,
+        site: &Site<'a>,
+        is_definition: bool,
+    ) -> Result<Shape> {
+        if self.depth == MAX_DEPTH {
+            return Err(site.node.error(format!(
+                "types nest more than {MAX_DEPTH} deep here; move some to `$defs`"
+            )));
+        }
+        self.depth += 1;
+        let shape =
+            self.step(site).and_then(|()| self.union_or_single(conjunction, site, is_definition));
+        self.depth -= 1;
+        shape
+    }
+
+    /// The shape of a conjunction without choices, for one JSON type.
+    pub fn single(
+        &mut self,
+        conjunction: &Conjunction<'a>,
+        json_type: Types,
+        site: &Site<'a>,
+    ) -> Result<Shape> {
+        Ok(Shape::Plain(match json_type {
+            Types::OBJECT => return self.object(conjunction, site),
+            Types::ARRAY => return self.array(conjunction, site),
+            Types::STRING => self.string(conjunction)?,
+            Types::INTEGER | Types::NUMBER => self.number(conjunction, json_type),
+            Types::BOOLEAN => Ty::Bool,
+            Types::NULL => Ty::Null,
+            _ => Ty::Any,
+        }))
+    }
+}

@@ -1,0 +1,256 @@
+//! The types that a schema describes, decided once for every output language.
+
+mod conjunction;
+mod cycles;
+mod lower;
+pub(crate) mod names;
+mod object;
+mod scalar;
+mod union;
+mod warnings;
+
+use serde_json::{Number, Value};
+
+use crate::config::Target;
+use crate::error::{Place, Result};
+use crate::load::Schemas;
+pub(crate) use lower::canonical;
+pub use warnings::Warning;
+
+#[derive(Debug)]
+pub(crate) struct Model {
+    /// Indexed by [`TypeId`].
+    types: Vec<TypeDef>,
+    /// Each definition, followed by the unnamed types inside it.
+    order: Vec<TypeId>,
+    pub null_is_absent: bool,
+    pub warnings: Vec<Warning>,
+}
+
+impl Model {
+    pub fn build(schemas: &Schemas, target: &Target) -> Result<Self> {
+        let mut model = lower::lower(schemas, target)?;
+        names::settle(&mut model);
+        cycles::break_cycles(&mut model);
+        Ok(model)
+    }
+
+    pub fn types(&self) -> impl Iterator<Item = (TypeId, &TypeDef)> {
+        self.order.iter().map(|&id| (id, &self[id]))
+    }
+
+    /// Follows aliases and drops checks, to the type that holds the data.
+    pub fn resolve<'a>(&'a self, mut ty: &'a Ty) -> &'a Ty {
+        loop {
+            match ty {
+                Ty::Checked(inner, _) => ty = inner,
+                Ty::Named(id) | Ty::Boxed(id) => match &self[*id].kind {
+                    Kind::Alias(inner) => ty = inner,
+                    _ => return ty,
+                },
+                _ => return ty,
+            }
+        }
+    }
+}
+
+impl std::ops::Index<TypeId> for Model {
+    type Output = TypeDef;
+
+    fn index(&self, id: TypeId) -> &TypeDef {
+        &self.types[id.0]
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct TypeId(usize);
+
+#[derive(Debug)]
+pub(crate) struct TypeDef {
+    /// A definition's name as written, after renames. For other types, a name made from where they are used.
+    pub name: String,
+    pub rust_name: String,
+    /// False for a type that the schema writes in place.
+    pub is_definition: bool,
+    pub place: Place,
+    pub docs: Docs,
+    pub direction: Direction,
+    /// Whether TypeScript admits `null` in the type's optional fields.
+    pub ts_null: bool,
+    pub kind: Kind,
+}
+
+/// Which way a type travels (`x-direction`).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Direction {
+    In,
+    Out,
+    Both,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Docs {
+    /// Markdown.
+    pub text: String,
+    pub deprecated: bool,
+}
+
+#[derive(Debug)]
+pub(crate) enum Kind {
+    Struct(Struct),
+    Enum(Enum),
+    /// Without variants, the type that has no values.
+    Union(Union),
+    Tuple(Tuple),
+    Alias(Ty),
+    /// An alias that contains itself, which Rust cannot write as an alias.
+    Newtype(Ty),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Ty {
+    Any,
+    /// Only while lowering; in a finished model it is an empty union.
+    Never,
+    Null,
+    Bool,
+    Signed,
+    Unsigned,
+    Number,
+    String,
+    /// Only as a required field or a variant, where it needs no storage.
+    Const(Value),
+    List(Box<Ty>),
+    Map(Box<Ty>),
+    Nullable(Box<Ty>),
+    Checked(Box<Ty>, Vec<Check>),
+    Named(TypeId),
+    /// A named type that Rust must put on the heap, because it contains its container.
+    Boxed(TypeId),
+}
+
+/// A rule that Rust enforces while decoding. Limits apply to a number, or to the size of anything else.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Check {
+    Min(Number),
+    Max(Number),
+    Above(Number),
+    Below(Number),
+    Pattern(String),
+    NoneOf(Vec<String>),
+}
+
+#[derive(Debug)]
+pub(crate) struct Struct {
+    pub fields: Vec<Field>,
+    /// Indices into `fields`, in the order of `required`, without the constants.
+    pub constructor: Vec<usize>,
+    pub rest: Rest,
+}
+
+#[derive(Debug)]
+pub(crate) struct Field {
+    pub key: String,
+    pub rust_name: String,
+    pub docs: Docs,
+    pub required: bool,
+    pub ty: Ty,
+}
+
+/// What becomes of the keys that a struct does not declare.
+#[derive(Debug)]
+pub(crate) enum Rest {
+    Keep(Ty),
+    Ignore,
+    Refuse,
+}
+
+#[derive(Debug)]
+pub(crate) struct Enum {
+    pub values: Vec<EnumValue>,
+    /// The name of the variant that keeps unknown values, if the enum is open.
+    pub other: Option<String>,
+}
+
+#[derive(Debug)]
+pub(crate) struct EnumValue {
+    pub value: String,
+    pub rust_name: String,
+    pub docs: Docs,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Union {
+    pub variants: Vec<Variant>,
+    /// The property that tells the variants apart. Some variants may go without it.
+    pub tag: Option<String>,
+    /// The name of the variant that keeps unknown values, if the union is open.
+    pub other: Option<String>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Variant {
+    pub rust_name: String,
+    pub docs: Docs,
+    pub ty: Ty,
+    /// The values of the union's tag that select this variant.
+    pub tags: Vec<String>,
+    /// The union reads and writes the tag, because `ty` is a struct that knows nothing of it.
+    pub adds_tag: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct Tuple {
+    pub items: Vec<Ty>,
+    /// How many of `items` must be there.
+    pub required: usize,
+    /// The type of any further items.
+    pub rest: Option<Ty>,
+}
+
+impl Ty {
+    /// The named type that this is, or is made of.
+    pub fn mention(&self) -> Option<TypeId> {
+        match self {
+            Self::Named(id) | Self::Boxed(id) => Some(*id),
+            Self::List(inner)
+            | Self::Map(inner)
+            | Self::Nullable(inner)
+            | Self::Checked(inner, _) => inner.mention(),
+            _ => None,
+        }
+    }
+}
+
+impl Kind {
+    /// The types that this one is made of.
+    pub fn members(&self) -> Vec<&Ty> {
+        match self {
+            Self::Struct(object) => {
+                let rest = if let Rest::Keep(ty) = &object.rest { Some(ty) } else { None };
+                object.fields.iter().map(|field| &field.ty).chain(rest).collect()
+            }
+            Self::Union(union) => union.variants.iter().map(|variant| &variant.ty).collect(),
+            Self::Tuple(tuple) => tuple.items.iter().chain(&tuple.rest).collect(),
+            Self::Alias(ty) | Self::Newtype(ty) => vec![ty],
+            Self::Enum(_) => Vec::new(),
+        }
+    }
+
+    /// The docs of the fields or variants that Rust declares.
+    pub fn member_docs(&self) -> Vec<&Docs> {
+        match self {
+            Self::Struct(object) => object.stored().map(|field| &field.docs).collect(),
+            Self::Enum(strings) => strings.values.iter().map(|value| &value.docs).collect(),
+            Self::Union(union) => union.variants.iter().map(|variant| &variant.docs).collect(),
+            _ => Vec::new(),
+        }
+    }
+}
+
+impl Struct {
+    /// The fields that Rust stores: all but the constants.
+    pub fn stored(&self) -> impl Iterator<Item = &Field> {
+        self.fields.iter().filter(|field| !matches!(field.ty, Ty::Const(_)))
+    }
+}

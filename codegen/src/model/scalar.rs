@@ -1,0 +1,140 @@
+//! Strings, numbers and arrays, with the limits that decoding checks.
+
+use serde_json::Number;
+
+use super::conjunction::{Conjunction, Types};
+use super::lower::{Lowering, Shape, Site};
+use super::{Check, Kind, Tuple, Ty};
+use crate::error::Result;
+use crate::load::Node;
+
+type Limit = (&'static str, fn(Number) -> Check);
+
+pub(super) fn checked(ty: Ty, checks: Vec<Check>) -> Ty {
+    match ty {
+        ty if checks.is_empty() => ty,
+        Ty::Checked(inner, earlier) => Ty::Checked(inner, [earlier, checks].concat()),
+        ty => Ty::Checked(Box::new(ty), checks),
+    }
+}
+
+impl<'a> Lowering<'a> {
+    /// With `from_zero`, a minimum of 0 goes without saying.
+    pub fn limits(
+        &mut self,
+        conjunction: &Conjunction<'a>,
+        keywords: &[Limit],
+        from_zero: bool,
+    ) -> Vec<Check> {
+        let mut checks = Vec::new();
+        for (keyword, check) in keywords {
+            for node in conjunction.keywords(keyword) {
+                match node.value.as_number().cloned().map(check) {
+                    Some(Check::Min(limit)) if from_zero && limit.as_f64() == Some(0.0) => {
+                        self.coverage.expressed(&node)
+                    }
+                    Some(check) => {
+                        self.coverage.checked(&node);
+                        checks.push(check);
+                    }
+                    None => {}
+                }
+            }
+        }
+        checks
+    }
+
+    pub fn string(&mut self, conjunction: &Conjunction<'a>) -> Result<Ty> {
+        let mut checks =
+            self.limits(conjunction, &[("minLength", Check::Min), ("maxLength", Check::Max)], true);
+        for node in conjunction.keywords("pattern") {
+            let pattern =
+                node.value.as_str().ok_or_else(|| node.error("`pattern` must be a string"))?;
+            // One that is not valid with the `u` flag, as JSON Schema asks, is reported as not enforced.
+            if regress::Regex::with_flags(pattern, "u").is_ok() {
+                self.coverage.checked(&node);
+                checks.push(Check::Pattern(pattern.to_owned()));
+            }
+        }
+        Ok(checked(Ty::String, checks))
+    }
+
+    pub fn number(&mut self, conjunction: &Conjunction<'a>, json_type: Types) -> Ty {
+        let reaches = |keyword, floor| {
+            conjunction.keywords(keyword).any(|node| node.value.as_f64() >= Some(floor))
+        };
+        let ty = match json_type {
+            Types::NUMBER => Ty::Number,
+            _ if reaches("minimum", 0.0) || reaches("exclusiveMinimum", -1.0) => Ty::Unsigned,
+            _ => Ty::Signed,
+        };
+        conjunction.keywords("format").for_each(|node| self.coverage.expressed(&node));
+        let keywords: [Limit; 4] = [
+            ("minimum", Check::Min),
+            ("exclusiveMinimum", Check::Above),
+            ("maximum", Check::Max),
+            ("exclusiveMaximum", Check::Below),
+        ];
+        let checks = self.limits(conjunction, &keywords, ty == Ty::Unsigned);
+        checked(ty, checks)
+    }
+
+    pub fn array(&mut self, conjunction: &Conjunction<'a>, site: &Site<'a>) -> Result<Shape> {
+        let mut layouts: Vec<_> = conjunction.schemas().map(item_schemas).collect();
+        let evaluates_more = ["contains", "if"].iter().any(|keyword| conjunction.has(keyword))
+            || conjunction.has("anyOf");
+        if !evaluates_more && layouts.iter().all(|(_, rest)| rest.is_none()) {
+            let evaluated = layouts.iter().map(|(prefix, _)| prefix.len()).max().unwrap_or(0);
+            for (node, layout) in conjunction.schemas().zip(&mut layouts) {
+                layout.1 = node.get("unevaluatedItems").filter(|_| layout.0.len() == evaluated);
+                layout.1.iter().for_each(|node| self.coverage.expressed(node));
+            }
+        }
+        let rest: Vec<_> = layouts.iter().filter_map(|(_, rest)| rest.clone()).collect();
+        let rest_site = site.inner(rest.first(), "Item");
+        let length = layouts.iter().map(|(prefix, _)| prefix.len()).max().unwrap_or(0);
+        if length == 0 {
+            let list = Ty::List(Box::new(self.stored_ty(rest, &rest_site)?));
+            let checks = self.limits(
+                conjunction,
+                &[("minItems", Check::Min), ("maxItems", Check::Max)],
+                true,
+            );
+            return Ok(Shape::Plain(checked(list, checks)));
+        }
+
+        let counts = |keyword| {
+            conjunction
+                .keywords(keyword)
+                .filter_map(|node| Some((node.value.as_f64()? as usize, node)))
+        };
+        let most = counts("maxItems").map(|(count, _)| count).min().unwrap_or(usize::MAX);
+        let closed = most <= length || rest.iter().any(|node| *node.value == false);
+        let length = length.min(most);
+        let required = counts("minItems").map(|(count, _)| count).max().unwrap_or(0).min(length);
+        counts("minItems")
+            .filter(|(count, _)| *count <= length)
+            .for_each(|(_, node)| self.coverage.expressed(&node));
+        counts("maxItems").filter(|_| closed).for_each(|(_, node)| self.coverage.expressed(&node));
+        let mut items = Vec::new();
+        for index in 0..length {
+            let nodes: Vec<_> = layouts
+                .iter()
+                .filter_map(|(prefix, rest)| prefix.get(index).or(rest.as_ref()))
+                .cloned()
+                .collect();
+            let site = site.inner(nodes.first(), &format!("Item{index}"));
+            items.push(self.stored_ty(nodes, &site)?);
+        }
+        let rest = if closed { None } else { Some(self.stored_ty(rest, &rest_site)?) };
+        Ok(Shape::Declared(Kind::Tuple(Tuple { items, required, rest })))
+    }
+}
+
+/// The schemas of the leading items and of the others, in either draft's spelling.
+fn item_schemas<'a>(node: &Node<'a>) -> (Vec<Node<'a>>, Option<Node<'a>>) {
+    match node.get("items") {
+        Some(items) if items.value.is_array() => (items.items(), node.get("additionalItems")),
+        items => (node.get("prefixItems").map(|prefix| prefix.items()).unwrap_or_default(), items),
+    }
+}

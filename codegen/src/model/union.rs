@@ -1,0 +1,322 @@
+//! Everything with alternatives: `oneOf`, `anyOf`, `enum` and a list of `type`s.
+//!
+//! What stands beside a union is merged into each of its branches, so that every variant is a whole value.
+
+use std::collections::{HashMap, HashSet};
+
+use serde_json::Value;
+
+use super::conjunction::{Conjunction, Types};
+use super::lower::{Lowering, Shape, Site, canonical, docs, flag};
+use super::names::{self, Scope};
+use super::object::{declared_keys, property_schemas, required_keys};
+use super::{Docs, Enum, EnumValue, Kind, Ty, TypeId, Union, Variant};
+use crate::error::Result;
+use crate::load::Node;
+
+pub(super) fn of_constant(value: Value) -> Kind {
+    assemble(vec![constant(&value, None, Docs::default())], None, false)
+}
+
+fn variant(name: &str, ty: Ty, docs: Docs) -> Variant {
+    Variant { rust_name: names::type_name(name), docs, ty, tags: Vec::new(), adds_tag: false }
+}
+
+fn constant(value: &Value, title: Option<&str>, docs: Docs) -> Variant {
+    match value {
+        Value::Null => variant("Null", Ty::Null, docs),
+        Value::String(text) => variant(&names::value_name(text), Ty::Const(value.clone()), docs),
+        Value::Array(_) | Value::Object(_) => {
+            variant(title.unwrap_or("Constant"), Ty::Const(value.clone()), docs)
+        }
+        _ => variant(
+            title.unwrap_or(&names::value_name(&canonical(value))),
+            Ty::Const(value.clone()),
+            docs,
+        ),
+    }
+}
+
+fn assemble(mut variants: Vec<Variant>, tag: Option<String>, open: bool) -> Kind {
+    let is_text = |variant: &Variant| matches!(variant.ty, Ty::Const(Value::String(_)));
+    let is_enum = variants.iter().any(is_text)
+        && variants.iter().all(|one| is_text(one) || one.ty == Ty::String);
+    let open = open || is_enum && variants.iter().any(|variant| variant.ty == Ty::String);
+    variants.retain(|variant| !is_enum || is_text(variant));
+    let mut scope = Scope::new("", None);
+    variants
+        .iter_mut()
+        .for_each(|variant| variant.rust_name = scope.claim(variant.rust_name.clone()));
+    let other =
+        open.then(|| scope.claim(if scope.has("Other") { "Unknown" } else { "Other" }.to_owned()));
+    if !is_enum {
+        return Kind::Union(Union { variants, tag, other });
+    }
+    let values = variants.into_iter().filter_map(|Variant { rust_name, docs, ty, .. }| match ty {
+        Ty::Const(Value::String(value)) => Some(EnumValue { value, rust_name, docs }),
+        _ => None,
+    });
+    Kind::Enum(Enum { values: values.collect(), other })
+}
+
+impl<'a> Lowering<'a> {
+    pub fn union_or_single(
+        &mut self,
+        conjunction: &Conjunction<'a>,
+        site: &Site<'a>,
+        is_definition: bool,
+    ) -> Result<Shape> {
+        let mut open = false;
+        for part in &conjunction.parts {
+            open |= flag(&part.node, "x-open")?.unwrap_or(false);
+        }
+        let mut tag = None;
+        let mut variants =
+            if let Some(values) = conjunction.values().filter(|_| conjunction.choices.is_empty()) {
+                values.into_iter().map(|value| constant(value, None, Docs::default())).collect()
+            } else if conjunction.choices.is_empty() {
+                let types = self.json_types(conjunction);
+                if let [only] = types[..] {
+                    return self.single(conjunction, only, site);
+                }
+                let is_pair = types.len() == 2 && types.contains(&Types::NULL);
+                let mut variants = Vec::new();
+                for json_type in types {
+                    let name = json_type_name(json_type);
+                    let site = site.inner(None, if is_pair && !is_definition { "" } else { name });
+                    let shape = self.single(conjunction, json_type, &site)?;
+                    variants.push(variant(name, self.name(shape, &site), Docs::default()));
+                }
+                variants
+            } else {
+                self.branches(conjunction, site, is_definition, &mut tag)?
+            };
+        let mut seen = HashSet::new();
+        variants.retain(|one| {
+            one.ty != Ty::Never && seen.insert(format!("{:?}{:?}", one.ty, one.tags))
+        });
+
+        let others = variants.iter().filter(|variant| variant.ty != Ty::Null).count();
+        let nullable = others < variants.len() && others > 0 && (others == 1 || !is_definition);
+        variants.retain(|variant| !nullable || variant.ty != Ty::Null);
+        let shape = match &variants[..] {
+            [] => Shape::Plain(Ty::Never),
+            [only]
+                if !open
+                    && !only.adds_tag
+                    && (!is_definition || nullable || only.ty == Ty::Null) =>
+            {
+                Shape::Plain(only.ty.clone())
+            }
+            _ => Shape::Declared(assemble(variants, tag, open)),
+        };
+        if !nullable {
+            return Ok(shape);
+        }
+        let site = site.inner(None, if is_definition { "Value" } else { "" });
+        let ty = self.name(shape, &site);
+        Ok(Shape::Plain(match self.storable(ty, &site) {
+            ty @ (Ty::Any | Ty::Nullable(_)) => ty,
+            ty => Ty::Nullable(Box::new(ty)),
+        }))
+    }
+
+    /// Without `type`, a schema with `properties` or `items` is taken to mean an object or an array.
+    fn json_types(&mut self, conjunction: &Conjunction<'a>) -> Vec<Types> {
+        if conjunction.types() != Types::ALL {
+            return conjunction.types().split();
+        }
+        let hints = [
+            ("properties", Types::OBJECT),
+            ("additionalProperties", Types::OBJECT),
+            ("patternProperties", Types::OBJECT),
+            ("required", Types::OBJECT),
+            ("prefixItems", Types::ARRAY),
+            ("items", Types::ARRAY),
+        ];
+        let mut types = Vec::new();
+        for (keyword, json_type) in hints {
+            if let Some(node) =
+                conjunction.keywords(keyword).next().filter(|_| !types.contains(&json_type))
+            {
+                let assumed = json_type_name(json_type).to_lowercase();
+                self.coverage.warn(
+                    &node,
+                    format!("`{keyword}` has no `type` beside it; \"{assumed}\" is assumed"),
+                );
+                types.push(json_type);
+            }
+        }
+        if types.is_empty() { vec![Types::ALL] } else { types }
+    }
+
+    fn branches(
+        &mut self,
+        conjunction: &Conjunction<'a>,
+        site: &Site<'a>,
+        is_definition: bool,
+        tag: &mut Option<String>,
+    ) -> Result<Vec<Variant>> {
+        let choice = &conjunction.choices[0].node;
+        let nodes = choice.items();
+        let branches: Vec<_> =
+            nodes.iter().map(|node| conjunction.choose(node.clone(), &self.definitions)).collect();
+        let (key, tags) = self.find_tag(&branches);
+        *tag = key.map(str::to_owned);
+        let is_alone = branches.iter().filter(|branch| branch.types() != Types::NULL).count() == 1;
+        if choice.location.pointer.ends_with("/oneOf") && may_overlap(&branches, &tags) {
+            self.coverage.warn(
+                choice,
+                "`oneOf` is read as `anyOf`: a value that fits two branches is not refused".into(),
+            );
+        }
+
+        let mut variants = Vec::new();
+        for (index, ((node, branch), tags)) in nodes.iter().zip(&branches).zip(tags).enumerate() {
+            self.step(site)?;
+            let own = &branch.parts[conjunction.parts.len()..];
+            let docs = Docs {
+                deprecated: docs([node]).deprecated,
+                ..docs(own.iter().map(|part| &part.node))
+            };
+            let reference = self.plain_reference(branch);
+            if let (None, true, Some(values)) =
+                (reference, branch.choices.is_empty(), branch.values())
+            {
+                let title = node.text("title").filter(|_| values.len() == 1);
+                variants
+                    .extend(values.into_iter().map(|value| constant(value, title, docs.clone())));
+                continue;
+            }
+            let name = match &tags[..] {
+                [only] => names::value_name(only),
+                _ => self.branch_name(node, branch, index),
+            };
+            let wrapped =
+                key.filter(|_| tags.len() == 1).and_then(|key| self.struct_beside_tag(branch, key));
+            let ty = match wrapped {
+                Some(id) => Ty::Named(id),
+                None => self.ty(
+                    branch,
+                    &site.inner(Some(node), if is_alone && !is_definition { "" } else { &name }),
+                )?,
+            };
+            if let Ty::Nullable(inner) = ty {
+                variants.push(Variant { tags, ..variant(&name, *inner, docs) });
+                variants.push(variant("Null", Ty::Null, Docs::default()));
+            } else {
+                variants.push(Variant {
+                    tags,
+                    adds_tag: wrapped.is_some(),
+                    ..variant(&name, ty, docs)
+                });
+            }
+        }
+        Ok(variants)
+    }
+
+    fn branch_name(&self, node: &Node<'a>, branch: &Conjunction<'a>, index: usize) -> String {
+        let own = self.conjunction([node.clone()]);
+        let name = node
+            .text("title")
+            .or_else(|| own.reference().map(|(id, _)| self.types[id.0].name.as_str()));
+        match (name, required_keys(&own).first(), &branch.types().split()[..]) {
+            (Some(name), ..) | (_, Some(&name), _) => name.to_owned(),
+            (.., [only] | [only, Types::NULL]) => json_type_name(*only).to_owned(),
+            _ => format!("Variant{}", index + 1),
+        }
+    }
+
+    /// The required property whose fixed strings tell the most branches apart, and each branch's strings.
+    fn find_tag(&self, branches: &[Conjunction<'a>]) -> (Option<&'a str>, Vec<Vec<String>>) {
+        let mut keys = Vec::new();
+        let mut tags: HashMap<&str, Vec<Vec<String>>> = HashMap::new();
+        for (index, branch) in branches.iter().enumerate().filter(|(_, branch)| is_object(branch)) {
+            for key in required_keys(branch) {
+                let values =
+                    self.conjunction(property_schemas(branch, key)).values().unwrap_or_default();
+                let strings: Option<Vec<_>> =
+                    values.iter().map(|value| value.as_str().map(str::to_owned)).collect();
+                if let Some(strings) = strings.filter(|strings| !strings.is_empty()) {
+                    let by_branch = tags.entry(key).or_insert_with(|| {
+                        keys.push(key);
+                        vec![Vec::new(); branches.len()]
+                    });
+                    by_branch[index] = strings;
+                }
+            }
+        }
+        // A value that two branches share, like `"jsonrpc": "2.0"`, tells nothing.
+        let telling = |key: &&str| {
+            let mut uses = HashMap::new();
+            tags[key].iter().flatten().for_each(|value| *uses.entry(value).or_insert(0) += 1);
+            tags[key]
+                .iter()
+                .filter(|values| !values.is_empty() && values.iter().all(|value| uses[value] == 1))
+                .count()
+        };
+        let best = keys.into_iter().rev().filter(|key| telling(key) > 0).max_by_key(telling);
+        (
+            best,
+            best.and_then(|key| tags.remove(key))
+                .unwrap_or_else(|| vec![Vec::new(); branches.len()]),
+        )
+    }
+
+    /// The struct that a branch refers to, if all that the branch adds to it is the tag.
+    fn struct_beside_tag(&self, branch: &Conjunction<'a>, tag: &str) -> Option<TypeId> {
+        let (id, own) = branch.reference()?;
+        let only_tag = |node: &&Node<'a>| {
+            node.entries().iter().all(|(keyword, value)| match *keyword {
+                "properties" => value.entries().iter().all(|(key, _)| *key == tag),
+                "required" => value.items().iter().all(|key| key.value == tag),
+                other => !super::conjunction::SHAPING.contains(&other),
+            })
+        };
+        let base = self.conjunction(
+            branch.parts.iter().find(|part| part.inherited).map(|part| part.node.clone()),
+        );
+        let is_open_struct = base.types() == Types::OBJECT
+            && base.choices.is_empty()
+            && base.values().is_none()
+            && base.has("properties")
+            && base.reference().is_none()
+            && ["additionalProperties", "unevaluatedProperties"]
+                .iter()
+                .all(|keyword| base.keywords(keyword).all(|node| *node.value == true));
+        let knows_tag = declared_keys(&base).contains(&tag) || required_keys(&base).contains(&tag);
+        (own.iter().all(only_tag) && is_open_struct && !knows_tag).then_some(id)
+    }
+}
+
+fn is_object(branch: &Conjunction<'_>) -> bool {
+    [Types::OBJECT, Types::ALL].contains(&branch.types()) && branch.values().is_none()
+}
+
+fn may_overlap(branches: &[Conjunction<'_>], tags: &[Vec<String>]) -> bool {
+    let loose = branches
+        .iter()
+        .zip(tags)
+        .filter(|(branch, tags)| tags.is_empty() && branch.values().is_none());
+    let shares_type = |one: &Conjunction<'_>| {
+        let types = one.types().split();
+        branches
+            .iter()
+            .filter(|other| types.iter().any(|&shared| other.types().contains(shared)))
+            .count()
+            > 1
+    };
+    loose.into_iter().any(|(branch, _)| shares_type(branch))
+}
+
+fn json_type_name(json_type: Types) -> &'static str {
+    match json_type {
+        Types::NULL => "Null",
+        Types::BOOLEAN => "Boolean",
+        Types::INTEGER => "Integer",
+        Types::NUMBER => "Number",
+        Types::STRING => "String",
+        Types::ARRAY => "Array",
+        _ => "Object",
+    }
+}
