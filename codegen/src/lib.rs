@@ -5,9 +5,13 @@ mod error;
 mod generate;
 mod load;
 mod model;
+mod sample;
+mod solve;
+mod stack;
 
 pub use config::{Config, Target, UnknownKeys};
 pub use error::{Error, Place, Result};
 pub use generate::{Generated, GeneratedFile, generate};
 pub use load::Schemas;
 pub use model::Warning;
+pub use sample::{Sampling, sample};

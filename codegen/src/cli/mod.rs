@@ -1,7 +1,9 @@
 //! Parses the command line. Each subcommand is a module with its `Args` and a `run`.
 
 mod generate;
+mod sample;
 
+use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -12,6 +14,7 @@ use clap::Parser;
 #[command(after_help = "Exit codes: 0 fine, 1 breaking or stale, 2 bad input, 3 undecided.")]
 enum Command {
     Generate(generate::Args),
+    Sample(sample::Args),
 }
 
 /// The exit code of a subcommand that ran to its end. Any error exits with 2.
@@ -20,9 +23,18 @@ type Outcome = Result<ExitCode, Box<dyn std::error::Error>>;
 pub fn run() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Generate(args) => generate::run(args),
+        Command::Sample(args) => sample::run(args),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("error: {error}");
         ExitCode::from(2)
     })
+}
+
+/// Writes to standard output. A reader that has seen enough, as `head` has, is no error.
+fn print(text: &str) -> std::io::Result<()> {
+    match std::io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        outcome => outcome,
+    }
 }

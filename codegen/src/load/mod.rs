@@ -1,24 +1,42 @@
 //! Reads schema files, remembers where each value is written, and resolves `$ref`s. Nothing is ever fetched.
 
+mod check;
+mod dialect;
 mod node;
 mod positions;
 mod refs;
+mod validate;
 
 use std::collections::HashMap;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use jsonschema::Draft;
 use serde_json::Value;
 
 use crate::error::{Error, Place, Result};
-pub(crate) use node::{Location, Node};
+use crate::stack::on_deep_stack;
+pub(crate) use node::{Location, Node, NodeId};
 use positions::Positions;
+pub(crate) use validate::Validators;
 
-/// A set of schema files in which every `$ref` resolves.
+const MAX_BYTES: usize = 16 << 20;
+
+/// Gives the text of the file at a path, or `None` if there is no such file.
+pub(crate) type Open<'a> = dyn Fn(&Path) -> Option<Result<String>> + Sync + 'a;
+
+/// A set of valid schema files in which every `$ref` resolves.
 #[derive(Debug)]
 pub struct Schemas {
     files: Vec<File>,
+    /// How many of the files were asked for. The others were loaded because of a `$ref`.
+    entries: usize,
+    bytes: usize,
+    /// Every schema and subschema.
+    locations: Vec<Location>,
     /// Where the `$ref` of each schema that has one leads.
     targets: HashMap<Location, Location>,
+    dynamic_targets: HashMap<Location, Location>,
 }
 
 #[derive(Debug)]
@@ -28,6 +46,7 @@ pub(crate) struct File {
     /// The absolute URI that references to this file resolve to, whatever its `$id`.
     pub uri: String,
     pub root: Value,
+    pub draft: Draft,
     positions: Positions,
 }
 
@@ -45,8 +64,7 @@ impl Schemas {
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let paths = if path.is_dir() { json_files(path)? } else { vec![path.to_owned()] };
-        let files = paths.iter().map(|path| File::read(path)).collect::<Result<_>>()?;
-        Self::link(files, |path| path.is_file().then(|| File::read(path)))
+        Self::link(paths, &|path| (path.exists() && !path.is_dir()).then(|| read(path)))
     }
 
     /// Loads `(path, text)` pairs without touching the disk. The paths serve `$ref`s and messages.
@@ -55,18 +73,63 @@ impl Schemas {
         P: AsRef<Path>,
         T: AsRef<str>,
     {
-        let files =
-            sources.into_iter().map(|(path, text)| File::parse(path.as_ref(), text.as_ref()));
-        Self::link(files.collect::<Result<_>>()?, |_| None)
+        let own = |(path, text): (P, T)| (path.as_ref().to_owned(), text.as_ref().to_owned());
+        let sources: Vec<(PathBuf, String)> = sources.into_iter().map(own).collect();
+        let texts: HashMap<&Path, &String> =
+            sources.iter().map(|(path, text)| (&**path, text)).collect();
+        let paths = sources.iter().map(|(path, _)| path.clone()).collect();
+        Self::link(paths, &|path| texts.get(path).map(|&text| Ok(text.clone())))
     }
 
-    fn link(files: Vec<File>, open: impl Fn(&Path) -> Option<Result<File>>) -> Result<Self> {
-        if files.is_empty() {
+    /// Loads the files at `paths`, and those that they refer to, from wherever `open` finds them.
+    pub(crate) fn link(paths: Vec<PathBuf>, open: &Open<'_>) -> Result<Self> {
+        if paths.is_empty() {
             return Err(Error::new("there is no schema to load"));
         }
-        let mut schemas = Self { files, targets: HashMap::new() };
-        refs::link(&mut schemas, open)?;
-        Ok(schemas)
+        on_deep_stack(|| {
+            let mut schemas = Self { entries: paths.len(), ..Self::empty() };
+            for path in &paths {
+                let missing = || {
+                    Err(Error::new(format!(
+                        "cannot read {}: there is no such file",
+                        path.display()
+                    )))
+                };
+                schemas.add_file(path, &open(path).unwrap_or_else(missing)?, Draft::Draft202012)?;
+            }
+            refs::link(&mut schemas, open)?;
+            check::linked(&schemas)?;
+            Ok(schemas)
+        })
+    }
+
+    fn empty() -> Self {
+        let (targets, dynamic_targets) = Default::default();
+        Self {
+            files: Vec::new(),
+            entries: 0,
+            bytes: 0,
+            locations: Vec::new(),
+            targets,
+            dynamic_targets,
+        }
+    }
+
+    /// Adds a file, which is of the draft `assumed` unless it says otherwise.
+    fn add_file(&mut self, path: &Path, text: &str, assumed: Draft) -> Result<()> {
+        self.bytes += text.len();
+        if self.bytes > MAX_BYTES {
+            return Err(too_large(path));
+        }
+        let index = self.files.len();
+        self.files.push(File::parse(path, text)?);
+        self.files[index].draft =
+            dialect::declared_draft(&Node::root(self, index))?.unwrap_or(assumed);
+        let root = Node::root(self, index);
+        if !root.value.is_object() && !root.value.is_boolean() {
+            return Err(root.error("a schema must be an object or a boolean"));
+        }
+        check::against_meta_schema(&root)
     }
 
     /// The path of every file that was loaded, for `cargo::rerun-if-changed`.
@@ -77,6 +140,16 @@ impl Schemas {
     /// The root of each file, in the order of loading.
     pub(crate) fn roots(&self) -> impl Iterator<Item = Node<'_>> {
         (0..self.files.len()).map(|file| Node::root(self, file))
+    }
+
+    /// The roots of the files that were asked for.
+    pub(crate) fn entry_roots(&self) -> impl Iterator<Item = Node<'_>> {
+        self.roots().take(self.entries)
+    }
+
+    /// Every schema and subschema.
+    pub(crate) fn all(&self) -> impl Iterator<Item = Node<'_>> {
+        self.locations.iter().filter_map(|location| self.node(location))
     }
 
     /// The definitions of every file, in the order they are written. Two files may use one name.
@@ -95,20 +168,46 @@ impl Schemas {
 }
 
 impl File {
-    fn read(path: &Path) -> Result<Self> {
-        let text =
-            std::fs::read_to_string(path).map_err(|cause| Error::io("read", path, &cause))?;
-        Self::parse(path, &text)
-    }
-
     fn parse(path: &Path, text: &str) -> Result<Self> {
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
         let root: Value = serde_json::from_str(text).map_err(|cause| {
-            Error::at(Place::at_line(path, cause.line().max(1)), format!("invalid JSON: {cause}"))
+            let message = match cause.to_string() {
+                cause if cause.starts_with("recursion limit") => {
+                    "a schema file may nest objects and arrays 127 deep; move some to `$defs`"
+                        .to_owned()
+                }
+                cause => format!("invalid JSON: {cause}"),
+            };
+            Error::at(Place::at_line(path, cause.line().max(1)), message)
         })?;
-        let positions = Positions::scan(path, text)?;
-        Ok(Self { path: path.to_owned(), uri: refs::file_uri(path)?, root, positions })
+        let (positions, uri) = (Positions::scan(path, text)?, refs::file_uri(path)?);
+        Ok(Self { path: path.to_owned(), uri, root, draft: Draft::Draft202012, positions })
     }
+}
+
+/// Reads a file, but no more of it than it takes to tell that it is too large.
+fn read(path: &Path) -> Result<String> {
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)
+        .and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
+        .map_err(|cause| Error::io("read", path, &cause))?;
+    decode(path, bytes)
+}
+
+pub(crate) fn decode(path: &Path, bytes: Vec<u8>) -> Result<String> {
+    if bytes.len() > MAX_BYTES {
+        return Err(too_large(path));
+    }
+    String::from_utf8(bytes).map_err(|cause| {
+        let valid = &cause.as_bytes()[..cause.utf8_error().valid_up_to()];
+        let line = valid.split(|&byte| byte == b'\n').count();
+        Error::at(Place::at_line(path, line), "invalid JSON: the file is not UTF-8")
+    })
+}
+
+fn too_large(path: &Path) -> Error {
+    let message = format!("the files of a schema may add up to {} MiB", MAX_BYTES >> 20);
+    Error::at(Place::at_line(path, 1), message)
 }
 
 fn json_files(folder: &Path) -> Result<Vec<PathBuf>> {

@@ -14,6 +14,10 @@ pub(crate) struct Location {
     pub pointer: String,
 }
 
+/// The identity of a value among all loaded [`Schemas`], which is cheaper to copy than a [`Location`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct NodeId(usize);
+
 #[derive(Clone)]
 pub(crate) struct Node<'a> {
     schemas: &'a Schemas,
@@ -62,6 +66,14 @@ impl<'a> Node<'a> {
         Self { schemas: self.schemas, location, value }
     }
 
+    pub fn id(&self) -> NodeId {
+        NodeId(std::ptr::from_ref(self.value).addr())
+    }
+
+    pub fn schemas(&self) -> &'a Schemas {
+        self.schemas
+    }
+
     pub fn file(&self) -> &'a File {
         &self.schemas.files[self.location.file]
     }
@@ -108,6 +120,11 @@ impl<'a> Node<'a> {
     /// Where this schema's `$ref` leads, if it has one.
     pub fn target(&self) -> Option<Self> {
         self.schemas.node(self.schemas.targets.get(&self.location)?)
+    }
+
+    /// Where this schema's `$dynamicRef` or `$recursiveRef` leads, if it can only lead to one place.
+    pub fn dynamic_target(&self) -> Option<Self> {
+        self.schemas.node(self.schemas.dynamic_targets.get(&self.location)?)
     }
 
     pub fn place(&self) -> Place {

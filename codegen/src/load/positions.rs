@@ -16,6 +16,10 @@ pub(super) struct Position {
 #[derive(Debug)]
 pub(super) struct Positions(HashMap<String, Position>);
 
+/// The most values in one file, and the most bytes in all of their JSON pointers.
+const MAX_VALUES: usize = 500_000;
+const MAX_POINTER_BYTES: usize = 48 << 20;
+
 /// An object or array that the scan is inside.
 struct Container {
     pointer_length: usize,
@@ -28,7 +32,7 @@ impl Positions {
     pub fn scan(path: &Path, text: &str) -> Result<Self> {
         let mut positions = HashMap::new();
         let mut open: Vec<Container> = Vec::new();
-        let mut pointer = String::new();
+        let (mut pointer, mut pointer_bytes) = (String::new(), 0);
         let (mut offset, mut line, mut starts_member) = (0, 1, true);
         while let Some(&byte) = text.as_bytes().get(offset) {
             let end = if byte == b'"' { string_end(text.as_bytes(), offset) } else { offset + 1 };
@@ -41,6 +45,14 @@ impl Positions {
                         None => serde_json::from_str(&text[offset..end]).unwrap_or_default(),
                     };
                     push_token(&mut pointer, &token);
+                }
+                pointer_bytes += pointer.len();
+                if positions.len() == MAX_VALUES || pointer_bytes > MAX_POINTER_BYTES {
+                    let message = format!(
+                        "a schema file may hold {MAX_VALUES} values, whose JSON pointers may add up to {} MiB",
+                        MAX_POINTER_BYTES >> 20
+                    );
+                    return Err(Error::at(Place::at_line(path, line), message));
                 }
                 let position = Position { line, rank: positions.len() };
                 if let Some(first) = positions.insert(pointer.clone(), position) {

@@ -6,7 +6,7 @@ use std::path::Path;
 use fluent_uri::{Uri, UriRef};
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 
-use super::{File, Location, Node, Schemas};
+use super::{Location, Node, Open, Schemas, check};
 use crate::error::{Error, Result};
 
 const NOT_IN_URI: &AsciiSet = &CONTROLS
@@ -27,27 +27,30 @@ struct Index {
     /// Resources by absolute URI, and anchors by [`anchor_key`].
     named: HashMap<String, Location>,
     visited: HashSet<Location>,
+    /// What `visited` holds, in the order of the files.
+    order: Vec<Location>,
+    /// How often each dynamic anchor is declared. `$recursiveAnchor` has the empty name.
+    dynamic_anchors: HashMap<String, usize>,
     pending: VecDeque<Reference>,
 }
 
 struct Reference {
     from: Location,
+    keyword: &'static str,
     base: String,
     text: String,
 }
 
-pub(super) fn link(
-    schemas: &mut Schemas,
-    open: impl Fn(&Path) -> Option<Result<File>>,
-) -> Result<()> {
+pub(super) fn link(schemas: &mut Schemas, open: &Open<'_>) -> Result<()> {
     let mut index = Index::default();
     for root in schemas.roots() {
         index.add_file(&root)?;
     }
-    while let Some(Reference { from, base, text }) = index.pending.pop_front() {
+    let mut dynamic = Vec::new();
+    while let Some(Reference { from, keyword, base, text }) = index.pending.pop_front() {
         let fault = |schemas: &Schemas, cause: &str| {
-            let message = format!("`$ref` to `{text}` {cause}");
-            let keyword = schemas.node(&from).and_then(|node| node.get("$ref"));
+            let message = format!("`{keyword}` to `{text}` {cause}");
+            let keyword = schemas.node(&from).and_then(|node| node.get(keyword));
             keyword.map_or_else(|| Error::new(&message), |node| node.error(&message))
         };
         let (address, fragment) = text.split_once('#').unwrap_or((&text, ""));
@@ -59,11 +62,11 @@ pub(super) fn link(
             let path = folder.join(&*percent_decode_str(address).decode_utf8_lossy());
             uri = file_uri(&path)?;
             if !(relative && index.named.contains_key(&uri)) {
-                let file = relative.then(|| open(&path)).flatten();
-                let file = file.ok_or_else(|| {
+                let source = relative.then(|| open(&path)).flatten();
+                let source = source.ok_or_else(|| {
                     fault(schemas, "matches no local file or `$id`; nothing is fetched")
                 })?;
-                schemas.files.push(file?);
+                schemas.add_file(&path, &source?, schemas.files[from.file].draft)?;
                 index.add_file(&Node::root(schemas, schemas.files.len() - 1))?;
             }
         }
@@ -85,28 +88,47 @@ pub(super) fn link(
             return Err(fault(schemas, "leads to a value that is not a schema"));
         }
         // A target under a keyword that is not JSON Schema's, such as `components`, has not been seen yet.
-        index.add(&target, &uri, &resource.clone())?;
+        if !index.visited.contains(&target.location) {
+            check::against_meta_schema(&target)?;
+            index.add(&target, &uri, &resource.clone())?;
+        }
         let target = target.location;
-        schemas.targets.insert(from, target);
+        if keyword == "$ref" {
+            schemas.targets.insert(from, target);
+        } else {
+            dynamic.push((from, fragment.into_owned(), target));
+        }
     }
+    for (from, anchor, target) in dynamic {
+        if index.dynamic_anchors.get(&anchor).is_none_or(|&count| count == 1) {
+            schemas.dynamic_targets.insert(from, target);
+        }
+    }
+    schemas.locations = index.order;
     Ok(())
 }
 
 impl Index {
     fn add_file(&mut self, root: &Node<'_>) -> Result<()> {
-        if !root.value.is_object() && !root.value.is_boolean() {
-            return Err(root.error("a schema must be an object or a boolean"));
-        }
         self.name(root.file().uri.clone(), root)?;
-        self.add(root, &root.file().uri, &root.location)
+        self.add(root, &root.file().uri, &root.location)?;
+        let base = resolve(&root.file().uri, id(root).0).unwrap_or_default();
+        let entry_points = root.get("x-entry-points").map(|all| all.entries()).unwrap_or_default();
+        for (_, entry_point) in entry_points {
+            for schema in ["params", "result"].into_iter().filter_map(|key| entry_point.get(key)) {
+                check::against_meta_schema(&schema)?;
+                self.add(&schema, &base, &root.location)?;
+            }
+        }
+        Ok(())
     }
 
     fn add(&mut self, node: &Node<'_>, base: &str, resource: &Location) -> Result<()> {
         if !self.visited.insert(node.location.clone()) {
             return Ok(());
         }
-        let id = node.text("$id").unwrap_or_default();
-        let (address, draft7_anchor) = id.split_once('#').unwrap_or((id, ""));
+        self.order.push(node.location.clone());
+        let (address, draft7_anchor) = id(node);
         let base = resolve(base, address)
             .ok_or_else(|| node.error("`$id` is not a valid URI reference"))?;
         let resource = if address.is_empty() { resource } else { &node.location };
@@ -117,13 +139,19 @@ impl Index {
         for anchor in anchors.into_iter().flatten().filter(|anchor| !anchor.is_empty()) {
             self.name(anchor_key(resource, anchor), node)?;
         }
-        if let Some(reference) = node.get("$ref") {
+        let recursive = (node.value.get("$recursiveAnchor") == Some(&true.into())).then_some("");
+        if let Some(anchor) = node.text("$dynamicAnchor").or(recursive) {
+            *self.dynamic_anchors.entry(anchor.to_owned()).or_default() += 1;
+        }
+        for keyword in ["$ref", "$dynamicRef", "$recursiveRef"] {
+            let Some(reference) = node.keyword(keyword) else { continue };
             let text = reference
                 .value
                 .as_str()
                 .ok_or_else(|| reference.error("`$ref` must be a string"))?;
             self.pending.push_back(Reference {
                 from: node.location.clone(),
+                keyword,
                 base: base.clone(),
                 text: text.to_owned(),
             });
@@ -139,6 +167,14 @@ impl Index {
             _ => Ok(()),
         }
     }
+}
+
+/// The address and the anchor in a schema's `$id`.
+fn id<'a>(node: &Node<'a>) -> (&'a str, &'a str) {
+    let keyword = if node.file().draft == jsonschema::Draft::Draft4 { "id" } else { "$id" };
+    let is_silenced = node.is_only_a_ref() && !node.location.pointer.is_empty();
+    let id = node.text(keyword).filter(|_| !is_silenced).unwrap_or_default();
+    id.split_once('#').unwrap_or((id, ""))
 }
 
 /// A resource has up to two URIs, its path and its `$id`, so anchors are filed under its location.

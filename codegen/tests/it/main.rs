@@ -1,0 +1,4 @@
+//! The crate's integration tests, in one binary.
+
+mod load;
+mod sample;
