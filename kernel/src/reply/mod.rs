@@ -1,0 +1,4 @@
+//! Replies on their way from the agent to the platform.
+
+mod prefix;
+mod silence;
