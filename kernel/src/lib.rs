@@ -6,6 +6,7 @@ mod error;
 mod generated;
 mod reply;
 mod routing;
+mod store;
 mod text;
 
 pub use chunk::chunk_text;
