@@ -1,0 +1,97 @@
+//! What is remembered about a conversation between turns.
+//!
+//! Entries are JSON objects in the field names of OpenClaw's `sessions.json`, so that the fields of
+//! an imported one survive whether or not turnkit knows them.
+
+mod entry;
+pub(crate) mod file;
+mod group;
+mod record;
+mod route;
+#[cfg(all(test, feature = "sqlite"))]
+mod tests;
+
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+    sync::{Mutex, MutexGuard, PoisonError},
+};
+
+pub(crate) use self::entry::to_entry;
+use self::{entry::Entry, record::Recording};
+use crate::{
+    error::{Error, Result},
+    routing::fold,
+    store::StoreHandle,
+    types::{ErrorCode, FinalizedMsgContext, ReadSessionParams, RecordSessionParams},
+};
+
+/// What recording a session did.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Recorded {
+    /// The last route was left alone, because `mainDmOwnerPin` names another owner.
+    pub owner_pin_skipped: bool,
+}
+
+/// The sessions of one store.
+pub(crate) struct Sessions {
+    store: StoreHandle,
+    /// The sets that are known to have taken over their file.
+    imported: Mutex<HashSet<String>>,
+    /// Held while importing, so that a burst of first turns reads the file once.
+    importing: tokio::sync::Mutex<()>,
+}
+
+impl Sessions {
+    pub(crate) fn new(store: StoreHandle) -> Self {
+        Self { store, imported: Mutex::default(), importing: tokio::sync::Mutex::default() }
+    }
+
+    /// Stores a message's metadata and the last route, in one transaction.
+    pub(crate) async fn record(
+        &self,
+        params: &RecordSessionParams,
+        ctx: &FinalizedMsgContext,
+    ) -> Result<Recorded> {
+        let recording = Recording::new(params, ctx)?;
+        let recorded = Recorded { owner_pin_skipped: recording.owner_pin_skipped };
+        let set = self.open_set(params.store_path.as_deref()).await?;
+        let keys = recording.keys.clone();
+        self.store
+            .update_sessions(set, keys, Box::new(move |found| recording.apply(found)))
+            .await?;
+        Ok(recorded)
+    }
+
+    /// The whole entry, unknown fields included.
+    pub(crate) async fn read(&self, params: &ReadSessionParams) -> Result<Option<Entry>> {
+        let Some(key) = fold(&params.session_key) else { return Ok(None) };
+        let set = self.open_set(params.store_path.as_deref()).await?;
+        self.store.read_session(set, &key).await
+    }
+
+    /// The name of the set, once it holds the sessions of the file that it names, if any.
+    async fn open_set<'a>(&self, store_path: Option<&'a str>) -> Result<&'a str> {
+        let set = store_path.unwrap_or_default();
+        let is_json = Path::new(set).extension().is_some_and(|it| it.eq_ignore_ascii_case("json"));
+        if is_json && !self.imported().contains(set) && off_thread(set, file::may_exist).await? {
+            let _importing = self.importing.lock().await;
+            if !self.imported().contains(set) && !self.store.is_imported(set).await? {
+                self.store.import_sessions(set, off_thread(set, file::read).await??).await?;
+            }
+            self.imported().insert(set.to_owned());
+        }
+        Ok(set)
+    }
+
+    fn imported(&self) -> MutexGuard<'_, HashSet<String>> {
+        self.imported.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+async fn off_thread<T: Send + 'static>(path: &str, work: fn(&Path) -> T) -> Result<T> {
+    let path = PathBuf::from(path);
+    let task = tokio::task::spawn_blocking(move || work(&path));
+    task.await.map_err(|cause| Error::new(ErrorCode::Internal, cause))
+}
