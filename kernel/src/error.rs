@@ -25,7 +25,8 @@ struct Inner {
 }
 
 impl Error {
-    pub(crate) fn new(code: ErrorCode, cause: impl Into<BoxError>) -> Self {
+    #[doc(hidden)]
+    pub fn new(code: ErrorCode, cause: impl Into<BoxError>) -> Self {
         Self(Arc::new(Inner { code, cause: cause.into() }))
     }
 
@@ -42,6 +43,13 @@ impl Error {
     /// The error that a hook returned, if it is an `E`.
     pub fn downcast_ref<E: std::error::Error + 'static>(&self) -> Option<&E> {
         self.0.cause.downcast_ref()
+    }
+}
+
+/// Reports a failure that must not fail its turn. Only the code: a hook's error may quote a message.
+pub(crate) fn log_secondary(during: &str, result: Result<()>) {
+    if let Err(error) = result {
+        tracing::warn!(during, code = error.code().as_str(), "a failure that does not end the turn");
     }
 }
 

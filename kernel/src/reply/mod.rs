@@ -1,4 +1,17 @@
-//! Replies on their way from the agent to the platform.
+//! From what the agent says to what the platform is sent.
 
+mod courier;
+mod dispatcher;
+mod host;
+mod payload;
 mod prefix;
 mod silence;
+mod typing;
+
+pub(crate) use courier::Courier;
+pub use courier::Deliveries;
+pub(crate) use dispatcher::{dispatch, nothing_dispatched};
+pub use dispatcher::{Prefix, dispatch_standalone, no_agent};
+pub use host::{REPLY_BUFFER, ReplyHost, ReplySetup, Rewrite};
+pub use payload::{CONTENT_KEYS, Reply};
+pub use prefix::select_model;

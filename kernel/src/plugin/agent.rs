@@ -1,0 +1,136 @@
+//! What an agent is given, and what it returns.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
+
+use super::callback::Callback;
+use crate::{
+    error::{HookResult, Result},
+    reply::select_model,
+    types::{
+        FinalizedMsgContext, GatewayConfig, ModelSelection, ReplyKind, ReplyPayload,
+        ResponsePrefixContext,
+    },
+};
+
+#[derive(Clone)]
+pub(crate) struct Agent(Callback<AgentTurn, Replies>);
+
+impl Agent {
+    pub fn new<F, R>(agent: impl Fn(AgentTurn) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = HookResult<R>> + Send + 'static,
+        R: Into<Replies>,
+    {
+        Self(Callback::new(agent))
+    }
+
+    pub(super) async fn run(&self, turn: AgentTurn) -> Result<Vec<ReplyPayload>> {
+        Ok(self.0.call("agent", turn).await?.0)
+    }
+}
+
+/// The message that an agent is to answer, and its way to reply before it is done.
+#[derive(Clone)]
+pub struct AgentTurn {
+    pub(super) ctx: Arc<FinalizedMsgContext>,
+    pub(super) cfg: Arc<GatewayConfig>,
+    pub(super) abort: CancellationToken,
+    pub(super) replies: mpsc::Sender<(ReplyKind, ReplyPayload)>,
+    pub(super) started: CancellationToken,
+    pub(super) prefix_context: Arc<Mutex<ResponsePrefixContext>>,
+}
+
+impl AgentTurn {
+    /// The text to answer: the context's `BodyForAgent`.
+    pub fn text(&self) -> &str {
+        self.ctx.body_for_agent.as_deref().unwrap_or("")
+    }
+
+    /// Everything that is known about the message.
+    pub fn ctx(&self) -> &FinalizedMsgContext {
+        &self.ctx
+    }
+
+    /// The turn's configuration, else the runtime's.
+    pub fn cfg(&self) -> &GatewayConfig {
+        &self.cfg
+    }
+
+    /// Cancelled when the turn is aborted. The agent's future is dropped then; tasks that it
+    /// spawned should watch this.
+    pub fn abort(&self) -> &CancellationToken {
+        &self.abort
+    }
+
+    /// Sends a part of the answer. It waits only if 16 replies are already waiting for the platform.
+    pub async fn on_block_reply(&self, reply: impl Into<ReplyPayload>) {
+        self.send(ReplyKind::Block, reply.into()).await;
+    }
+
+    /// Sends the result of a tool, waiting as [`Self::on_block_reply`] does.
+    pub async fn on_tool_result(&self, reply: impl Into<ReplyPayload>) {
+        self.send(ReplyKind::Tool, reply.into()).await;
+    }
+
+    /// Says that an answer is coming, which starts the typing indicator.
+    pub async fn on_reply_start(&self) {
+        self.started.cancel();
+        // Lets the indicator start even if the agent never waits for anything else.
+        tokio::task::yield_now().await;
+    }
+
+    /// Names the model that answers, for the response prefix.
+    pub fn on_model_selected(&self, selection: &ModelSelection) {
+        let mut context = self.prefix_context.lock().unwrap_or_else(PoisonError::into_inner);
+        select_model(&mut context, selection);
+    }
+
+    async fn send(&self, kind: ReplyKind, reply: ReplyPayload) {
+        if self.replies.send((kind, reply)).await.is_err() {
+            tracing::debug!("discarded a reply that came after its turn had ended");
+        }
+    }
+}
+
+/// An agent's final replies. A text, a payload, an `Option` or `Vec` of either, and `()` all convert.
+#[derive(Debug, Default)]
+pub struct Replies(Vec<ReplyPayload>);
+
+impl From<()> for Replies {
+    fn from((): ()) -> Self {
+        Self::default()
+    }
+}
+
+impl From<ReplyPayload> for Replies {
+    fn from(reply: ReplyPayload) -> Self {
+        Self(vec![reply])
+    }
+}
+
+impl From<String> for Replies {
+    fn from(text: String) -> Self {
+        ReplyPayload::from(text).into()
+    }
+}
+
+impl From<&str> for Replies {
+    fn from(text: &str) -> Self {
+        ReplyPayload::from(text).into()
+    }
+}
+
+impl<R: Into<ReplyPayload>> From<Option<R>> for Replies {
+    fn from(reply: Option<R>) -> Self {
+        Vec::from_iter(reply).into()
+    }
+}
+
+impl<R: Into<ReplyPayload>> From<Vec<R>> for Replies {
+    fn from(replies: Vec<R>) -> Self {
+        Self(replies.into_iter().map(Into::into).collect())
+    }
+}

@@ -1,0 +1,22 @@
+//! What a plugin written in Rust implements and builds, and the host that calls it.
+
+mod adapter;
+mod agent;
+mod callback;
+mod delivery;
+mod entry_points;
+mod history_map;
+mod options;
+mod reply_host;
+mod result;
+mod turn;
+mod turn_host;
+
+pub use adapter::{Adapter, Event, TurnInfo};
+pub(crate) use agent::Agent;
+pub use agent::{AgentTurn, Replies};
+pub use delivery::{Delivery, Typing};
+pub use history_map::HistoryMap;
+pub use options::RunOptions;
+pub use result::TurnResult;
+pub use turn::{Assembled, Prepared, Turn};

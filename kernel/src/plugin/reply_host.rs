@@ -1,0 +1,169 @@
+//! Calls a Rust plugin's agent, delivery and typing closures for the dispatcher.
+
+use std::{
+    sync::{
+        Arc, PoisonError,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
+
+use tokio::sync::{Mutex, mpsc};
+use tokio_util::sync::CancellationToken;
+
+use super::{Agent, AgentTurn, Delivery, callback::guarded_sync};
+use crate::{
+    error::{Error, Result, log_secondary},
+    reply::{Prefix, REPLY_BUFFER, Reply, ReplyHost, ReplySetup, Rewrite, no_agent},
+    types::{
+        ChannelDeliveryInfo, ChannelDeliveryResult, FinalizedMsgContext, GatewayConfig, ReplyKind,
+        ReplyPayload, ResponsePrefixContext, SkipReason,
+    },
+};
+
+pub(crate) struct RustReplies {
+    agent: Option<Agent>,
+    turn: AgentTurn,
+    delivery: Delivery,
+    queue: Mutex<mpsc::Receiver<(ReplyKind, ReplyPayload)>>,
+    agent_ended: CancellationToken,
+    is_typing: AtomicBool,
+}
+
+impl RustReplies {
+    /// `ctx` is finalized already.
+    pub(super) fn open(
+        agent: Option<Agent>,
+        mut delivery: Delivery,
+        ctx: Arc<FinalizedMsgContext>,
+        cfg: Arc<GatewayConfig>,
+        abort: CancellationToken,
+    ) -> (Self, ReplySetup) {
+        let mut setup = std::mem::take(&mut delivery.setup);
+        setup.chat_type = ctx.chat_type.clone();
+        let (replies, queue) = mpsc::channel(REPLY_BUFFER);
+        let (started, agent_ended) = (CancellationToken::new(), CancellationToken::new());
+        let turn = AgentTurn { ctx, cfg, abort, replies, started, prefix_context: Arc::default() };
+        let (queue, is_typing) = (Mutex::new(queue), AtomicBool::new(false));
+        (Self { agent, turn, delivery, queue, agent_ended, is_typing }, setup)
+    }
+
+    fn prefix_values(&self) -> std::sync::MutexGuard<'_, ResponsePrefixContext> {
+        self.turn.prefix_context.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl ReplyHost for RustReplies {
+    async fn run_agent(&self, prefix: &Prefix, _muted: bool) -> Result<Vec<Reply>> {
+        let _ends = self.agent_ended.drop_guard_ref();
+        *self.prefix_values() = prefix.context.clone();
+        let finals = self.agent.as_ref().ok_or_else(no_agent)?.run(self.turn.clone()).await?;
+        Ok(finals.into_iter().map(Reply::from).collect())
+    }
+
+    async fn next_reply(&self) -> Result<Option<(ReplyKind, Reply)>> {
+        let mut queue = self.queue.lock().await;
+        // A clone of the agent's handle may outlive the agent, so the queue does not close by itself.
+        let next = tokio::select! {
+            biased;
+            () = self.agent_ended.cancelled() => {
+                queue.close();
+                queue.try_recv().ok()
+            }
+            next = queue.recv() => next,
+        };
+        Ok(next.map(|(kind, payload)| (kind, payload.into())))
+    }
+
+    async fn prefix_context(&self) -> Result<ResponsePrefixContext> {
+        Ok(self.prefix_values().clone())
+    }
+
+    async fn rewrite(
+        &self,
+        step: Rewrite,
+        reply: Reply,
+        info: &ChannelDeliveryInfo,
+    ) -> Result<Option<Reply>> {
+        match &self.delivery.prepare {
+            Some(prepare) if step == Rewrite::Prepare => {
+                let prepared = prepare.call("prepare_payload", (reply.payload, info.clone())).await?;
+                Ok(prepared.map(Reply::from))
+            }
+            _ => Ok(Some(reply)),
+        }
+    }
+
+    async fn on_skip(&self, reply: &Reply, kind: ReplyKind, reason: SkipReason) -> Result<()> {
+        let Some(hook) = &self.delivery.on_skip else { return Ok(()) };
+        guarded_sync("on_skip", || hook(&reply.payload, kind, reason))
+    }
+
+    async fn on_heartbeat_strip(&self) -> Result<()> {
+        Ok(())
+    }
+
+    async fn deliver(
+        &self,
+        reply: &Reply,
+        info: &ChannelDeliveryInfo,
+    ) -> Result<ChannelDeliveryResult> {
+        self.delivery.deliver.call("deliver", (reply.payload.clone(), info.clone())).await
+    }
+
+    async fn on_delivered(
+        &self,
+        reply: &Reply,
+        info: &ChannelDeliveryInfo,
+        result: &ChannelDeliveryResult,
+    ) -> Result<()> {
+        let Some(hook) = &self.delivery.on_delivered else { return Ok(()) };
+        guarded_sync("on_delivered", || hook(&reply.payload, info, result))
+    }
+
+    async fn on_error(&self, error: &Error, info: &ChannelDeliveryInfo) -> Result<()> {
+        let Some(hook) = &self.delivery.on_error else {
+            log_secondary("deliver", Err(error.clone()));
+            return Ok(());
+        };
+        guarded_sync("on_error", || hook(error, info))
+    }
+
+    async fn reply_started(&self) -> Result<()> {
+        self.turn.started.cancelled().await;
+        Ok(())
+    }
+
+    async fn start_typing(&self) -> Result<()> {
+        let Some(typing) = &self.delivery.typing else { return Ok(()) };
+        self.is_typing.store(true, Ordering::Relaxed);
+        typing.start.call("typing.start", ()).await
+    }
+
+    async fn stop_typing(&self) -> Result<()> {
+        self.is_typing.store(false, Ordering::Relaxed);
+        match self.delivery.typing.as_ref().and_then(|typing| typing.stop.as_ref()) {
+            Some(stop) => stop.call("typing.stop", ()).await,
+            None => Ok(()),
+        }
+    }
+
+    async fn sleep(&self, duration: Duration) -> Result<()> {
+        tokio::time::sleep(duration).await;
+        Ok(())
+    }
+}
+
+/// A turn whose future is dropped cannot await `stop`, so a task of its own does.
+impl Drop for RustReplies {
+    fn drop(&mut self) {
+        if *self.is_typing.get_mut()
+            && let Some(stop) = self.delivery.typing.take().and_then(|typing| typing.stop)
+            && let Ok(tokio) = tokio::runtime::Handle::try_current()
+        {
+            tokio.spawn(async move {
+                log_secondary("typing.stop", stop.call("typing.stop", ()).await);
+            });
+        }
+    }
+}

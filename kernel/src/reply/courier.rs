@@ -1,0 +1,137 @@
+//! Hands replies to the plugin's `deliver`, one piece at a time.
+
+use super::{Reply, ReplyHost, ReplySetup, Rewrite};
+use crate::{
+    chunk::chunk_text,
+    error::{Error, Result, log_secondary},
+    types::{
+        ChannelDeliveryInfo, ChannelDeliveryResult, ChunkOptions, DeliveryTarget, MessageReceipt,
+        ReplyCounts, ReplyKind,
+    },
+};
+
+/// What went out in one turn.
+#[derive(Default)]
+pub struct Deliveries {
+    /// The pieces that the platform took.
+    pub sent: u64,
+    /// The pieces that failed.
+    pub failed: u64,
+    /// The agent chose to say nothing, with a silent token.
+    pub silenced: bool,
+    /// The ids that `deliver` returned.
+    pub message_ids: Vec<String>,
+    /// The receipts that `deliver` returned.
+    pub receipts: Vec<MessageReceipt>,
+}
+
+pub(crate) struct Courier<'a, H> {
+    pub(super) host: &'a H,
+    chunk: Option<&'a ChunkOptions>,
+    target: Option<DeliveryTarget>,
+    /// Replies are counted, but no delivery hook is called.
+    pub(super) muted: bool,
+    pub(super) deliveries: &'a mut Deliveries,
+    pub(super) counts: ReplyCounts,
+    pub(super) failed_counts: ReplyCounts,
+}
+
+pub(super) fn zero_counts() -> ReplyCounts {
+    ReplyCounts::new(0u64, 0u64, 0u64)
+}
+
+fn count(counts: &mut ReplyCounts, kind: ReplyKind) {
+    match kind {
+        ReplyKind::Tool => counts.tool += 1,
+        ReplyKind::Block => counts.block += 1,
+        ReplyKind::Final => counts.final_ += 1,
+    }
+}
+
+impl<'a, H: ReplyHost> Courier<'a, H> {
+    pub fn new(
+        host: &'a H,
+        setup: &'a ReplySetup,
+        target: Option<DeliveryTarget>,
+        muted: bool,
+        deliveries: &'a mut Deliveries,
+    ) -> Result<Self> {
+        let chunk = setup.chunk.as_ref();
+        if chunk.is_some_and(|chunk| chunk.limit == 0) {
+            return Err(Error::invalid("delivery.chunk.limit", "must be at least 1"));
+        }
+        let (counts, failed_counts) = (zero_counts(), zero_counts());
+        Ok(Self { host, chunk, target, muted, deliveries, counts, failed_counts })
+    }
+
+    pub(super) fn info(&self, kind: ReplyKind) -> ChannelDeliveryInfo {
+        let mut info = ChannelDeliveryInfo::new(kind);
+        info.target = self.target.clone();
+        info
+    }
+
+    /// Delivers replies in order. A turn's finals come as one batch.
+    pub(super) async fn send(&mut self, kind: ReplyKind, replies: Vec<Reply>) {
+        for reply in replies {
+            if self.muted {
+                count(&mut self.counts, kind);
+                continue;
+            }
+            match self.pieces(kind, reply).await {
+                Ok(pieces) => {
+                    for piece in &pieces {
+                        self.deliver(kind, piece).await;
+                    }
+                }
+                Err(error) => self.fail(kind, &error).await,
+            }
+        }
+    }
+
+    /// Splitting comes after `preparePayload`, so that the limit holds for what is really sent.
+    async fn pieces(&self, kind: ReplyKind, reply: Reply) -> Result<Vec<Reply>> {
+        let Some(reply) = self.host.rewrite(Rewrite::Prepare, reply, &self.info(kind)).await? else {
+            return Ok(Vec::new());
+        };
+        match (self.chunk, &reply.payload.text) {
+            (Some(options), Some(text)) => {
+                let texts = chunk_text(text, options)?;
+                Ok(reply.split(texts))
+            }
+            _ => Ok(vec![reply]),
+        }
+    }
+
+    async fn deliver(&mut self, kind: ReplyKind, piece: &Reply) {
+        let info = self.info(kind);
+        match self.host.deliver(piece, &info).await {
+            Ok(result) => self.delivered(piece, &info, result).await,
+            Err(error) => self.fail(kind, &error).await,
+        }
+    }
+
+    async fn delivered(
+        &mut self,
+        piece: &Reply,
+        info: &ChannelDeliveryInfo,
+        result: ChannelDeliveryResult,
+    ) {
+        count(&mut self.counts, info.kind);
+        self.deliveries.sent += 1;
+        self.deliveries.message_ids.extend(result.message_ids.iter().flatten().cloned());
+        self.deliveries.receipts.extend(result.receipt.clone());
+        if let (Some(target), Some(thread_id)) = (&mut self.target, &result.thread_id) {
+            target.thread_id = Some(thread_id.clone());
+        }
+        // The reply is out, whatever this hook does.
+        log_secondary("onDelivered", self.host.on_delivered(piece, info, &result).await);
+    }
+
+    pub(super) async fn fail(&mut self, kind: ReplyKind, error: &Error) {
+        count(&mut self.failed_counts, kind);
+        self.deliveries.failed += 1;
+        if !self.muted {
+            log_secondary("onError", self.host.on_error(error, &self.info(kind)).await);
+        }
+    }
+}

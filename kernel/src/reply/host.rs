@@ -1,0 +1,93 @@
+//! What the dispatcher asks of the language that a plugin is written in.
+
+use std::time::Duration;
+
+use super::{Prefix, Reply};
+use crate::{
+    error::Error,
+    turn::Hook,
+    types::{
+        ChannelDeliveryInfo, ChannelDeliveryResult, ChunkOptions, DispatcherOptions, ReplyKind,
+        ReplyOptions, ResponsePrefixContext, SkipReason, TypingOptions,
+    },
+};
+
+/// How many replies may wait for the platform before the agent has to wait too.
+pub const REPLY_BUFFER: usize = 16;
+
+/// The data of one dispatch.
+#[derive(Clone, Default, serde::Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ReplySetup {
+    /// The context's `ChatType`.
+    pub chat_type: Option<String>,
+    /// An explicit response prefix.
+    pub dispatcher_options: DispatcherOptions,
+    /// Whether replies are delivered at all.
+    pub reply_options: ReplyOptions,
+    /// The configuration's response prefix applies.
+    pub configured_prefix: bool,
+    /// Present if there is a typing indicator.
+    pub typing: Option<TypingOptions>,
+    /// Present if long text is to be split.
+    pub chunk: Option<ChunkOptions>,
+    /// The host's own dispatcher stands in for the agent, and has dressed its replies already.
+    pub own_dispatcher: bool,
+}
+
+/// The plugin's chances to change a reply, in order.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Rewrite {
+    /// `transformReplyPayload`, before the prefix.
+    Transform,
+    /// `beforeDeliver`, after the prefix.
+    BeforeDeliver,
+    /// `preparePayload`, before the text is split.
+    Prepare,
+}
+
+/// Calls the agent, delivery and typing hooks of one dispatch. Several calls may be outstanding.
+pub trait ReplyHost: Send + Sync {
+    /// Runs the agent and gives its final replies. If `muted`, nothing that it does may show.
+    fn run_agent(&self, prefix: &Prefix, muted: bool) -> impl Hook<Vec<Reply>>;
+    /// The agent's next reply; `None` once the agent has ended and none is left.
+    fn next_reply(&self) -> impl Hook<Option<(ReplyKind, Reply)>>;
+    /// The values of the prefix's placeholders as they are now.
+    fn prefix_context(&self) -> impl Hook<ResponsePrefixContext>;
+
+    /// Lets the plugin change a reply, or cancel it with `None`.
+    fn rewrite(
+        &self,
+        step: Rewrite,
+        reply: Reply,
+        info: &ChannelDeliveryInfo,
+    ) -> impl Hook<Option<Reply>>;
+    /// Calls `onSkip`.
+    fn on_skip(&self, reply: &Reply, kind: ReplyKind, reason: SkipReason) -> impl Hook<()>;
+    /// Calls `onHeartbeatStrip`.
+    fn on_heartbeat_strip(&self) -> impl Hook<()>;
+    /// Calls `deliver`.
+    fn deliver(
+        &self,
+        reply: &Reply,
+        info: &ChannelDeliveryInfo,
+    ) -> impl Hook<ChannelDeliveryResult>;
+    /// Calls `onDelivered`.
+    fn on_delivered(
+        &self,
+        reply: &Reply,
+        info: &ChannelDeliveryInfo,
+        result: &ChannelDeliveryResult,
+    ) -> impl Hook<()>;
+    /// Calls `onError`.
+    fn on_error(&self, error: &Error, info: &ChannelDeliveryInfo) -> impl Hook<()>;
+
+    /// Resolves when the agent says that it has begun to answer, which may be never.
+    fn reply_started(&self) -> impl Hook<()>;
+    /// Starts or refreshes the typing indicator.
+    fn start_typing(&self) -> impl Hook<()>;
+    /// Stops the typing indicator.
+    fn stop_typing(&self) -> impl Hook<()>;
+    /// Waits by the host's own clock.
+    fn sleep(&self, duration: Duration) -> impl Hook<()>;
+}

@@ -1,0 +1,72 @@
+//! A reply on its way from the agent to the platform.
+
+use serde_json::Value;
+
+use crate::{text::non_blank, types::ReplyPayload};
+
+/// The payload keys, other than `text`, that show something. Of a split reply, the last piece has them.
+pub const CONTENT_KEYS: [&str; 7] = [
+    "mediaUrl",
+    "mediaUrls",
+    "presentation",
+    "interactive",
+    "channelData",
+    "audioAsVoice",
+    "spokenText",
+];
+
+/// A payload, with what a host needs to find the plugin's own object for it.
+#[derive(Clone, Default, serde::Deserialize)]
+#[serde(default)]
+pub struct Reply {
+    /// The payload. The kernel changes only its text, and the keys in [`CONTENT_KEYS`].
+    pub payload: ReplyPayload,
+    /// Means something to the host alone.
+    pub handle: u32,
+    /// The keys in [`CONTENT_KEYS`] were removed.
+    pub text_only: bool,
+}
+
+impl From<ReplyPayload> for Reply {
+    fn from(payload: ReplyPayload) -> Self {
+        Self { payload, ..Self::default() }
+    }
+}
+
+impl Reply {
+    pub(super) fn text(&self) -> &str {
+        self.payload.text.as_deref().unwrap_or("")
+    }
+
+    pub(super) fn has_other_content(&self) -> bool {
+        let payload = &self.payload;
+        let mut media = payload.media_url.iter().chain(payload.media_urls.iter().flatten());
+        media.any(|url| non_blank(Some(url)).is_some())
+            || [&payload.presentation, &payload.interactive].into_iter().flatten().any(shows_something)
+            || payload.channel_data.as_ref().is_some_and(|data| !data.is_empty())
+    }
+
+    /// One reply for each of `texts`.
+    pub(super) fn split(mut self, mut texts: Vec<String>) -> Vec<Self> {
+        self.payload.text = Some(texts.pop().unwrap_or_default());
+        if texts.is_empty() {
+            return vec![self];
+        }
+        let mut bare = Self { text_only: true, ..self.clone() };
+        let payload = &mut bare.payload;
+        (payload.text, payload.media_url, payload.media_urls) = (None, None, None);
+        (payload.presentation, payload.interactive, payload.channel_data) = (None, None, None);
+        (payload.audio_as_voice, payload.spoken_text) = (None, None);
+        let piece = |text| {
+            let mut piece = bare.clone();
+            piece.payload.text = Some(text);
+            piece
+        };
+        texts.into_iter().map(piece).chain([self]).collect()
+    }
+}
+
+fn shows_something(layout: &Value) -> bool {
+    let is_empty_list = |value: &Value| value.as_array().is_some_and(Vec::is_empty);
+    layout.as_object().is_some_and(|fields| !fields.values().all(is_empty_list))
+}

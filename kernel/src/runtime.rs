@@ -1,0 +1,173 @@
+//! The runtime that a host creates once and hands to its plugins.
+
+use std::sync::{
+    Arc, Mutex, MutexGuard, PoisonError,
+    atomic::{AtomicBool, Ordering},
+};
+
+use crate::{
+    context,
+    error::{Error, HookResult, Result},
+    plugin::{Agent, AgentTurn, Replies},
+    session::Sessions,
+    store::StoreHandle,
+    turn::BotLoops,
+    types::{
+        BuildContextParams, ContextVisibility, ErrorCode, FinalizedMsgContext, GatewayConfig,
+        ReadSessionParams, RecordSessionParams, RuntimeOptions, SessionEntry,
+    },
+};
+
+/// The kernel, with its agent and its store. Clones are cheap and share both.
+#[derive(Clone)]
+pub struct Runtime(Arc<Shared>);
+
+struct Shared {
+    options: RuntimeOptions,
+    agent: Option<Agent>,
+    cfg: Arc<GatewayConfig>,
+    store: StoreHandle,
+    sessions: Sessions,
+    bot_loops: Mutex<BotLoops>,
+    closed: AtomicBool,
+}
+
+/// Collects the settings of a [`Runtime`]. Any may be left out.
+#[derive(Default)]
+#[must_use]
+pub struct RuntimeBuilder {
+    options: RuntimeOptions,
+    agent: Option<Agent>,
+    cfg: GatewayConfig,
+}
+
+impl From<RuntimeOptions> for RuntimeBuilder {
+    fn from(options: RuntimeOptions) -> Self {
+        Self { options, ..Self::default() }
+    }
+}
+
+impl RuntimeBuilder {
+    /// Sets the agent, which returns a turn's final replies: a text, payloads or `()`.
+    pub fn agent<F, R>(mut self, agent: impl Fn(AgentTurn) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = HookResult<R>> + Send + 'static,
+        R: Into<Replies>,
+    {
+        self.agent = Some(Agent::new(agent));
+        self
+    }
+
+    /// Sets the store: a SQLite path, `:memory:` or a `postgres://` URL.
+    ///
+    /// The default is `TURNKIT_STORE`, else `.turnkit/store.db`. It is opened on first use.
+    pub fn store(mut self, location: impl Into<String>) -> Self {
+        self.options.store = Some(location.into());
+        self
+    }
+
+    /// Sets the configuration of turns that bring none.
+    pub fn cfg(mut self, cfg: GatewayConfig) -> Self {
+        self.cfg = cfg;
+        self
+    }
+
+    /// Sets which supplemental context reaches the agent when the facts do not say. Default: all.
+    pub fn context_visibility(mut self, visibility: ContextVisibility) -> Self {
+        self.options.context_visibility = Some(visibility);
+        self
+    }
+
+    /// Admits senders that are bots, unless a turn says otherwise. Default: false.
+    pub fn allow_bots(mut self, allow: bool) -> Self {
+        self.options.allow_bots = Some(allow);
+        self
+    }
+
+    /// Creates the runtime. It does no I/O, and needs no tokio runtime yet.
+    pub fn build(self) -> Runtime {
+        let store = StoreHandle::new(self.options.store.clone());
+        Runtime(Arc::new(Shared {
+            options: self.options,
+            agent: self.agent,
+            cfg: Arc::new(self.cfg),
+            sessions: Sessions::new(store.clone()),
+            store,
+            bot_loops: Mutex::default(),
+            closed: AtomicBool::new(false),
+        }))
+    }
+}
+
+impl Runtime {
+    /// Starts to describe a runtime.
+    pub fn builder() -> RuntimeBuilder {
+        RuntimeBuilder::default()
+    }
+
+    /// Turns facts into the context that the agent reads.
+    ///
+    /// # Errors
+    /// If a text is past 4 MiB, there are over 1,000 media items, or an `extra` value has the
+    /// wrong type for its context key.
+    pub fn build_context(&self, facts: &BuildContextParams) -> Result<FinalizedMsgContext> {
+        context::build_context(facts, self.context_visibility())
+    }
+
+    /// Stores a session's metadata and last route, and resolves once they are committed.
+    pub async fn record_inbound_session(
+        &self,
+        params: &RecordSessionParams,
+        ctx: &FinalizedMsgContext,
+    ) -> Result<()> {
+        self.sessions().record(params, ctx).await.map(drop)
+    }
+
+    /// Reads a session, if it exists.
+    pub async fn read_session(&self, params: &ReadSessionParams) -> Result<Option<SessionEntry>> {
+        Ok(self.sessions().read(params).await?.map(crate::session::to_entry))
+    }
+
+    /// Commits what is queued and closes the store. Later turns fail with the code `closed`.
+    pub async fn close(&self) {
+        self.0.closed.store(true, Ordering::Relaxed);
+        self.0.store.close().await;
+    }
+
+    #[doc(hidden)]
+    pub fn context_visibility(&self) -> ContextVisibility {
+        self.0.options.context_visibility.unwrap_or(ContextVisibility::All)
+    }
+
+    #[doc(hidden)]
+    pub fn sessions(&self) -> &Sessions {
+        &self.0.sessions
+    }
+
+    pub(crate) fn check_open(&self) -> Result<()> {
+        if self.0.closed.load(Ordering::Relaxed) {
+            return Err(Error::new(ErrorCode::Closed, "the runtime is closed"));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn allow_bots(&self) -> bool {
+        self.0.options.allow_bots == Some(true)
+    }
+
+    pub(crate) fn agent(&self) -> Option<&Agent> {
+        self.0.agent.as_ref()
+    }
+
+    pub(crate) fn cfg(&self) -> &Arc<GatewayConfig> {
+        &self.0.cfg
+    }
+
+    pub(crate) fn store(&self) -> &StoreHandle {
+        &self.0.store
+    }
+
+    pub(crate) fn bot_loops(&self) -> MutexGuard<'_, BotLoops> {
+        self.0.bot_loops.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,16 @@
+//! The turn: nine stages from a raw event to delivered replies.
+
+mod bot_loop;
+mod facts;
+mod gates;
+mod history;
+mod host;
+mod pipeline;
+mod plan;
+mod progress;
+
+pub(crate) use bot_loop::BotLoops;
+pub(crate) use gates::commands_authorized;
+pub use history::MapAccess;
+pub use host::{ContextHead, Form, Hook, Host, Ingested, Resolved};
+pub use pipeline::{Call, Outcome, default_event_class, run, run_standalone};

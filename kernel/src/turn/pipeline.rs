@@ -1,0 +1,379 @@
+//! The stages of a turn, in order. Every entry point joins this one pipeline.
+
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+use tracing::{Instrument, Span};
+
+use super::{
+    Form, Host, Ingested, facts,
+    gates::{self, Circumstances},
+    history::{self, History},
+    plan::{self, Plan},
+    progress::Progress,
+};
+use crate::{
+    Runtime,
+    abort::unless_aborted,
+    error::{Error, Result, log_secondary},
+    limits,
+    reply::{self, Courier, Deliveries, Prefix},
+    types::{
+        AdmissionKind, ChannelEventClass, ChannelEventKind, ChannelTurnAdmission,
+        ChannelTurnStage as Stage, DispatchResult, DropAdmission, GateReason, PreflightFacts,
+        ReplyMode, RunParams, StageEvent,
+    },
+};
+
+/// One call of an entry point.
+pub struct Call {
+    /// The channel and account.
+    pub params: RunParams,
+    /// Ends the turn early, with the error `aborted`.
+    pub abort: Option<CancellationToken>,
+}
+
+/// How a turn ended.
+pub struct Outcome {
+    /// The admission. It is `drop`, with the reason `error`, if the turn failed before the gates.
+    pub admission: ChannelTurnAdmission,
+    /// The dispatch stage passed.
+    pub dispatched: bool,
+    /// The routed session, once known.
+    pub route_session_key: Option<String>,
+    /// What the dispatch returned, if that has the usual shape.
+    pub dispatch_result: Option<DispatchResult>,
+    /// What went out through the turn's delivery, even if the turn failed afterwards.
+    pub deliveries: Deliveries,
+    /// The first failure.
+    pub error: Option<Error>,
+}
+
+/// The class of an event whose adapter does not classify.
+pub fn default_event_class() -> ChannelEventClass {
+    ChannelEventClass::new(ChannelEventKind::Message, true)
+}
+
+/// Runs all nine stages.
+pub async fn run(runtime: &Runtime, host: &mut impl Host, call: Call) -> Outcome {
+    Pipeline::new(runtime, host, call).drive(Entry::Adapter).await
+}
+
+/// Runs record, dispatch and finalize for a turn that the caller resolved.
+pub async fn run_standalone(runtime: &Runtime, host: &mut impl Host, call: Call) -> Outcome {
+    Pipeline::new(runtime, host, call).drive(Entry::Standalone).await
+}
+
+enum Entry {
+    Adapter,
+    Standalone,
+}
+
+/// Why a turn skips to `finalize`.
+enum Stop {
+    Refused(ChannelTurnAdmission),
+    Failed(Error),
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+struct Pipeline<'a, H> {
+    runtime: &'a Runtime,
+    host: &'a mut H,
+    call: Call,
+    progress: Progress,
+    history: Option<History>,
+    outcome: Outcome,
+}
+
+impl<'a, H: Host> Pipeline<'a, H> {
+    fn new(runtime: &'a Runtime, host: &'a mut H, call: Call) -> Self {
+        let progress = Progress::new(&call.params.channel, call.params.account_id.as_deref());
+        let outcome = Outcome {
+            admission: ChannelTurnAdmission::drop("error"),
+            dispatched: false,
+            route_session_key: None,
+            dispatch_result: None,
+            deliveries: Deliveries::default(),
+            error: None,
+        };
+        Self { runtime, host, call, progress, history: None, outcome }
+    }
+
+    async fn drive(mut self, entry: Entry) -> Outcome {
+        let RunParams { channel, account_id, .. } = &self.call.params;
+        let span = tracing::info_span!("turn", channel, account_id);
+        async {
+            // Every exit, refusals and errors included, passes through finalize.
+            let stop = self.stages(entry).await.err();
+            self.finalize(stop).await;
+        }
+        .instrument(span)
+        .await;
+        self.outcome
+    }
+
+    async fn stages(&mut self, entry: Entry) -> Result<(), Stop> {
+        let abort = self.call.abort.clone();
+        let until_dispatch = async {
+            let mut plan = match entry {
+                Entry::Adapter => self.admit().await?,
+                Entry::Standalone => self.join().await?,
+            };
+            let span = self.enter(Stage::Record);
+            self.record(&mut plan).instrument(span).await?;
+            Ok::<_, Stop>(plan)
+        };
+        let plan = unless_aborted(abort.as_ref(), until_dispatch).await??;
+        // The dispatcher watches for an abort itself, since it has typing to stop.
+        let span = self.enter(Stage::Dispatch);
+        Ok(self.dispatch(&plan).instrument(span).await?)
+    }
+
+    async fn admit(&mut self) -> Result<Plan, Stop> {
+        let span = self.enter(Stage::Ingest);
+        let mut event = self.ingest().instrument(span).await?;
+        let span = self.enter(Stage::Classify);
+        self.classify(&mut event).instrument(span).await?;
+        let span = self.enter(Stage::Preflight);
+        self.preflight(&mut event).instrument(span).await?;
+        let span = self.enter(Stage::Resolve);
+        let (mut plan, admission) = self.resolve(Some(&event)).instrument(span).await?;
+        let span = self.enter(Stage::Authorize);
+        self.authorize(&plan, admission, &event).instrument(span).await?;
+        let span = self.enter(Stage::Assemble);
+        self.assemble(&mut plan).instrument(span).await?;
+        Ok(plan)
+    }
+
+    /// Takes a turn that the caller resolved and vouches for: no gate applies, and no stage is logged.
+    async fn join(&mut self) -> Result<Plan, Stop> {
+        self.runtime.check_open()?;
+        let (mut plan, admission) = self.resolve(None).await?;
+        self.pass(admission);
+        self.assemble(&mut plan).await?;
+        Ok(plan)
+    }
+
+    fn enter(&mut self, stage: Stage) -> Span {
+        self.progress.enter(self.host, stage)
+    }
+
+    async fn ingest(&mut self) -> Result<Ingested, Stop> {
+        self.runtime.check_open()?;
+        let Some(input) = self.host.ingest().await? else {
+            return Err(Stop::Refused(ChannelTurnAdmission::drop("ingest-null")));
+        };
+        self.progress.known.message_id = Some(input.id.clone());
+        limits::check_input(&input)?;
+        Ok(Ingested { input, class: default_event_class(), preflight: PreflightFacts::default() })
+    }
+
+    async fn classify(&mut self, event: &mut Ingested) -> Result<(), Stop> {
+        if let Some(class) = self.host.classify(event).await? {
+            event.class = class;
+        }
+        if event.class.can_start_agent_turn {
+            return Ok(());
+        }
+        Err(Stop::Refused(ChannelTurnAdmission::handled(format!("event:{}", event.class.kind))))
+    }
+
+    async fn preflight(&mut self, event: &mut Ingested) -> Result<(), Stop> {
+        let Some(preflight) = self.host.preflight(event).await? else { return Ok(()) };
+        event.preflight = preflight;
+        let PreflightFacts { admission, message, history, .. } = &event.preflight;
+        self.progress.known.preview = message.as_ref().and_then(|it| it.preview.clone());
+        let Some(refusal) = admission.as_ref().filter(|it| it.is_refusal()) else { return Ok(()) };
+        if refusal.records_history() {
+            if history.as_ref().is_none_or(|history| history.history_key.is_none()) {
+                let problem = "is missing; a drop with `recordHistory` must say where to keep it";
+                return Err(Error::invalid("preflight.history.historyKey", problem).into());
+            }
+            self.history = History::locate(self.host, history.as_ref(), &self.call.params, None);
+            self.keep_history(None, Some(event)).await?;
+        }
+        Err(Stop::Refused(refusal.clone()))
+    }
+
+    async fn resolve(
+        &mut self,
+        event: Option<&Ingested>,
+    ) -> Result<(Plan, ChannelTurnAdmission), Stop> {
+        let mut plan = self.plan(event).await?;
+        let preflight = event.map(|event| &event.preflight);
+        let options = plan.params.history.as_ref().or_else(|| preflight?.history.as_ref());
+        if options.is_some() || plan.from_facts {
+            self.history =
+                History::locate(self.host, options, &self.call.params, plan.facts.as_ref());
+        }
+        let admission = plan.params.admission.take().or_else(|| preflight?.admission.clone());
+        let admission = admission.unwrap_or_else(ChannelTurnAdmission::dispatch);
+        if !admission.is_refusal() {
+            plan.check_runnable()?;
+            return Ok((plan, admission));
+        }
+        if admission.records_history() {
+            // A denied sender's words must not reach the agent by way of history.
+            let gate = event.and_then(|event| self.gate(&plan, event, false));
+            let has_text = plan.facts.is_some() || event.is_some();
+            if has_text && gate.is_none_or(|reason| reason == GateReason::MentionRequired) {
+                self.keep_history(Some(&plan), event).await?;
+            }
+        }
+        Err(Stop::Refused(admission))
+    }
+
+    async fn plan(&mut self, event: Option<&Ingested>) -> Result<Plan> {
+        let mut turn = self.host.resolve(event).await?;
+        let mut facts = None;
+        if let Some(given) = turn.params.facts.take() {
+            let cfg = if given.route.is_none() { Some(self.host.config().await?) } else { None };
+            let call = &self.call.params;
+            facts = Some(facts::complete(given, &turn.params, call, event, cfg.as_deref())?);
+        }
+        let from_facts = turn.context.is_none();
+        let plan =
+            Plan { params: turn.params, facts, context: turn.context, from_facts, form: turn.form };
+        self.progress.learn(&plan);
+        self.outcome.route_session_key = plan.route_session_key().map(str::to_owned);
+        Ok(plan)
+    }
+
+    async fn authorize(
+        &mut self,
+        plan: &Plan,
+        admission: ChannelTurnAdmission,
+        event: &Ingested,
+    ) -> Result<(), Stop> {
+        if let Some(reason) = self.gate(plan, event, true) {
+            let mut refusal = DropAdmission::new(reason.as_str());
+            if reason == GateReason::MentionRequired {
+                refusal.record_history = Some(true);
+                self.keep_history(Some(plan), Some(event)).await?;
+            }
+            return Err(Stop::Refused(refusal.into()));
+        }
+        self.pass(admission);
+        self.host.on_admitted(&self.outcome.admission, event).await?;
+        if plan.facts.is_none() {
+            self.progress.leave_because(self.host, "no-facts");
+        }
+        Ok(())
+    }
+
+    /// The gate that refuses the turn. With `admitting`, a bot that passes counts towards a loop.
+    fn gate(&self, plan: &Plan, event: &Ingested, admitting: bool) -> Option<GateReason> {
+        let facts = plan.facts.as_ref()?;
+        let allow_bots = plan.params.allow_bots.unwrap_or(self.runtime.allow_bots());
+        let mut given =
+            Circumstances { event: event.class.kind, allow_bots, bots_are_looping: false };
+        if facts.sender.is_bot != Some(true) {
+            return gates::refusal(facts, given);
+        }
+        // Threads count together, or bots that answer in a new thread each time would never stop.
+        let conversation = plan::conversation_key(facts, false);
+        let mut loops = self.runtime.bot_loops();
+        let now = Instant::now();
+        given.bots_are_looping = loops.is_looping(&conversation, now);
+        let refusal = gates::refusal(facts, given);
+        if admitting && refusal.is_none() {
+            loops.admit(&conversation, now);
+        }
+        refusal
+    }
+
+    fn pass(&mut self, admission: ChannelTurnAdmission) {
+        self.progress.decide(&admission);
+        self.outcome.admission = admission;
+    }
+
+    async fn keep_history(&mut self, plan: Option<&Plan>, event: Option<&Ingested>) -> Result<()> {
+        let Some(pending) = &self.history else { return Ok(()) };
+        let entry = history::entry(plan.and_then(|plan| plan.facts.as_ref()), event)?;
+        pending.keep(self.host, self.runtime.store(), entry).await
+    }
+
+    async fn assemble(&mut self, plan: &mut Plan) -> Result<()> {
+        if let (None, Some(facts)) = (&plan.context, &plan.facts) {
+            plan.context = Some(self.host.build_context(facts).await?);
+            self.progress.known.session_key = plan.session_key().map(str::to_owned);
+        }
+        let Some(pending) = &mut self.history else { return Ok(()) };
+        let entries = pending.read(self.host, self.runtime.store()).await?;
+        if !entries.is_empty() && plan.context.as_ref().is_some_and(|it| !it.has_history) {
+            self.host.add_history(entries).await?;
+        }
+        Ok(())
+    }
+
+    async fn record(&mut self, plan: &mut Plan) -> Result<()> {
+        let Err(error) = self.host.record(plan.take_record()).await else { return Ok(()) };
+        self.progress.leave(self.host, StageEvent::Error, Some(&error));
+        log_secondary("onPreDispatchFailure", self.host.on_pre_dispatch_failure(&error).await);
+        Err(error)
+    }
+
+    async fn dispatch(&mut self, plan: &Plan) -> Result<()> {
+        let observing = self.outcome.admission.kind() == AdmissionKind::ObserveOnly;
+        self.outcome.dispatch_result = match plan.form {
+            Some(Form::Prepared) if observing => Some(reply::nothing_dispatched()),
+            Some(Form::Prepared) => {
+                unless_aborted(self.call.abort.as_ref(), self.host.run_dispatch()).await??
+            }
+            // Boxed, so that prepared and refused turns do not carry the dispatcher's state.
+            _ => Some(Box::pin(self.dispatch_replies(plan, observing)).await?),
+        };
+        self.outcome.dispatched = true;
+        if let Some(pending) = &self.history {
+            // The replies are out. Failing now would invite a retry that doubles them.
+            let removed = pending.remove_read(self.host, self.runtime.store()).await;
+            log_secondary("clearing pending history", removed);
+        }
+        Ok(())
+    }
+
+    async fn dispatch_replies(&mut self, plan: &Plan, observing: bool) -> Result<DispatchResult> {
+        let (replies, setup) = self.host.replies().await?;
+        let mut prefix = Prefix::default();
+        if setup.configured_prefix {
+            let cfg = self.host.config().await?;
+            let known = &self.progress.known;
+            prefix =
+                Prefix::configured(&cfg, plan.agent_id(), &known.channel, known.account_id.as_deref());
+        }
+        let target = plan.target();
+        let muted = observing || target.as_ref().is_some_and(|it| it.mode == Some(ReplyMode::None));
+        let deliveries = &mut self.outcome.deliveries;
+        let courier = Courier::new(&replies, &setup, target, muted, deliveries)?;
+        reply::dispatch(courier, &setup, prefix, self.call.abort.as_ref()).await
+    }
+
+    async fn finalize(&mut self, stop: Option<Stop>) {
+        match stop {
+            None => {}
+            Some(Stop::Refused(admission)) => {
+                let handled = admission.kind() == AdmissionKind::Handled;
+                self.pass(admission);
+                let event = if handled { StageEvent::Handled } else { StageEvent::Drop };
+                self.progress.leave(self.host, event, None);
+            }
+            Some(Stop::Failed(error)) => {
+                self.progress.leave(self.host, StageEvent::Error, Some(&error));
+                self.progress.decide(&self.outcome.admission);
+                self.outcome.error = Some(error);
+            }
+        }
+        let span = self.enter(Stage::Finalize);
+        match self.host.finalize(&self.outcome).instrument(span).await {
+            Ok(()) => self.progress.leave(self.host, StageEvent::Done, None),
+            Err(error) => {
+                self.progress.leave(self.host, StageEvent::Error, Some(&error));
+                self.outcome.error.get_or_insert(error);
+            }
+        }
+    }
+}
