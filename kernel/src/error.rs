@@ -35,6 +35,19 @@ impl Error {
         Self::new(ErrorCode::InvalidInput, format!("{path}: {problem}"))
     }
 
+    /// Restates a generated type's decoding error, with the whole path from `root` to the field.
+    #[doc(hidden)]
+    pub fn undecodable(root: &str, cause: &serde_json::Error) -> Self {
+        let message = cause.to_string();
+        let message = message.rsplit_once(" at line ").map_or(&*message, |(message, _)| message);
+        let located = message.strip_prefix("at ").and_then(|rest| rest.split_once(": "));
+        let (inner, problem) = located.unwrap_or(("", message));
+        let missing = problem.strip_prefix("missing field `").and_then(|it| it.strip_suffix('`'));
+        let steps = [root, inner, missing.unwrap_or("")].into_iter().filter(|it| !it.is_empty());
+        let path = steps.collect::<Vec<_>>().join(".").replace(".[", "[").replace(".(", "(");
+        Self::invalid(&path, if missing.is_some() { "is missing" } else { problem })
+    }
+
     /// The stable code to branch on.
     pub fn code(&self) -> &ErrorCode {
         &self.0.code
@@ -49,7 +62,11 @@ impl Error {
 /// Reports a failure that must not fail its turn. Only the code: a hook's error may quote a message.
 pub(crate) fn log_secondary(during: &str, result: Result<()>) {
     if let Err(error) = result {
-        tracing::warn!(during, code = error.code().as_str(), "a failure that does not end the turn");
+        tracing::warn!(
+            during,
+            code = error.code().as_str(),
+            "a failure that does not end the turn"
+        );
     }
 }
 

@@ -1,21 +1,61 @@
 //! The turn kernel of a chat-agent gateway: from a channel's message to the agent's delivered reply.
+//!
+//! A channel plugin implements [`Adapter`]: it says what a platform's event means, and how to send a
+//! reply. [`Runtime::run`] does the rest, in nine stages.
+//!
+//! ```
+#![doc = include_str!("../examples/echo.rs")]
+//! ```
 
+#![forbid(unsafe_code)]
+
+mod abort;
 mod chunk;
+mod context;
+mod conveniences;
 mod error;
 #[rustfmt::skip]
 mod generated;
+mod limits;
+mod plugin;
 mod reply;
 mod routing;
+mod runtime;
 mod session;
 mod store;
 mod text;
+mod turn;
 
 pub use chunk::chunk_text;
+pub use context::finalize_context;
 pub use error::{BoxError, Error, HookResult, Result};
+pub use plugin::{
+    Adapter, AgentTurn, Assembled, Delivery, Event, HistoryMap, Prepared, Replies, RunOptions,
+    Turn, TurnInfo, TurnResult, Typing,
+};
 pub use routing::resolve_agent_route;
-pub use session::Recorded;
+pub use runtime::{Runtime, RuntimeBuilder};
+pub use tokio_util::sync::CancellationToken;
 
 /// The data that plugins and the kernel exchange, generated from `schema/`.
 pub mod types {
     pub use crate::generated::*;
+}
+
+/// What a language binding needs to run the kernel. It is outside the stability promise.
+#[doc(hidden)]
+pub mod host {
+    pub use crate::{
+        context::{SANITIZED_KEYS, flatten},
+        limits::{MAX_TEXT_BYTES, check_text},
+        reply::{
+            CONTENT_KEYS, Deliveries, Prefix, REPLY_BUFFER, Reply, ReplyHost, ReplySetup, Rewrite,
+            dispatch_standalone, no_agent, select_model,
+        },
+        session::{Recorded, Sessions},
+        turn::{
+            Call, ContextHead, Entry, Form, Hook, Host, Ingested, MapAccess, Outcome, Resolved,
+            default_event_class, run,
+        },
+    };
 }

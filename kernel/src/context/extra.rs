@@ -25,8 +25,6 @@ pub(super) fn overwrite(
             fields.insert(key.clone(), value.clone());
         }
     }
-    // serde's own message would quote the value, which may be message text.
-    serde_path_to_error::deserialize(Value::Object(fields)).map_err(|error| {
-        Error::invalid(&format!("extra.{}", error.path()), "has the wrong type for this context key")
-    })
+    serde_json::from_value(Value::Object(fields))
+        .map_err(|cause| Error::undecodable("extra", &cause))
 }

@@ -1,10 +1,10 @@
 //! The last step of building a context. Running it again changes nothing.
 
-use super::{label::conversation_label, sanitize};
-use crate::{
-    text::{non_blank, trim},
-    types::{ConversationKind, FinalizedMsgContext},
+use super::{
+    label::{conversation_kind, conversation_label},
+    sanitize,
 };
+use crate::{text::non_blank, types::FinalizedMsgContext};
 
 /// The context keys that hold a sender's text. Any other kind of value there counts as absent.
 pub const SANITIZED_KEYS: [&str; 9] = [
@@ -35,7 +35,7 @@ pub fn finalize_context(ctx: &mut FinalizedMsgContext) {
     if let Some(kind) = kind.filter(|kind| ctx.chat_type.as_deref() != Some(kind.as_str())) {
         ctx.chat_type = Some(kind.as_str().to_owned());
     }
-    if let Some(label) = conversation_label(ctx, kind) {
+    if let Some(label) = conversation_label(ctx) {
         ctx.conversation_label = Some(label);
     }
     fill_media_types(ctx);
@@ -59,13 +59,6 @@ fn sanitize_texts(ctx: &mut FinalizedMsgContext) {
         untrusted.retain(|text| !text.is_empty());
         untrusted.iter_mut().for_each(sanitize);
     }
-}
-
-fn conversation_kind(chat_type: &str) -> Option<ConversationKind> {
-    use ConversationKind::{Channel, Direct, Group};
-    [("direct", Direct), ("dm", Direct), ("group", Group), ("channel", Channel)]
-        .into_iter()
-        .find_map(|(name, kind)| trim(chat_type).eq_ignore_ascii_case(name).then_some(kind))
 }
 
 fn fill_media_types(ctx: &mut FinalizedMsgContext) {

@@ -1,18 +1,22 @@
 //! The name by which people know a conversation.
 
 use crate::{
-    text::{is_space, non_blank},
+    text::{is_space, non_blank, trim},
     types::{ConversationKind, FinalizedMsgContext},
 };
 
-pub(super) fn conversation_label(
-    ctx: &FinalizedMsgContext,
-    kind: Option<ConversationKind>,
-) -> Option<String> {
+pub(super) fn conversation_kind(chat_type: &str) -> Option<ConversationKind> {
+    use ConversationKind::{Channel, Direct, Group};
+    [("direct", Direct), ("dm", Direct), ("group", Group), ("channel", Channel)]
+        .into_iter()
+        .find_map(|(name, kind)| trim(chat_type).eq_ignore_ascii_case(name).then_some(kind))
+}
+
+pub(crate) fn conversation_label(ctx: &FinalizedMsgContext) -> Option<String> {
     if let Some(label) = first_non_blank([&ctx.conversation_label, &ctx.thread_label]) {
         return Some(label.to_owned());
     }
-    if kind == Some(ConversationKind::Direct) {
+    if ctx.chat_type.as_deref().and_then(conversation_kind) == Some(ConversationKind::Direct) {
         return first_non_blank([&ctx.sender_name, &ctx.from]).map(str::to_owned);
     }
     let name =

@@ -86,9 +86,15 @@ mod tests {
 
     #[test]
     fn leaves_near_misses() {
-        for text in
-            ["[ſystem]", "[systems]", "[\u{85}system]", "[system", "System:x", "a System: b", "éééé:"]
-        {
+        for text in [
+            "[ſystem]",
+            "[systems]",
+            "[\u{85}system]",
+            "[system",
+            "System:x",
+            "a System: b",
+            "éééé:",
+        ] {
             assert_eq!(sanitized(text), text);
         }
     }

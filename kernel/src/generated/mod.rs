@@ -4226,6 +4226,8 @@ pub enum ErrorCode {
     StoreTooNew,
     /// A `sessions.json` file could not be read.
     ImportFailed,
+    /// The npm package has no addon for this platform. The message says how to build one.
+    NoAddon,
     /// A fault in turnkit itself.
     Internal,
     /// A value that the schema does not list.
@@ -4247,6 +4249,7 @@ impl ErrorCode {
             Self::StoreDamaged => "store-damaged",
             Self::StoreTooNew => "store-too-new",
             Self::ImportFailed => "import-failed",
+            Self::NoAddon => "no-addon",
             Self::Internal => "internal",
             Self::Other(text) => text,
         }
@@ -4275,6 +4278,7 @@ impl std::str::FromStr for ErrorCode {
                 "store-damaged" => Self::StoreDamaged,
                 "store-too-new" => Self::StoreTooNew,
                 "import-failed" => Self::ImportFailed,
+                "no-addon" => Self::NoAddon,
                 "internal" => Self::Internal,
                 _ => Self::Other(text.to_owned()),
             },
@@ -5466,7 +5470,7 @@ impl<'de> serde::Deserialize<'de> for ReplyMode {
 pub struct PartialReplyPlanFacts {
     /// The address of the conversation. In a turn's facts it defaults to the conversation's id.
     pub to: Option<String>,
-    /// The address that the message arrived at, stored as the session's origin and last route.
+    /// The address that the message arrived at, stored as the session's origin.
     pub originating_to: Option<String>,
     /// The platform's own channel id, overriding the conversation's.
     pub native_channel_id: Option<String>,
@@ -5663,7 +5667,7 @@ impl codec::Object for PartialReplyPlanFacts {
 pub struct ReplyPlanFacts {
     /// The address of the conversation. In a turn's facts it defaults to the conversation's id.
     pub to: String,
-    /// The address that the message arrived at, stored as the session's origin and last route.
+    /// The address that the message arrived at, stored as the session's origin.
     pub originating_to: Option<String>,
     /// The platform's own channel id, overriding the conversation's.
     pub native_channel_id: Option<String>,

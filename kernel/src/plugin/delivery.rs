@@ -13,7 +13,8 @@ use crate::{
 };
 
 type Outgoing = (ReplyPayload, ChannelDeliveryInfo);
-type OnDelivered = dyn Fn(&ReplyPayload, &ChannelDeliveryInfo, &ChannelDeliveryResult) + Send + Sync;
+type OnDelivered =
+    dyn Fn(&ReplyPayload, &ChannelDeliveryInfo, &ChannelDeliveryResult) + Send + Sync;
 type OnError = dyn Fn(&Error, &ChannelDeliveryInfo) + Send + Sync;
 type OnSkip = dyn Fn(&ReplyPayload, ReplyKind, SkipReason) + Send + Sync;
 
@@ -55,7 +56,9 @@ impl Delivery {
 
     /// A delivery that sends nothing.
     pub fn noop() -> Self {
-        Self::new(|_, _| async { Ok(ChannelDeliveryResult::default().with_visible_reply_sent(false)) })
+        Self::new(|_, _| async {
+            Ok(ChannelDeliveryResult::default().with_visible_reply_sent(false))
+        })
     }
 
     /// Splits long text, as [`chunk_text`](crate::chunk_text) does.

@@ -11,7 +11,7 @@ use crate::{
     context::finalize_context,
     error::{HookResult, Result},
     reply::{self, Prefix},
-    turn::{self, Outcome},
+    turn::{self, Entry, Outcome},
     types::{DispatchResult, FinalizedMsgContext, NormalizedTurnInput},
 };
 
@@ -28,7 +28,7 @@ impl Runtime {
         raw: A::Raw,
     ) -> Result<TurnResult> {
         let (mut host, call) = RustHost::new(self, options.into(), adapter, &raw);
-        let outcome = turn::run(self, &mut host, call).await;
+        let outcome = turn::run(self, &mut host, call, Entry::Adapter).await;
         settle(&host, outcome)
     }
 
@@ -94,7 +94,7 @@ impl Runtime {
     async fn run_standalone(&self, options: RunOptions, turn: Turn) -> Result<TurnResult> {
         let (mut host, call) = RustHost::new(self, options, &NoAdapter, &());
         host.turn = Some(turn.parts);
-        let outcome = turn::run_standalone(self, &mut host, call).await;
+        let outcome = turn::run(self, &mut host, call, Entry::Standalone).await;
         settle(&host, outcome)
     }
 }

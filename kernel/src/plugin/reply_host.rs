@@ -87,7 +87,8 @@ impl ReplyHost for RustReplies {
     ) -> Result<Option<Reply>> {
         match &self.delivery.prepare {
             Some(prepare) if step == Rewrite::Prepare => {
-                let prepared = prepare.call("prepare_payload", (reply.payload, info.clone())).await?;
+                let prepared =
+                    prepare.call("prepare_payload", (reply.payload, info.clone())).await?;
                 Ok(prepared.map(Reply::from))
             }
             _ => Ok(Some(reply)),

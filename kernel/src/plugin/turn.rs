@@ -13,8 +13,8 @@ use crate::{
     },
 };
 
-type RunDispatch = dyn FnOnce(Arc<FinalizedMsgContext>) -> BoxFuture<'static, HookResult<DispatchResult>>
-    + Send;
+type RunDispatch =
+    dyn FnOnce(Arc<FinalizedMsgContext>) -> BoxFuture<'static, HookResult<DispatchResult>> + Send;
 
 pub(super) enum Dispatch {
     Assembled(Box<Delivery>),

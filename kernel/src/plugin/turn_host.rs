@@ -42,8 +42,16 @@ impl<'a, A: Adapter> RustHost<'a, A> {
     ) -> (Self, Call) {
         let RunOptions { params, abort, log, history_map } = options;
         let info = TurnInfo { key: None, attempt: 1, abort: abort.clone().unwrap_or_default() };
-        let host =
-            Self { runtime, adapter, raw, info, log, history_map, history_read_through: 0, turn: None };
+        let host = Self {
+            runtime,
+            adapter,
+            raw,
+            info,
+            log,
+            history_map,
+            history_read_through: 0,
+            turn: None,
+        };
         (host, Call { params, abort })
     }
 
@@ -115,7 +123,11 @@ impl<A: Adapter> Host for RustHost<'_, A> {
         Ok(Resolved { params: std::mem::take(&mut turn.params), context, form })
     }
 
-    async fn on_admitted(&mut self, admission: &ChannelTurnAdmission, event: &Ingested) -> Result<()> {
+    async fn on_admitted(
+        &mut self,
+        admission: &ChannelTurnAdmission,
+        event: &Ingested,
+    ) -> Result<()> {
         let (adapter, event) = (self.adapter, Self::event(self.raw, &self.info, event));
         guarded("on_admitted", async { adapter.on_admitted(admission, event).await }).await
     }

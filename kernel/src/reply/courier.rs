@@ -90,7 +90,8 @@ impl<'a, H: ReplyHost> Courier<'a, H> {
 
     /// Splitting comes after `preparePayload`, so that the limit holds for what is really sent.
     async fn pieces(&self, kind: ReplyKind, reply: Reply) -> Result<Vec<Reply>> {
-        let Some(reply) = self.host.rewrite(Rewrite::Prepare, reply, &self.info(kind)).await? else {
+        let Some(reply) = self.host.rewrite(Rewrite::Prepare, reply, &self.info(kind)).await?
+        else {
             return Ok(Vec::new());
         };
         match (self.chunk, &reply.payload.text) {

@@ -105,7 +105,8 @@ impl<H: ReplyHost> Dispatcher<'_, '_, H> {
     }
 
     fn is_automatic(&self) -> bool {
-        self.setup.reply_options.source_reply_delivery_mode != Some(AutoDeliveryMode::MessageToolOnly)
+        self.setup.reply_options.source_reply_delivery_mode
+            != Some(AutoDeliveryMode::MessageToolOnly)
     }
 
     async fn send(&mut self, kind: ReplyKind, replies: Vec<Reply>) {

@@ -10,8 +10,8 @@ mod typing;
 
 pub(crate) use courier::Courier;
 pub use courier::Deliveries;
-pub(crate) use dispatcher::{dispatch, nothing_dispatched};
 pub use dispatcher::{Prefix, dispatch_standalone, no_agent};
+pub(crate) use dispatcher::{dispatch, nothing_dispatched};
 pub use host::{REPLY_BUFFER, ReplyHost, ReplySetup, Rewrite};
 pub use payload::{CONTENT_KEYS, Reply};
 pub use prefix::select_model;

@@ -42,7 +42,10 @@ impl Reply {
         let payload = &self.payload;
         let mut media = payload.media_url.iter().chain(payload.media_urls.iter().flatten());
         media.any(|url| non_blank(Some(url)).is_some())
-            || [&payload.presentation, &payload.interactive].into_iter().flatten().any(shows_something)
+            || [&payload.presentation, &payload.interactive]
+                .into_iter()
+                .flatten()
+                .any(shows_something)
             || payload.channel_data.as_ref().is_some_and(|data| !data.is_empty())
     }
 

@@ -35,7 +35,7 @@ pub struct Recorded {
 }
 
 /// The sessions of one store.
-pub(crate) struct Sessions {
+pub struct Sessions {
     store: StoreHandle,
     /// The sets that are known to have taken over their file.
     imported: Mutex<HashSet<String>>,
@@ -49,7 +49,7 @@ impl Sessions {
     }
 
     /// Stores a message's metadata and the last route, in one transaction.
-    pub(crate) async fn record(
+    pub async fn record(
         &self,
         params: &RecordSessionParams,
         ctx: &FinalizedMsgContext,
@@ -65,7 +65,7 @@ impl Sessions {
     }
 
     /// The whole entry, unknown fields included.
-    pub(crate) async fn read(&self, params: &ReadSessionParams) -> Result<Option<Entry>> {
+    pub async fn read(&self, params: &ReadSessionParams) -> Result<Option<Entry>> {
         let Some(key) = fold(&params.session_key) else { return Ok(None) };
         let set = self.open_set(params.store_path.as_deref()).await?;
         self.store.read_session(set, &key).await

@@ -131,7 +131,7 @@ fn origin(ctx: &FinalizedMsgContext) -> Entry {
     let trimmed = |text: &Option<String>| non_blank(text.as_deref()).map(str::to_owned);
     let folded = |text: &Option<String>| fold(text.as_deref()?);
     let texts = [
-        ("label", trimmed(&ctx.conversation_label)),
+        ("label", crate::context::conversation_label(ctx)),
         (
             "provider",
             [&ctx.originating_channel, &ctx.surface, &ctx.provider].into_iter().find_map(folded),

@@ -28,11 +28,13 @@ pub(super) fn complete(
     let route = facts.route.unwrap_or_else(|| {
         let no_cfg = GatewayConfig::default();
         let cfg = cfg.unwrap_or(&no_cfg);
-        let route = default_route(cfg, &channel, account_id.as_deref(), &conversation, &facts.sender);
+        let route =
+            default_route(cfg, &channel, account_id.as_deref(), &conversation, &facts.sender);
         redirect(route, turn)
     });
     let from = facts.from;
-    let from = from.unwrap_or_else(|| format!("{channel}:{}:{}", conversation.kind, conversation.id));
+    let from =
+        from.unwrap_or_else(|| format!("{channel}:{}:{}", conversation.kind, conversation.id));
     let reply = reply_plan(facts.reply.unwrap_or_default(), &conversation.id);
     let message = message(facts.message.unwrap_or_default(), event)?;
 
@@ -83,7 +85,10 @@ fn reply_plan(given: PartialReplyPlanFacts, conversation_id: &str) -> ReplyPlanF
     plan
 }
 
-pub(super) fn message(given: PartialMessageFacts, event: Option<&Ingested>) -> Result<MessageFacts> {
+pub(super) fn message(
+    given: PartialMessageFacts,
+    event: Option<&Ingested>,
+) -> Result<MessageFacts> {
     let input = event.map(|event| &event.input);
     let early = event.and_then(|event| event.preflight.message.as_ref());
     let raw_body = (given.raw_body)

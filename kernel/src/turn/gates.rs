@@ -54,7 +54,8 @@ pub(crate) fn commands_authorized(commands: &CommandAccessFacts) -> bool {
 /// Whether the event is an authorized text command; `None` if it is no text command.
 fn text_command(access: &AccessFacts, is_command: bool) -> Option<bool> {
     let commands = access.commands.as_ref()?;
-    (is_command && commands.allow_text_commands == Some(true)).then(|| commands_authorized(commands))
+    (is_command && commands.allow_text_commands == Some(true))
+        .then(|| commands_authorized(commands))
 }
 
 fn blocks_command(access: &AccessFacts, is_command: bool) -> bool {
@@ -71,5 +72,7 @@ fn lacks_mention(access: &AccessFacts, is_command: bool) -> bool {
             || (text_command(access, is_command) == Some(true)
                 && mentions.has_any_mention != Some(true))
     });
-    mentions.should_skip.unwrap_or(required == Some(true) && mentions.can_detect_mention && !present)
+    mentions
+        .should_skip
+        .unwrap_or(required == Some(true) && mentions.can_detect_mention && !present)
 }

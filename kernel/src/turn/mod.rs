@@ -13,4 +13,4 @@ pub(crate) use bot_loop::BotLoops;
 pub(crate) use gates::commands_authorized;
 pub use history::MapAccess;
 pub use host::{ContextHead, Form, Hook, Host, Ingested, Resolved};
-pub use pipeline::{Call, Outcome, default_event_class, run, run_standalone};
+pub use pipeline::{Call, Entry, Outcome, default_event_class, run};

@@ -53,19 +53,17 @@ pub fn default_event_class() -> ChannelEventClass {
     ChannelEventClass::new(ChannelEventKind::Message, true)
 }
 
-/// Runs all nine stages.
-pub async fn run(runtime: &Runtime, host: &mut impl Host, call: Call) -> Outcome {
-    Pipeline::new(runtime, host, call).drive(Entry::Adapter).await
-}
-
-/// Runs record, dispatch and finalize for a turn that the caller resolved.
-pub async fn run_standalone(runtime: &Runtime, host: &mut impl Host, call: Call) -> Outcome {
-    Pipeline::new(runtime, host, call).drive(Entry::Standalone).await
-}
-
-enum Entry {
+/// Where a turn joins the pipeline.
+pub enum Entry {
+    /// At `ingest`, for all nine stages.
     Adapter,
+    /// At `record`, resolved by its caller.
     Standalone,
+}
+
+/// Runs a turn.
+pub async fn run(runtime: &Runtime, host: &mut impl Host, call: Call, entry: Entry) -> Outcome {
+    Pipeline::new(runtime, host, call).drive(entry).await
 }
 
 /// Why a turn skips to `finalize`.
@@ -342,8 +340,12 @@ impl<'a, H: Host> Pipeline<'a, H> {
         if setup.configured_prefix {
             let cfg = self.host.config().await?;
             let known = &self.progress.known;
-            prefix =
-                Prefix::configured(&cfg, plan.agent_id(), &known.channel, known.account_id.as_deref());
+            prefix = Prefix::configured(
+                &cfg,
+                plan.agent_id(),
+                &known.channel,
+                known.account_id.as_deref(),
+            );
         }
         let target = plan.target();
         let muted = observing || target.as_ref().is_some_and(|it| it.mode == Some(ReplyMode::None));

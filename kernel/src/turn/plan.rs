@@ -27,7 +27,10 @@ impl Plan {
     /// Checks that an admitted turn has all that the later stages need.
     pub fn check_runnable(&self) -> Result<()> {
         if self.facts.is_none() && self.context.is_none() {
-            return Err(Error::invalid("facts", "is missing; a turn needs `facts` or `ctxPayload`"));
+            return Err(Error::invalid(
+                "facts",
+                "is missing; a turn needs `facts` or `ctxPayload`",
+            ));
         }
         if self.form.is_none() {
             let problem = "is missing; a turn needs `delivery` or `runDispatch`";

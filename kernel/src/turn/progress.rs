@@ -58,7 +58,10 @@ impl Progress {
         if let Some(channel) = params.channel.as_ref().or(facts.map(|facts| &facts.channel)) {
             known.channel.clone_from(channel);
         }
-        set(&mut known.account_id, params.account_id.as_deref().or_else(|| plan::account_id(facts?)));
+        set(
+            &mut known.account_id,
+            params.account_id.as_deref().or_else(|| plan::account_id(facts?)),
+        );
         set(&mut known.session_key, plan.session_key());
         set(&mut known.preview, facts.and_then(|facts| facts.message.preview.as_deref()));
         if known.message_id.is_none() {

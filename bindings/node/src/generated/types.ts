@@ -586,6 +586,8 @@ export type ErrorCode =
   | "store-too-new"
   /** A `sessions.json` file could not be read. */
   | "import-failed"
+  /** The npm package has no addon for this platform. The message says how to build one. */
+  | "no-addon"
   /** A fault in turnkit itself. */
   | "internal"
   | (string & {});
@@ -747,7 +749,7 @@ export type ReplyMode =
 export interface PartialReplyPlanFacts {
   /** The address of the conversation. In a turn's facts it defaults to the conversation's id. */
   to?: string | null | undefined;
-  /** The address that the message arrived at, stored as the session's origin and last route. */
+  /** The address that the message arrived at, stored as the session's origin. */
   originatingTo?: string | null | undefined;
   /** The platform's own channel id, overriding the conversation's. */
   nativeChannelId?: string | null | undefined;
@@ -771,7 +773,7 @@ export interface PartialReplyPlanFacts {
 export interface ReplyPlanFacts {
   /** The address of the conversation. In a turn's facts it defaults to the conversation's id. */
   to: string;
-  /** The address that the message arrived at, stored as the session's origin and last route. */
+  /** The address that the message arrived at, stored as the session's origin. */
   originatingTo?: string | null | undefined;
   /** The platform's own channel id, overriding the conversation's. */
   nativeChannelId?: string | null | undefined;

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::names::{Names, property, string};
 use crate::error::Result;
-use crate::model::{Kind, Model, Rest, Ty, TypeId};
+use crate::model::{Kind, Model, Ty, TypeId};
 
 #[derive(Template)]
 #[template(path = "shapes.ts.txt")]
@@ -115,7 +115,6 @@ impl<'a> Survey<'a> {
                 Kind::Tuple(_) => self.is_any = true,
                 Kind::Alias(ty) | Kind::Newtype(ty) => self.add(model, ty),
                 Kind::Struct(object) => {
-                    self.is_any |= matches!(object.rest, Rest::Keep(_));
                     self.fields.get_or_insert_default();
                     object.fields.iter().for_each(|field| self.add_field(&field.key, &field.ty));
                 }

@@ -1,0 +1,64 @@
+//! The kernel's pure functions and constants.
+
+use napi_derive::napi;
+use serde_json::{Map, Value, json};
+use turnkit::{
+    host::{self, CONTENT_KEYS, REPLY_BUFFER, SANITIZED_KEYS},
+    types::{FinalizedMsgContext, ResponsePrefixContext},
+};
+
+use crate::decode::{decode, encode, export};
+
+/// The kernel's constants that JavaScript needs.
+#[napi]
+pub fn constants() -> String {
+    json!({
+        "contentKeys": CONTENT_KEYS,
+        "sanitizedKeys": SANITIZED_KEYS,
+        "replyBuffer": REPLY_BUFFER,
+        "maxTextBytes": host::MAX_TEXT_BYTES,
+        "defaultEventClass": host::default_event_class(),
+    })
+    .to_string()
+}
+
+/// Finalizes a context, and gives only the keys that changed.
+#[napi]
+pub fn finalize_context(ctx: String) -> napi::Result<String, String> {
+    export(|| {
+        let before: Map<String, Value> = decode("ctx", &ctx)?;
+        let mut ctx: FinalizedMsgContext = decode("ctx", &ctx)?;
+        turnkit::finalize_context(&mut ctx);
+        let Value::Object(mut changed) = json!(ctx) else { return encode(&ctx) };
+        changed.retain(|key, value| before.get(key) != Some(value));
+        encode(&changed)
+    })
+}
+
+/// Refuses a text that is past the limit.
+#[napi]
+pub fn check_text(path: String, text: String) -> napi::Result<(), String> {
+    export(|| host::check_text(path, Some(&text)))
+}
+
+/// Picks the agent and session.
+#[napi]
+pub fn resolve_agent_route(cfg: String, params: String) -> napi::Result<String, String> {
+    export(|| encode(&turnkit::resolve_agent_route(&decode("cfg", &cfg)?, &decode("", &params)?)))
+}
+
+/// Splits a text.
+#[napi]
+pub fn chunk_text(text: String, options: String) -> napi::Result<Vec<String>, String> {
+    export(|| turnkit::chunk_text(&text, &decode("options", &options)?))
+}
+
+/// Gives the response prefix's context after the agent chose a model.
+#[napi]
+pub fn select_model(context: String, selection: String) -> napi::Result<String, String> {
+    export(|| {
+        let mut context: ResponsePrefixContext = decode("responsePrefixContext", &context)?;
+        host::select_model(&mut context, &decode("onModelSelected", &selection)?);
+        encode(&context)
+    })
+}

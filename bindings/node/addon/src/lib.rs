@@ -1,0 +1,11 @@
+//! The Node.js addon of the `turnkit` package. It moves values and calls hooks, and decides nothing.
+//!
+//! Data crosses as JSON text. A plugin's own objects stay in JavaScript, behind integer handles.
+
+mod bridge;
+mod decode;
+pub mod functions;
+pub mod operation;
+mod reply_host;
+pub mod runtime;
+mod turn_host;

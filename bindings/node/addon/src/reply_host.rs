@@ -1,0 +1,138 @@
+//! Asks JavaScript to call the agent, delivery and typing hooks of a dispatch.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use turnkit::{
+    Error, Result,
+    host::{Prefix, Reply, ReplyHost, Rewrite, no_agent},
+    types::{
+        ChannelDeliveryInfo, ChannelDeliveryResult, ReplyKind, ResponsePrefixContext, SkipReason,
+    },
+};
+
+use crate::bridge::{Bridge, WireError};
+
+/// Which optional hooks a dispatch has, so that absent ones cost no crossing.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ReplyHooks {
+    agent: bool,
+    transform_reply_payload: bool,
+    before_deliver: bool,
+    prepare_payload: bool,
+    on_delivered: bool,
+}
+
+pub struct JsReplies {
+    bridge: Bridge,
+    hooks: ReplyHooks,
+}
+
+/// A reply as JavaScript needs it: its own payload's handle, and what the kernel made of that.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct WireReply<'a> {
+    handle: u32,
+    text: &'a Option<String>,
+    text_only: bool,
+}
+
+fn wire(reply: &Reply) -> WireReply<'_> {
+    WireReply { handle: reply.handle, text: &reply.payload.text, text_only: reply.text_only }
+}
+
+impl JsReplies {
+    pub fn new(bridge: Bridge, hooks: ReplyHooks) -> Self {
+        Self { bridge, hooks }
+    }
+}
+
+impl ReplyHost for JsReplies {
+    async fn run_agent(&self, prefix: &Prefix, muted: bool) -> Result<Vec<Reply>> {
+        if !self.hooks.agent {
+            return Err(no_agent());
+        }
+        self.bridge.call("agent", "reply", (prefix, muted)).await
+    }
+
+    async fn next_reply(&self) -> Result<Option<(ReplyKind, Reply)>> {
+        if !self.hooks.agent {
+            return Ok(None);
+        }
+        self.bridge.call("nextReply", "reply", ()).await
+    }
+
+    async fn prefix_context(&self) -> Result<ResponsePrefixContext> {
+        self.bridge.call("prefixContext", "responsePrefixContext", ()).await
+    }
+
+    async fn rewrite(
+        &self,
+        step: Rewrite,
+        reply: Reply,
+        info: &ChannelDeliveryInfo,
+    ) -> Result<Option<Reply>> {
+        let (hook, is_present) = match step {
+            Rewrite::Transform => ("transformReplyPayload", self.hooks.transform_reply_payload),
+            Rewrite::BeforeDeliver => ("beforeDeliver", self.hooks.before_deliver),
+            Rewrite::Prepare => ("preparePayload", self.hooks.prepare_payload),
+        };
+        if !is_present {
+            return Ok(Some(reply));
+        }
+        self.bridge.call(hook, "reply", (wire(&reply), info)).await
+    }
+
+    async fn on_skip(&self, reply: &Reply, kind: ReplyKind, reason: SkipReason) -> Result<()> {
+        self.bridge.call("onSkip", "", (wire(reply), kind, reason)).await
+    }
+
+    async fn on_heartbeat_strip(&self) -> Result<()> {
+        self.bridge.call("onHeartbeatStrip", "", ()).await
+    }
+
+    async fn deliver(
+        &self,
+        reply: &Reply,
+        info: &ChannelDeliveryInfo,
+    ) -> Result<ChannelDeliveryResult> {
+        let result: Option<_> = self.bridge.call("deliver", "", (wire(reply), info)).await?;
+        Ok(result.unwrap_or_default())
+    }
+
+    async fn on_delivered(
+        &self,
+        _: &Reply,
+        _: &ChannelDeliveryInfo,
+        _: &ChannelDeliveryResult,
+    ) -> Result<()> {
+        if !self.hooks.on_delivered {
+            return Ok(());
+        }
+        // JavaScript still holds the three values of the delivery that has just ended.
+        self.bridge.call("onDelivered", "", ()).await
+    }
+
+    async fn on_error(&self, error: &Error, info: &ChannelDeliveryInfo) -> Result<()> {
+        self.bridge.call("onError", "", (WireError::from(error), info)).await
+    }
+
+    async fn reply_started(&self) -> Result<()> {
+        self.bridge.call("replyStarted", "", ()).await
+    }
+
+    async fn start_typing(&self) -> Result<()> {
+        self.bridge.call("startTyping", "", ()).await
+    }
+
+    async fn stop_typing(&self) -> Result<()> {
+        self.bridge.call("stopTyping", "", ()).await
+    }
+
+    async fn sleep(&self, duration: Duration) -> Result<()> {
+        // A longer timeout would overflow in Node, and fire at once.
+        let millis = duration.as_millis().min(i32::MAX as u128) as u32;
+        self.bridge.call("sleep", "", millis).await
+    }
+}

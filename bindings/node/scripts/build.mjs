@@ -1,0 +1,46 @@
+// Builds the addon and the JavaScript. With --debug the addon goes to debug/, apart from the
+// release one in prebuilds/; TURNKIT_ADDON selects it.
+import { execFileSync } from "node:child_process";
+import fs from "node:fs";
+import { createRequire } from "node:module";
+import path from "node:path";
+import { fileURLToPath } from "node:url";
+
+const root = fileURLToPath(new URL("..", import.meta.url));
+const debug = process.argv.includes("--debug");
+
+function buildAddon() {
+  const args = ["build", "--package=turnkit-node", "--message-format=json-render-diagnostics"];
+  const output = execFileSync(process.env.CARGO ?? "cargo", debug ? args : [...args, "--release"], {
+    cwd: root,
+    encoding: "utf8",
+    stdio: ["ignore", "pipe", "inherit"],
+    maxBuffer: Number.POSITIVE_INFINITY,
+  });
+  const messages = output
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
+  const addon = messages.find((it) => it.target?.kind.includes("cdylib"));
+  return addon.filenames.find((name) => /\.(so|dylib|dll)$/.test(name));
+}
+
+function install(library) {
+  const name = debug ? "debug/turnkit.node" : `prebuilds/${process.platform}-${process.arch}.node`;
+  const destination = path.join(root, name);
+  fs.mkdirSync(path.dirname(destination), { recursive: true });
+  // Overwriting a loaded library in place would crash the process that has it mapped.
+  const fresh = `${destination}.${process.pid}`;
+  fs.copyFileSync(library, fresh);
+  fs.renameSync(fresh, destination);
+}
+
+try {
+  install(buildAddon());
+  const tsc = createRequire(import.meta.url).resolve("typescript/bin/tsc");
+  execFileSync(process.execPath, [tsc], { cwd: root, stdio: "inherit" });
+} catch (error) {
+  const noCargo = error.code === "ENOENT" && error.syscall?.startsWith("spawn");
+  console.error(noCargo ? "Building turnkit needs Rust, and `cargo` is not on PATH." : error.message);
+  process.exit(1);
+}

@@ -1,0 +1,65 @@
+// Loads the addon. Its strings are JSON text, unless they are named `text` or `message`.
+import { existsSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { TurnkitError } from "../error.js";
+import type { ChannelEventClass } from "../generated/types.js";
+
+/** A kernel runtime. Each `start` method gives the id of an operation. */
+export interface Kernel {
+  buildContext(facts: string, finalize: boolean): string;
+  startTurn(params: string, hooks: number, standalone: boolean, abortable: boolean): number;
+  startDispatch(setup: string, hooks: string): number;
+  startRecord(params: string, ctx: string): number;
+  startRead(params: string): number;
+  startClose(): number;
+}
+
+interface Addon {
+  Kernel: new (options: string) => Kernel;
+  onWake(wakeUp: (id: number) => void): void;
+  step(id: number, call: number, json?: string): string | null;
+  stepThrown(id: number, call: number, handle: number, message: string): string | null;
+  abort(id: number): void;
+  discard(id: number): void;
+  constants(): string;
+  finalizeContext(ctx: string): string;
+  checkText(path: string, text: string): void;
+  resolveAgentRoute(cfg: string, params: string): string;
+  chunkText(text: string, options: string): string[];
+  selectModel(context: string, selection: string): string;
+}
+
+interface Constants {
+  contentKeys: string[];
+  sanitizedKeys: string[];
+  replyBuffer: number;
+  maxTextBytes: number;
+  defaultEventClass: ChannelEventClass;
+}
+
+function load(): Addon {
+  const platform = `${process.platform}-${process.arch}`;
+  const file = resolve(process.env.TURNKIT_ADDON || join(__dirname, `../../prebuilds/${platform}.node`));
+  if (!existsSync(file)) {
+    throw new TurnkitError(
+      "no-addon",
+      `turnkit has no addon for ${platform}: ${file} does not exist. To build one, install Rust, run ` +
+        "`npm ci && npm run build` in bindings/node of turnkit's source, and set TURNKIT_ADDON to the file in its prebuilds folder.",
+    );
+  }
+  return require(file);
+}
+
+export const native: Addon = load();
+
+export const constants: Constants = JSON.parse(native.constants());
+
+/** Makes a synchronous call into the addon, whose errors have only a `code` to tell them by. */
+export function callNative<T>(call: () => T): T {
+  try {
+    return call();
+  } catch (error) {
+    const { code, message } = error as { code: string; message: string };
+    throw new TurnkitError(code, message);
+  }
+}

@@ -1,0 +1,14 @@
+// Reads routing and the response prefix out of a gateway's configuration, and nothing else.
+import { encoder, writer } from "./bridge/encode.js";
+import type { Shape } from "./generated/shapes.js";
+
+const responsePrefix: Shape = { kind: "scalar", types: ["string"] };
+const accounts: Shape = { kind: "map", values: { kind: "object", fields: { responsePrefix } } };
+
+/** Each plugin shapes its own section freely, and may keep tokens there. */
+const channels: Shape = { kind: "map", values: { kind: "object", fields: { responsePrefix, accounts } } };
+
+export const encodeConfig = encoder("GatewayConfig", {
+  lenient: true,
+  fields: { "GatewayConfig.channels": writer(channels, { lenient: true }) },
+});

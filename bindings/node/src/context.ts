@@ -1,0 +1,122 @@
+// Builds and finalizes contexts, keeping the plugin's own values in them.
+import { encoder, isRecord, quote, skip, type Writer } from "./bridge/encode.js";
+import { callNative, constants, type Kernel, native } from "./bridge/native.js";
+import { invalid } from "./error.js";
+import { encodeBuildContextParams } from "./facts.js";
+import type {
+  BuildContextParams,
+  ConversationKind,
+  FinalizedMsgContext,
+  HistoryEntry,
+  TurnFacts,
+} from "./generated/types.js";
+
+/** A context whose texts are sanitised and complete, as the agent gets it. */
+export interface AgentContext extends FinalizedMsgContext {
+  /** The text in the channel's envelope. */
+  Body: string;
+  /** The text to prompt the agent with. */
+  BodyForAgent: string;
+  /** The text in which to look for commands. */
+  BodyForCommands: string;
+}
+
+/** What `buildContext` returns: a plain object that the plugin may go on editing. */
+export interface BuiltChannelTurnContext extends AgentContext {
+  /** The conversation's shape. */
+  ChatType: ConversationKind;
+  /** The text in which to look for commands. */
+  CommandBody: string;
+  /** The text as the sender wrote it. */
+  RawBody: string;
+  /** The address of the message's source. */
+  From: string;
+  /** The address of the conversation. */
+  To: string;
+  /** The session that takes the message. */
+  SessionKey: string;
+}
+
+/** The facts behind each built context, as JSON from the time that it was built. */
+const remembered = new WeakMap<object, string>();
+
+const commandAuthorized: Writer = (value) => `${value === true}`;
+
+/** Only the bodies, since finalizing changes nothing else in an entry. */
+const historyBodies: Writer = (entries) => {
+  if (!Array.isArray(entries)) return undefined;
+  const bodies = entries.map((it) => (typeof it?.body === "string" ? quote(it.body) : '""'));
+  return `[${Array.from(bodies, (body) => `{"sender":"","body":${body ?? '""'}}`)}]`;
+};
+
+function contextEncoder(fields: Record<string, Writer>): ReturnType<typeof encoder> {
+  const all = {
+    CommandAuthorized: commandAuthorized,
+    UntrustedStructuredContext: skip,
+    MediaTranscribedIndexes: skip,
+    ...fields,
+  };
+  const qualified = Object.entries(all).map(([key, write]) => [`FinalizedMsgContext.${key}`, write]);
+  return encoder("FinalizedMsgContext", { lenient: true, fields: Object.fromEntries(qualified) });
+}
+
+const encodeContext = contextEncoder({ InboundHistory: historyBodies });
+
+/** Encodes a context without its texts, which recording does not need. */
+export const encodeContextAddresses = contextEncoder(
+  Object.fromEntries([...constants.sanitizedKeys, "InboundHistory", "UntrustedContext"].map((key) => [key, skip])),
+);
+
+/** Sanitises and completes a context in place. Keys that need no change are not touched. */
+export function finalizeInboundContext<T extends object>(context: T): T & AgentContext {
+  if (!isRecord(context)) throw invalid("ctx", "expected object");
+  const ctx: Record<string, unknown> = context;
+  const json = encodeContext(ctx, "ctx");
+  const { InboundHistory, ...changed } = JSON.parse(callNative(() => native.finalizeContext(json)));
+  for (const key of constants.sanitizedKeys) {
+    if (ctx[key] != null && typeof ctx[key] !== "string") delete ctx[key];
+  }
+  if (typeof ctx.CommandAuthorized !== "boolean") changed.CommandAuthorized = false;
+  if (InboundHistory) {
+    // Copies, since the entries may also be in the plugin's history map.
+    const entries = ctx.InboundHistory as HistoryEntry[];
+    changed.InboundHistory = entries.map((entry, index) => ({ ...entry, body: InboundHistory[index].body }));
+  }
+  return Object.assign(ctx, changed);
+}
+
+/** Gives a context from the kernel the plugin's own values, which never crossed over. */
+export function adoptContext(
+  flat: FinalizedMsgContext,
+  facts: Pick<TurnFacts, "extra">,
+  untrusted: unknown,
+): FinalizedMsgContext {
+  if (Array.isArray(untrusted)) flat.UntrustedStructuredContext = untrusted;
+  if (facts.extra == null) return flat;
+  if (!isRecord(facts.extra)) throw invalid("extra", "expected object");
+  const ctx: FinalizedMsgContext = { ...flat, ...facts.extra };
+  for (const key of Object.keys(facts.extra)) {
+    const value = ctx[key];
+    if (value == null) delete ctx[key];
+    // A UTF-16 unit is at most three bytes, so a shorter text need not cross to be measured.
+    if (typeof value === "string" && value.length * 3 > constants.maxTextBytes) {
+      callNative(() => native.checkText(`extra.${key}`, value));
+    }
+  }
+  return ctx;
+}
+
+export function buildContext(kernel: Kernel, facts: BuildContextParams): BuiltChannelTurnContext {
+  const json = encodeBuildContextParams(facts);
+  const hasExtra = facts?.extra != null;
+  const flat = JSON.parse(callNative(() => kernel.buildContext(json, !hasExtra)));
+  const ctx = adoptContext(flat, facts, facts.supplemental?.untrustedContext);
+  if (hasExtra) finalizeInboundContext(ctx);
+  remembered.set(ctx, json);
+  return ctx as BuiltChannelTurnContext;
+}
+
+/** The facts that `ctx` was built from, as JSON. A copied or hand-made context has none. */
+export function rememberedFacts(ctx: unknown): string | undefined {
+  return remembered.get(ctx as object);
+}

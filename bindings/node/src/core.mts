@@ -1,0 +1,9 @@
+// The ES module face of core.ts, so that `import` and `require` share one copy of the SDK.
+export type * from "./core.js";
+export {
+  chunkText,
+  createNoopChannelTurnDeliveryAdapter,
+  createPluginRuntime,
+  runInboundReplyTurn,
+  TurnkitError,
+} from "./core.js";

@@ -1,0 +1,13 @@
+// `turnkit/plugin-sdk/core`. Its values are listed in core.mts and schema/entry-points.json too.
+export type { AgentContext, BuiltChannelTurnContext } from "./context.js";
+export { TurnkitError } from "./error.js";
+export type * from "./generated/types.js";
+export { chunkText } from "./reply/chunk.js";
+export { createNoopChannelTurnDeliveryAdapter } from "./reply/delivery.js";
+export type * from "./reply/types.js";
+export { createPluginRuntime, runInboundReplyTurn } from "./runtime.js";
+export type * from "./runtime-types.js";
+export type { ChannelTurnRecordOptions, InboundLastRouteUpdate, RecordInboundSessionParams } from "./session.js";
+export type * from "./turn/types.js";
+// Settles the clash with the generated type, which lacks `historyMap`.
+export type { PreflightFacts } from "./turn/types.js";

@@ -1,0 +1,167 @@
+// Runs the agent, or a host's own dispatcher in its place, and queues what it says.
+import { encoder } from "../bridge/encode.js";
+import { callNative, native } from "../bridge/native.js";
+import type { Answer } from "../bridge/operation.js";
+import type { AgentContext } from "../context.js";
+import type { ModelSelection, ReplyKind, ReplyPayload, ResponsePrefixContext } from "../generated/types.js";
+import type { DispatchParts } from "./dispatch.js";
+import { Payloads } from "./payloads.js";
+import { ReplyQueue } from "./queue.js";
+import type { AgentOptions, DispatchReplyParams } from "./types.js";
+
+/** A host's own `dispatchReplyWithBufferedBlockDispatcher`. */
+export type HostDispatcher = (params: DispatchReplyParams) => unknown;
+
+/** The response prefix as the kernel worked it out. */
+export interface WirePrefix {
+  template: string | null;
+  context: ResponsePrefixContext;
+}
+
+interface Queued {
+  kind: ReplyKind;
+  payload: ReplyPayload;
+  json: string;
+  /** Tells a host's dispatcher how the delivery went. */
+  settle?: (failures: unknown[]) => void;
+}
+
+const encodePrefixContext = encoder("ResponsePrefixContext", { lenient: true });
+const encodeSelection = encoder("ModelSelection");
+
+export class AgentRun {
+  /** Resolves when the agent begins to answer. */
+  readonly started: Promise<undefined>;
+  /** What a host's own dispatcher returned. */
+  hostResult: unknown;
+  readonly #parts: DispatchParts;
+  readonly #ctx: AgentContext;
+  readonly #payloads: Payloads;
+  readonly #queue = new ReplyQueue<Queued>();
+  #start!: (value: undefined) => void;
+  #prefixContext: ResponsePrefixContext = {};
+  #current: Queued | undefined;
+  #failures: unknown[] = [];
+  #isDrained = false;
+  #onDrained: (() => void) | undefined;
+
+  constructor(parts: DispatchParts, ctx: AgentContext, payloads: Payloads) {
+    this.#parts = parts;
+    this.#ctx = ctx;
+    this.#payloads = payloads;
+    this.started = new Promise((start) => {
+      this.#start = start;
+    });
+  }
+
+  /** Gives the final replies. */
+  async run(prefix: WirePrefix, muted: boolean): Promise<Answer> {
+    const { agent, cfg, hostDispatcher } = this.#parts;
+    this.#prefixContext = prefix.context;
+    let returned: unknown;
+    try {
+      if (hostDispatcher) this.hostResult = await hostDispatcher(this.#hostParams(prefix, muted));
+      else returned = await agent?.(this.#ctx, this.#agentOptions(), cfg);
+    } finally {
+      this.#queue.close();
+    }
+    // The finals get their handles only once the queue's are released.
+    if (!this.#isDrained) {
+      await new Promise<void>((resume) => {
+        this.#onDrained = resume;
+      });
+    }
+    const finals = (Array.isArray(returned) ? returned : [returned]).filter((it) => it != null);
+    return `[${finals.map((payload) => this.#payloads.hold(payload))}]`;
+  }
+
+  /** The kernel asks for the next reply only when it is done with the last. */
+  async nextReply(): Promise<Answer> {
+    this.#current?.settle?.(this.#failures);
+    this.#failures = [];
+    this.#payloads.clear();
+    const next = await this.#queue.next();
+    this.#current = next;
+    if (next) return `["${next.kind}",${this.#payloads.hold(next.payload, next.json)}]`;
+    this.#isDrained = true;
+    this.#onDrained?.();
+    return undefined;
+  }
+
+  deliveryFailed(error: unknown): void {
+    this.#failures.push(error);
+  }
+
+  /** After an abort, nobody may be left waiting for a delivery. */
+  end(): void {
+    for (const left of [this.#current, ...this.#queue.abandon()]) left?.settle?.([]);
+  }
+
+  encodePrefixContext(): string {
+    return encodePrefixContext(this.#parts.options?.responsePrefixContextProvider?.() ?? this.#prefixContext);
+  }
+
+  #push(kind: ReplyKind, payload: ReplyPayload, settle?: Queued["settle"]): Promise<void> {
+    return this.#queue.push({ kind, payload, json: Payloads.describe(payload), settle });
+  }
+
+  #selectModel(selection: ModelSelection): void {
+    const [context, chosen] = [encodePrefixContext(this.#prefixContext), encodeSelection(selection, "onModelSelected")];
+    this.#prefixContext = JSON.parse(callNative(() => native.selectModel(context, chosen)));
+    this.#parts.replyOptions?.onModelSelected?.(selection);
+  }
+
+  async #replyStarted(): Promise<void> {
+    this.#start(undefined);
+    await this.started;
+  }
+
+  #agentOptions(): AgentOptions {
+    const { abortSignal, replyOptions } = this.#parts;
+    return {
+      ...replyOptions,
+      onBlockReply: (payload) => this.#push("block", payload),
+      onToolResult: (payload) => this.#push("tool", payload),
+      onReplyStart: () => this.#replyStarted(),
+      onModelSelected: (selection) => this.#selectModel(selection),
+      sourceReplyDeliveryMode: replyOptions?.sourceReplyDeliveryMode ?? "automatic",
+      get abortSignal() {
+        return abortSignal();
+      },
+    };
+  }
+
+  #hostParams(prefix: WirePrefix, muted: boolean): DispatchReplyParams {
+    const { abortSignal, agent, cfg, delivery, options, pipeline, replyOptions } = this.#parts;
+    // The kernel runs the indicator, so that it stops on every path.
+    const { onReplyStart, onIdle, onCleanup, typingCallbacks, ...dressing } = options ?? {};
+    const reported = new Set<unknown>();
+    return {
+      ctx: this.#ctx,
+      cfg,
+      replyResolver: agent,
+      replyOptions: {
+        ...replyOptions,
+        abortSignal: abortSignal(),
+        onModelSelected: (selection) => this.#selectModel(selection),
+      },
+      dispatcherOptions: {
+        transformReplyPayload: pipeline?.transformReplyPayload,
+        responsePrefixContextProvider: () => this.#prefixContext,
+        ...dressing,
+        responsePrefix: prefix.template ?? undefined,
+        typingCallbacks: { onReplyStart: () => this.#replyStarted() },
+        deliver: async (payload, info) => {
+          if (this.#queue.isClosed) return;
+          const kind = info?.kind === "tool" || info?.kind === "block" ? info.kind : "final";
+          const failures = await new Promise<unknown[]>((settle) => void this.#push(kind, payload, settle));
+          if (failures.length === 0) return;
+          // Thrown so that the host counts it. The kernel has called `onError` already.
+          reported.add(failures[0]);
+          throw failures[0];
+        },
+        onError: (error, info) => (muted || reported.delete(error) ? undefined : delivery.onError?.(error, info)),
+      },
+    };
+  }
+}

@@ -1,0 +1,59 @@
+// Presents the several ways to give a typing indicator to the kernel as one.
+import { encoder } from "../bridge/encode.js";
+import type { ChannelTyping, TypingCallbacks } from "./types.js";
+
+const encodeOptions = encoder("TypingOptions");
+
+/** A plugin's own callbacks keep themselves alive, so the kernel starts them once. */
+const ONCE = '{"keepaliveIntervalMs":0,"maxDurationMs":0}';
+
+export class Indicator {
+  readonly #typing: ChannelTyping | undefined;
+  readonly #callbacks: readonly (TypingCallbacks | undefined)[];
+  #hasStarted = false;
+
+  /** Of `callbacks`, the first that has a hook supplies it. */
+  constructor(typing: ChannelTyping | undefined, callbacks: readonly (TypingCallbacks | undefined)[]) {
+    this.#typing = typing;
+    this.#callbacks = callbacks;
+  }
+
+  /** The kernel's `TypingOptions`; `null` if there is no indicator. */
+  encode(): string {
+    if (this.#typing) return encodeOptions(this.#typing, "replyPipeline.typing");
+    return this.#callbacks.some((it) => it?.onReplyStart ?? it?.onIdle ?? it?.onCleanup) ? ONCE : "null";
+  }
+
+  async start(): Promise<undefined> {
+    const isFirst = !this.#hasStarted;
+    this.#hasStarted = true;
+    const typing = this.#typing;
+    await Promise.all([
+      isFirst && this.#call("onReplyStart"),
+      typing &&
+        attempt(
+          () => typing.start(),
+          (error) => typing.onStartError?.(error),
+        ),
+    ]);
+  }
+
+  async stop(): Promise<undefined> {
+    const typing = this.#typing;
+    const report = (error: unknown): unknown => (typing?.onStopError ?? typing?.onStartError)?.call(typing, error);
+    await Promise.all([attempt(() => typing?.stop?.(), report), this.#call("onIdle"), this.#call("onCleanup")]);
+  }
+
+  async #call(hook: keyof TypingCallbacks): Promise<void> {
+    await this.#callbacks.find((it) => it?.[hook])?.[hook]?.();
+  }
+}
+
+async function attempt(hook: () => unknown, report: (error: unknown) => unknown): Promise<void> {
+  try {
+    await hook();
+  } catch (error) {
+    await report(error);
+    throw error;
+  }
+}

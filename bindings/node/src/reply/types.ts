@@ -1,0 +1,138 @@
+// The types of agents and delivery that hold callbacks, around the generated data types.
+import type { AgentContext } from "../context.js";
+import type {
+  AutoDeliveryMode,
+  ChannelDeliveryInfo,
+  ChannelDeliveryResult,
+  ChunkOptions,
+  DispatcherOptions,
+  FinalizedMsgContext,
+  GatewayConfig,
+  ModelSelection,
+  ReplyKind,
+  ReplyOptions,
+  ReplyPayload,
+  ResponsePrefixContext,
+  SkipReason,
+  TypingOptions,
+} from "../generated/types.js";
+
+/** A value, or a promise of it. */
+export type MaybePromise<T> = T | PromiseLike<T>;
+
+/** Options for one run of the agent. Keys that are not listed reach the agent as they are. */
+export interface ChannelTurnReplyOptions extends ReplyOptions {
+  /** Reaches the agent, joined with the turn's own signal. */
+  abortSignal?: AbortSignal | undefined;
+  /** Called when the agent names its model. */
+  onModelSelected?(selection: ModelSelection): unknown;
+  /** Called when the agent begins to answer, unless the dispatcher has typing of its own. */
+  onReplyStart?(): unknown;
+  [key: string]: unknown;
+}
+
+/** An agent's way to reply before it is done, with the turn's `replyOptions`. */
+export interface AgentOptions {
+  /** Sends a part of the answer. Await it: it waits if 16 replies are already waiting for the platform. */
+  onBlockReply(payload: ReplyPayload): Promise<void>;
+  /** Sends the result of a tool, waiting as `onBlockReply` does. */
+  onToolResult(payload: ReplyPayload): Promise<void>;
+  /** Says that an answer is coming, which starts the typing indicator. */
+  onReplyStart(): Promise<void>;
+  /** Names the model that answers, for the response prefix. */
+  onModelSelected(selection: ModelSelection): void;
+  /** Fires when the turn is aborted. What the agent says after that is discarded. */
+  readonly abortSignal: AbortSignal;
+  /** Whether what the agent says is delivered. */
+  sourceReplyDeliveryMode: AutoDeliveryMode;
+  [key: string]: unknown;
+}
+
+/** Produces the reply to one message. It returns the final replies: none, one or several. */
+export type Agent = {
+  // A method, so that an agent typed with a host's own, richer types is accepted.
+  answer(
+    ctx: AgentContext,
+    options: AgentOptions,
+    cfg: GatewayConfig,
+    // biome-ignore lint/suspicious/noConfusingVoidType: an agent may have no return statement
+  ): MaybePromise<ReplyPayload | readonly ReplyPayload[] | null | undefined | void>;
+}["answer"];
+
+/** How a turn's replies get to the platform. */
+export interface ChannelTurnDeliveryAdapter {
+  /**
+   * Sends one reply. It is called for one at a time, in order, and may return a
+   * {@link ChannelDeliveryResult}. If it throws, later replies are still tried.
+   */
+  deliver(payload: ReplyPayload, info: ChannelDeliveryInfo): unknown;
+  /** Splits long text. Attachments and layouts go with the last piece. */
+  chunk?: ChunkOptions | null | undefined;
+  /** Changes each reply before it is split and delivered. `null` cancels it. */
+  preparePayload?(payload: ReplyPayload, info: ChannelDeliveryInfo): MaybePromise<ReplyPayload | null>;
+  /** Called after each delivery, with what `deliver` returned. If it throws, the reply still counts as sent. */
+  onDelivered?(payload: ReplyPayload, info: ChannelDeliveryInfo, result: ChannelDeliveryResult | undefined): unknown;
+  /** Called for each failed delivery. The turn does not fail. */
+  onError?(error: unknown, info: ChannelDeliveryInfo): unknown;
+}
+
+/** A platform's typing indicator, which the kernel keeps alive. Its failures never fail a turn. */
+export interface ChannelTyping extends TypingOptions {
+  /** Switches it on, first when the agent calls `onReplyStart`. */
+  start(): unknown;
+  /** Switches it off. It is called once, however the dispatch ends. */
+  stop?(): unknown;
+  /** Called when `start` fails. */
+  onStartError?(error: unknown): unknown;
+  /** Called when `stop` fails. Default: `onStartError`. */
+  onStopError?(error: unknown): unknown;
+}
+
+/** A typing indicator that keeps itself alive. */
+export interface TypingCallbacks {
+  /** Called once, when the agent begins to answer. */
+  onReplyStart?(): unknown;
+  /** Called once, however the dispatch ends. */
+  onIdle?(): unknown;
+  /** Called after `onIdle`. */
+  onCleanup?(): unknown;
+}
+
+/** Switches on the configured response prefix, even when empty. `dispatcherOptions` win over it. */
+export interface ChannelTurnReplyPipelineOptions {
+  /** A typing indicator. */
+  typing?: ChannelTyping | undefined;
+  /** A typing indicator that keeps itself alive. It wins over `typing`. */
+  typingCallbacks?: TypingCallbacks | undefined;
+  /** Changes each reply before the prefix is added. Returning nothing leaves it as it is. */
+  transformReplyPayload?(payload: ReplyPayload): MaybePromise<ReplyPayload | null | undefined>;
+}
+
+/** How the dispatcher dresses replies, and what it reports. */
+export interface ChannelTurnDispatcherOptions
+  extends DispatcherOptions,
+    TypingCallbacks,
+    Omit<ChannelTurnReplyPipelineOptions, "typing"> {
+  /** Gives the values of the prefix's placeholders for each reply. */
+  responsePrefixContextProvider?(): ResponsePrefixContext;
+  /** Changes each reply after the prefix is added. Returning nothing cancels it. */
+  beforeDeliver?(payload: ReplyPayload, info: ChannelDeliveryInfo): MaybePromise<ReplyPayload | null | undefined>;
+  /** Called for each reply that was empty or a silent token. */
+  onSkip?(payload: ReplyPayload, info: { kind: ReplyKind; reason: SkipReason }): unknown;
+  /** Called for each reply that lost a `HEARTBEAT_OK`. */
+  onHeartbeatStrip?(): unknown;
+}
+
+/** The argument of `dispatchReplyWithBufferedBlockDispatcher`. */
+export interface DispatchReplyParams {
+  /** The message. It is finalized again, in place. */
+  ctx: Partial<FinalizedMsgContext>;
+  /** Reaches the agent. Default: the runtime's. */
+  cfg?: GatewayConfig | undefined;
+  /** `deliver`, with the options around it. */
+  dispatcherOptions: ChannelTurnDispatcherOptions & Pick<ChannelTurnDeliveryAdapter, "deliver" | "onError">;
+  /** Options for this run of the agent. */
+  replyOptions?: ChannelTurnReplyOptions | undefined;
+  /** Overrides the runtime's agent. */
+  replyResolver?: Agent | undefined;
+}

@@ -1,0 +1,112 @@
+// What a runtime offers. Its functions work unbound, since plugins pass them around as values.
+import type { AgentContext, BuiltChannelTurnContext } from "./context.js";
+import type {
+  BuildContextParams,
+  DispatchAdmission,
+  DispatchResult,
+  GatewayConfig,
+  ObserveOnlyAdmission,
+  ReadSessionParams,
+  ResolveAgentRouteParams,
+  ResolvedAgentRoute,
+  RunParams,
+  RuntimeOptions,
+  SessionEntry,
+} from "./generated/types.js";
+import type { Agent, DispatchReplyParams } from "./reply/types.js";
+import type { RecordInboundSessionParams } from "./session.js";
+import type {
+  AssembledChannelTurn,
+  ChannelTurnResult,
+  DispatchedChannelTurnResult,
+  PreparedChannelTurn,
+  RunChannelTurnParams,
+  RunResolvedChannelTurnParams,
+} from "./turn/types.js";
+
+/** The settings of a runtime. Any may be left out. */
+export interface PluginRuntimeOptions extends RuntimeOptions {
+  /** Produces the reply. A turn's `replyResolver` overrides it. */
+  agent?: Agent | undefined;
+  /** The configuration of turns that bring none. */
+  cfg?: GatewayConfig | undefined;
+}
+
+/** A turn that is sure to be dispatched, unless it fails. */
+type Admitted = RunParams & { admission?: DispatchAdmission | ObserveOnlyAdmission | null | undefined };
+
+/** The ways to run a turn. */
+export interface ChannelTurnRuntime {
+  /**
+   * Runs all nine stages for one platform event. It neither queues nor deduplicates.
+   * It rejects with the first error of a hook, the store or the agent; a refusal is a result.
+   */
+  run<TRaw, TDispatchResult = DispatchResult>(
+    params: RunChannelTurnParams<TRaw, TDispatchResult>,
+  ): Promise<ChannelTurnResult<TDispatchResult>>;
+
+  /** Records and dispatches a built context. It applies no gates. */
+  runAssembled(turn: AssembledChannelTurn & Admitted): Promise<DispatchedChannelTurnResult>;
+  /** Given `drop` or `handled`, it returns undispatched. */
+  runAssembled(turn: AssembledChannelTurn & RunParams): Promise<ChannelTurnResult>;
+
+  /** Records a built context, then calls the channel's own `runDispatch`. It applies no gates. */
+  runPrepared<TResult = DispatchResult>(
+    turn: PreparedChannelTurn<TResult> & Admitted,
+  ): Promise<DispatchedChannelTurnResult<TResult>>;
+  /** Given `drop` or `handled`, it returns undispatched. */
+  runPrepared<TResult = DispatchResult>(
+    turn: PreparedChannelTurn<TResult> & RunParams,
+  ): Promise<ChannelTurnResult<TResult>>;
+
+  /** Turns facts into the agent's context. A turn with this very object has these facts. */
+  buildContext(facts: BuildContextParams): BuiltChannelTurnContext;
+
+  /**
+   * `run`, with `input` and `resolveTurn` in place of an adapter.
+   * @deprecated Use `run`. This alias stays for good.
+   */
+  runResolved<TRaw, TDispatchResult = DispatchResult>(
+    params: RunResolvedChannelTurnParams<TRaw, TDispatchResult>,
+  ): Promise<ChannelTurnResult<TDispatchResult>>;
+
+  /**
+   * Another name of `runAssembled`.
+   * @deprecated Use `runAssembled`. This alias stays for good.
+   */
+  dispatchAssembled: ChannelTurnRuntime["runAssembled"];
+}
+
+/** What a host hands to its plugins. */
+export interface PluginRuntime {
+  /** Everything that a channel plugin needs. */
+  readonly channel: {
+    /** Runs turns. */
+    readonly turn: ChannelTurnRuntime;
+    /** Stores and reads sessions. */
+    readonly session: {
+      /** Stores a session's metadata and last route, and resolves once they are committed. */
+      recordInboundSession(params: RecordInboundSessionParams): Promise<void>;
+      /** Reads a session, if it exists. */
+      readSession(params: ReadSessionParams): Promise<SessionEntry | undefined>;
+    };
+    /** Picks agents and sessions. */
+    readonly routing: {
+      /** Picks the agent and session key by the bindings of `cfg`, else of the runtime's. */
+      resolveAgentRoute(params: ResolveAgentRouteParams & { cfg?: GatewayConfig | undefined }): ResolvedAgentRoute;
+    };
+    /** Runs the agent outside a turn, as a prepared turn's `runDispatch` does. */
+    readonly reply: {
+      /** Runs the agent and delivers its replies in order. */
+      dispatchReplyWithBufferedBlockDispatcher(params: DispatchReplyParams): Promise<DispatchResult>;
+      /** Sanitises and completes a hand-made context in place, and returns it. */
+      finalizeInboundContext<T extends object>(ctx: T): T & AgentContext;
+    };
+  };
+}
+
+/** A runtime, as the host that created it holds it. */
+export interface HostRuntime extends PluginRuntime {
+  /** Commits what is queued and closes the store. Later turns fail with the code `closed`. */
+  close(): Promise<void>;
+}

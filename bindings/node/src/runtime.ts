@@ -1,0 +1,78 @@
+import { encoder } from "./bridge/encode.js";
+import { callNative, type Kernel, native } from "./bridge/native.js";
+import { Operation } from "./bridge/operation.js";
+import { buildContext, finalizeInboundContext } from "./context.js";
+import { requireFunction } from "./error.js";
+import type { DispatchResult, RuntimeOptions } from "./generated/types.js";
+import { dispatchReply } from "./reply/standalone.js";
+import type { DispatchReplyParams } from "./reply/types.js";
+import { resolveAgentRoute } from "./routing.js";
+import type { HostRuntime, PluginRuntimeOptions } from "./runtime-types.js";
+import { type RecordInboundSessionParams, readSession, recordInboundSession } from "./session.js";
+import { ownDispatchers, type TurnDefaults } from "./turn/resolved.js";
+import { run, runStandalone, withAdapter } from "./turn/run.js";
+import type { ChannelTurnOptions, ChannelTurnResult, RunChannelTurnParams } from "./turn/types.js";
+
+const encodeOptions = encoder("RuntimeOptions");
+
+function createKernel(options: RuntimeOptions | undefined): Kernel {
+  const json = encodeOptions(options);
+  return callNative(() => new native.Kernel(json));
+}
+
+/**
+ * Creates the runtime that a host hands to its plugins. It does no I/O: the store is opened on first use.
+ *
+ * ```ts
+ * const runtime = createPluginRuntime({ agent: (ctx) => ({ text: `You said: ${ctx.BodyForAgent}` }) });
+ * ```
+ */
+export function createPluginRuntime(options?: PluginRuntimeOptions): HostRuntime {
+  const kernel = createKernel(options);
+  if (options?.agent != null) requireFunction("agent", options.agent);
+  const record = (params: RecordInboundSessionParams): Promise<void> => recordInboundSession(kernel, params);
+  const defaults: TurnDefaults = { agent: options?.agent, cfg: options?.cfg, recordInboundSession: record };
+  const standalone = <T>(turn: ChannelTurnOptions): Promise<T> => runStandalone(kernel, defaults, turn);
+  const dispatch = (params: DispatchReplyParams): Promise<DispatchResult> => dispatchReply(kernel, defaults, params);
+  ownDispatchers.set(dispatch, defaults);
+  return {
+    channel: {
+      turn: {
+        run: (params) => run(kernel, defaults, params),
+        runAssembled: standalone,
+        runPrepared: standalone,
+        buildContext: (facts) => buildContext(kernel, facts),
+        runResolved: async (params) => run(kernel, defaults, withAdapter(params)),
+        dispatchAssembled: standalone,
+      },
+      session: { recordInboundSession: record, readSession: (params) => readSession(kernel, params) },
+      routing: { resolveAgentRoute: (params) => resolveAgentRoute(params?.cfg ?? defaults.cfg, params) },
+      reply: { dispatchReplyWithBufferedBlockDispatcher: dispatch, finalizeInboundContext },
+    },
+    close: async () => {
+      await new Operation().run(() => kernel.startClose());
+    },
+  };
+}
+
+/** Keeps bot loops and pending history in memory for the turns that have no runtime. */
+let storeless: Kernel | undefined;
+
+const noDefaults: TurnDefaults = { agent: undefined, cfg: undefined, recordInboundSession: undefined };
+
+/**
+ * `run` without a runtime. It opens no store, so the turn must bring its `recordInboundSession`,
+ * and its dispatcher or `replyResolver`.
+ */
+export function runInboundReplyTurn<TRaw, TDispatchResult = DispatchResult>(
+  params: RunChannelTurnParams<TRaw, TDispatchResult>,
+): Promise<ChannelTurnResult<TDispatchResult>> {
+  storeless ??= createKernel({ store: ":memory:" });
+  return run(storeless, noDefaults, params);
+}
+
+/** `runAssembled` without a runtime, for the compatibility helpers. */
+export function runStoreless(turn: ChannelTurnOptions): Promise<ChannelTurnResult> {
+  storeless ??= createKernel({ store: ":memory:" });
+  return runStandalone(storeless, noDefaults, turn);
+}

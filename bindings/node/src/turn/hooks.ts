@@ -1,0 +1,165 @@
+// Calls an adapter's hooks for the kernel's pipeline, and builds the turn's result.
+
+import { constants } from "../bridge/native.js";
+import { type Answer, after, done, Operation, type WireError } from "../bridge/operation.js";
+import { requireFunction } from "../error.js";
+import { encodeEventClass, encodeInput, encodePreflight } from "../facts.js";
+import type {
+  ChannelEventClass,
+  ChannelTurnAdmission,
+  DispatchResult,
+  NormalizedTurnInput,
+  StageLog,
+} from "../generated/types.js";
+import { LazyAbort } from "./abort.js";
+import { HistoryMapAccess, type MapAccess } from "./history-map.js";
+import { emit, wantsLog } from "./log.js";
+import { ResolvedTurn, type TurnDefaults } from "./resolved.js";
+import type { ChannelTurnAdapter, ChannelTurnLogEvent, ChannelTurnResult, PreflightFacts } from "./types.js";
+
+/** One call of an entry point. One without an adapter has its `turn` instead. */
+export interface TurnCall {
+  readonly adapter: ChannelTurnAdapter<unknown, unknown> | undefined;
+  readonly turn?: unknown;
+  readonly raw: unknown;
+  readonly listener: { log?(event: ChannelTurnLogEvent): unknown };
+}
+
+interface WireOutcome {
+  admission: ChannelTurnAdmission;
+  dispatched: boolean;
+  routeSessionKey: string | null;
+  dispatchResult: DispatchResult | null;
+  messageIds: string[];
+  error?: WireError;
+}
+
+/** The bits of the addon's `TurnHooks`. */
+const [LOG, CLASSIFY, PREFLIGHT, ON_ADMITTED, ON_FINALIZE] = [1, 2, 4, 8, 16];
+
+export class TurnHooks {
+  readonly operation: Operation = new Operation((name, argument) => this.#handle(name, argument));
+  readonly abort = new LazyAbort();
+  /** The last argument of every hook. */
+  readonly info: { raw: unknown; input?: NormalizedTurnInput; key?: string; attempt: number; abortSignal: AbortSignal };
+  /** Present once the turn is finalized. */
+  result: ChannelTurnResult<unknown> | undefined;
+  /** What was wrong with the call. It fails the first hook, so that the turn is still finalized. */
+  badCall: { error: unknown } | undefined;
+  readonly #call: TurnCall;
+  readonly #defaults: TurnDefaults;
+  #eventClass: ChannelEventClass | undefined;
+  #preflight: PreflightFacts = {};
+  #turn: ResolvedTurn | undefined;
+  #historyMap: HistoryMapAccess | undefined;
+
+  constructor(call: TurnCall, defaults: TurnDefaults) {
+    const abort = this.abort;
+    this.#call = call;
+    this.#defaults = defaults;
+    this.info = {
+      raw: call.raw,
+      attempt: 1,
+      get abortSignal() {
+        return abort.signal;
+      },
+    };
+  }
+
+  /** Which optional hooks there are. */
+  present(): number {
+    const { adapter, listener } = this.#call;
+    return (
+      (wantsLog(listener) ? LOG : 0) |
+      (adapter?.classify ? CLASSIFY : 0) |
+      (adapter?.preflight ? PREFLIGHT : 0) |
+      (adapter?.onAdmitted ? ON_ADMITTED : 0) |
+      (adapter?.onFinalize ? ON_FINALIZE : 0)
+    );
+  }
+
+  #handle(name: string, argument: never): Answer | Promise<Answer> {
+    const { adapter, listener, turn } = this.#call;
+    const info = this.info;
+    const input = info.input as NormalizedTurnInput;
+    switch (name) {
+      case "log": {
+        const [event, error] = argument as [StageLog, WireError | null];
+        return void emit(listener, error ? { ...event, error: this.operation.error(error) } : event, this.abort);
+      }
+      case "ingest":
+        if (this.badCall) throw this.badCall.error;
+        requireFunction("adapter.ingest", adapter?.ingest);
+        return after(adapter?.ingest(info.raw, info), (ingested) => {
+          if (!ingested) return undefined;
+          info.input = ingested;
+          return encodeInput(ingested, "input");
+        });
+      case "classify":
+        return after(adapter?.classify?.(input, info), (eventClass) => {
+          this.#eventClass = eventClass;
+          return eventClass == null ? undefined : encodeEventClass(eventClass, "eventClass");
+        });
+      case "preflight":
+        return after(adapter?.preflight?.(input, this.#classOrDefault(), info), (it) => this.#takePreflight(it));
+      case "resolve":
+        if (this.badCall) throw this.badCall.error;
+        if (!adapter) return this.#takeTurn(turn);
+        requireFunction("adapter.resolveTurn", adapter.resolveTurn);
+        return after(adapter.resolveTurn(input, this.#classOrDefault(), this.#preflight, info), (it) =>
+          this.#takeTurn(it),
+        );
+      case "onAdmitted":
+        return done(adapter?.onAdmitted?.(argument, info));
+      case "historyMap": {
+        const history = this.#turn ? this.#turn.history : this.#preflight.history;
+        this.#historyMap ??= new HistoryMapAccess(history?.historyMap ?? new Map());
+        return this.#historyMap.apply(...(argument as [string, MapAccess]));
+      }
+      case "finalize":
+        this.result = this.#finish(argument);
+        return done(adapter?.onFinalize?.(this.result, info));
+      default:
+        return this.#turn?.handle(name, argument);
+    }
+  }
+
+  #classOrDefault(): ChannelEventClass {
+    this.#eventClass ??= { ...constants.defaultEventClass };
+    return this.#eventClass;
+  }
+
+  #takePreflight(returned: unknown): Answer {
+    if (!returned) return undefined;
+    const isBareAdmission = typeof returned === "object" && "kind" in returned;
+    this.#preflight = isBareAdmission ? { admission: returned as ChannelTurnAdmission } : returned;
+    const facts = encodePreflight(this.#preflight, "preflight");
+    return `[${facts},{"historyMap":${this.#preflight.history?.historyMap != null}}]`;
+  }
+
+  #takeTurn(turn: unknown): Answer {
+    const error = (wire: WireError): unknown => this.operation.error(wire);
+    this.#turn = new ResolvedTurn(turn, this.#defaults, this.#preflight, this.abort, error);
+    return this.#turn.encode();
+  }
+
+  #finish({
+    admission,
+    dispatched,
+    routeSessionKey,
+    dispatchResult,
+    messageIds,
+    error,
+  }: WireOutcome): ChannelTurnResult<unknown> {
+    const turn = this.#turn;
+    turn?.end();
+    this.abort.release();
+    const result = { admission, dispatched };
+    if ((dispatched || error) && turn?.ctx && routeSessionKey !== null) {
+      Object.assign(result, { ctxPayload: turn.ctx, routeSessionKey });
+    }
+    if (dispatched) Object.assign(result, turn?.dispatched(dispatchResult, messageIds));
+    if (error) Object.assign(result, { error: this.operation.error(error) });
+    return result as ChannelTurnResult<unknown>;
+  }
+}
