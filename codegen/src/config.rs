@@ -5,6 +5,7 @@ use std::path::{Component, Path, PathBuf};
 
 use serde::Deserialize;
 
+use crate::compat::Waiver;
 use crate::error::{Error, Place, Result};
 
 /// The contents of a `codegen.toml`.
@@ -26,17 +27,21 @@ impl Config {
         let path = path.as_ref();
         let text =
             std::fs::read_to_string(path).map_err(|cause| Error::io("read", path, &cause))?;
+        let place = |offset: usize| {
+            let before = text.bytes().take(offset);
+            Place::at_line(path, 1 + before.filter(|&byte| byte == b'\n').count())
+        };
         let mut config: Self = toml::from_str(&text).map_err(|cause| {
-            let before =
-                &text.as_bytes()[..cause.span().map_or(0, |span| span.start.min(text.len()))];
-            let line = 1 + before.iter().filter(|&&byte| byte == b'\n').count();
-            Error::at(Place::at_line(path, line), cause.message())
+            Error::at(place(cause.span().map_or(0, |span| span.start)), cause.message())
         })?;
         if config.targets.is_empty() {
             return Err(Error::at(Place::at_line(path, 1), "the config has no [[target]]"));
         }
         let folder = path.parent().unwrap_or(Path::new(""));
         for target in &mut config.targets {
+            for waiver in &mut target.waivers {
+                waiver.written_at = Some(place(waiver.offset));
+            }
             let Target { schema, rust, ts, ts_shapes, markdown, baseline, .. } = target;
             for path in
                 [rust, ts, ts_shapes, markdown, baseline].into_iter().flatten().chain([schema])
@@ -89,6 +94,9 @@ pub struct Target {
     /// New type names, by `file.json#/$defs/Name`, by `file.json` for a file's root, or by plain name.
     #[serde(default)]
     pub rename: BTreeMap<String, String>,
+    /// The findings of `compat` that are accepted, from the `[[target.waiver]]` tables.
+    #[serde(default, rename = "waiver", deserialize_with = "Waiver::with_offsets")]
+    pub waivers: Vec<Waiver>,
 }
 
 impl Target {

@@ -7,15 +7,20 @@ use std::path::{Path, PathBuf};
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// A spot in a schema or config file.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
 #[non_exhaustive]
 pub struct Place {
     /// The file, by the path that it was loaded from.
+    #[serde(serialize_with = "as_text")]
     pub file: PathBuf,
     /// The line, counted from 1.
     pub line: usize,
     /// The JSON pointer inside the file. Empty for the root, and where the file did not parse.
     pub pointer: String,
+}
+
+fn as_text<S: serde::Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(&path.display())
 }
 
 impl Place {

@@ -1,5 +1,6 @@
 //! Generates Rust and TypeScript types from JSON Schema, and checks schema changes for compatibility.
 
+pub mod compat;
 mod config;
 mod error;
 mod generate;

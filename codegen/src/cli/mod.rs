@@ -1,5 +1,6 @@
 //! Parses the command line. Each subcommand is a module with its `Args` and a `run`.
 
+mod compat;
 mod generate;
 mod sample;
 
@@ -14,6 +15,7 @@ use clap::Parser;
 #[command(after_help = "Exit codes: 0 fine, 1 breaking or stale, 2 bad input, 3 undecided.")]
 enum Command {
     Generate(generate::Args),
+    Compat(compat::Args),
     Sample(sample::Args),
 }
 
@@ -23,6 +25,7 @@ type Outcome = Result<ExitCode, Box<dyn std::error::Error>>;
 pub fn run() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Generate(args) => generate::run(args),
+        Command::Compat(args) => compat::run(args),
         Command::Sample(args) => sample::run(args),
     };
     outcome.unwrap_or_else(|error| {

@@ -105,13 +105,16 @@ impl<'a> Node<'a> {
 
     /// The schemas directly inside this one.
     pub fn subschemas(&self) -> Vec<Self> {
+        self.entries().iter().flat_map(|(keyword, node)| node.schemas_under(keyword)).collect()
+    }
+
+    /// The schemas that this value holds, if it is the value of `keyword`.
+    pub fn schemas_under(&self, keyword: &str) -> Vec<Self> {
         let mut found = Vec::new();
-        for (keyword, node) in self.entries() {
-            if HOLDS_NAMED_SCHEMAS.contains(&keyword) {
-                found.extend(node.entries().into_iter().map(|(_, node)| node));
-            } else if HOLDS_SCHEMAS.contains(&keyword) {
-                found.extend(if node.value.is_array() { node.items() } else { vec![node] });
-            }
+        if HOLDS_NAMED_SCHEMAS.contains(&keyword) {
+            found.extend(self.entries().into_iter().map(|(_, node)| node));
+        } else if HOLDS_SCHEMAS.contains(&keyword) {
+            found = if self.value.is_array() { self.items() } else { vec![self.clone()] };
         }
         found.retain(|node| node.value.is_object() || node.value.is_boolean());
         found

@@ -204,7 +204,7 @@ fn collect<'a>(node: &Node<'a>, found: &mut Vec<(String, Node<'a>, bool)>) {
 }
 
 /// How `rename` names a schema: `file.json#/$defs/Name`, or `file.json` for a root.
-fn address(node: &Node<'_>) -> String {
+pub(crate) fn address(node: &Node<'_>) -> String {
     let file = Path::new(node.file().path.file_name().unwrap_or_default()).display();
     if node.location.pointer.is_empty() {
         file.to_string()

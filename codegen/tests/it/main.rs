@@ -1,4 +1,5 @@
 //! The crate's integration tests, in one binary.
 
+mod compat;
 mod load;
 mod sample;

@@ -1,0 +1,153 @@
+//! Says which rule a refusal falls under, and what it would take to let that one cause pass.
+
+use rustc_hash::FxHashSet;
+use serde_json::Value;
+
+use super::blame::Refusal;
+use super::ledger::Detail;
+use super::render::abridged;
+use super::view::{View, label};
+use super::{Direction, Rule};
+use crate::load::Schemas;
+use crate::solve::{Kind, Lowering, Reading, Shape, Term};
+
+const QUOTED_CHARACTERS: usize = 80;
+
+pub(super) struct Description {
+    pub rule: Rule,
+    pub message: String,
+    pub detail: Detail,
+    /// The values that the clause refuses for this same cause.
+    pub excuse: Term,
+}
+
+/// The constants and property names that a schema spells out. Other values are only examples.
+pub(super) struct Vocabulary(FxHashSet<String>);
+
+impl Vocabulary {
+    pub fn of(schemas: &Schemas) -> Self {
+        let mut words = FxHashSet::default();
+        for node in schemas.all() {
+            words.extend(node.members("properties").into_iter().map(|(name, _)| name.to_owned()));
+            words.extend(View { parts: vec![node] }.constants().into_iter().map(label));
+        }
+        Self(words)
+    }
+}
+
+pub(super) fn describe<'a>(
+    refusal: &Refusal<'a, '_>,
+    way: Direction,
+    written: &Vocabulary,
+    lowering: &mut Lowering<'a>,
+) -> Description {
+    let Refusal { node, clause, value, key } = refusal;
+    let (is, _) = way.roles("is no longer", "is now");
+    let general = |rules: (Rule, Rule), message: String| Description {
+        rule: way.roles(rules.0, rules.1).0,
+        message,
+        detail: Detail::Keyword(clause.keyword.to_owned()),
+        excuse: Term::ANYTHING,
+    };
+    let variant = |name: String, excuse: Term| Description {
+        detail: Detail::Variant(name.clone()),
+        excuse,
+        ..general(
+            (Rule::VariantRemoved, Rule::VariantAdded),
+            format!("`{name}` {is} one of the variants"),
+        )
+    };
+    let shown = abridged(&value.to_string(), QUOTED_CHARACTERS);
+    let is_spelled_out = |value: &Value| written.0.contains(&label(value));
+
+    if let Some(key) = key {
+        let rules = (Rule::PropertyRefused, Rule::PropertyAllowed);
+        if !written.0.contains(*key) {
+            return general(rules, format!("a property such as `{key}` {is} allowed"));
+        }
+        let excuse = lowering.terms().has(key);
+        let detail = Detail::Property((*key).to_owned());
+        return Description {
+            detail,
+            excuse,
+            ..general(rules, format!("the property `{key}` {is} allowed"))
+        };
+    }
+    match (clause.keyword, &clause.member) {
+        ("required", Some(name)) => {
+            let message = format!("`{name}` {} required", way.roles("is now", "is no longer").0);
+            let rules = (Rule::RequiredPropertyAdded, Rule::RequiredPropertyRemoved);
+            Description { detail: Detail::Property(name.clone()), ..general(rules, message) }
+        }
+        ("type", _) => general(
+            (Rule::TypeNarrowed, Rule::TypeWidened),
+            format!("{} {is} allowed", sort_of(value)),
+        ),
+        ("oneOf", _)
+            if node
+                .elements("oneOf")
+                .iter()
+                .any(|branch| lowering.accepts(branch, Reading::Exact, value)) =>
+        {
+            let fits = way.roles("now fits", "no longer fits").0;
+            general(
+                (Rule::VariantsOverlap, Rule::VariantsOverlap),
+                format!("{shown} {fits} several branches of `oneOf`"),
+            )
+        }
+        ("enum" | "const" | "anyOf" | "oneOf", _) if is_spelled_out(value) => {
+            variant(label(value), lowering.terms().among([*value]))
+        }
+        ("anyOf" | "oneOf", _) => {
+            let tagged =
+                View::of(node).union_tag().and_then(|(tag, _)| Some((tag, value.get(tag)?)));
+            match tagged.filter(|(_, tag)| is_spelled_out(tag)) {
+                Some((name, tag)) => {
+                    let only = lowering.terms().among([tag]);
+                    variant(
+                        label(tag),
+                        lowering.terms().atom(Shape::Property(name.to_owned(), only)),
+                    )
+                }
+                None => Description {
+                    excuse: lowering.terms().is(Kind::of(value)),
+                    ..general(
+                        (Rule::VariantRemoved, Rule::VariantAdded),
+                        format!("{shown} {is} in a branch of the union"),
+                    )
+                },
+            }
+        }
+        (keyword, _) => {
+            let text = abridged(&clause.schema(node).value.to_string(), QUOTED_CHARACTERS);
+            let member =
+                clause.member.as_ref().map_or(String::new(), |member| format!("/{member}"));
+            let constraint = if keyword.is_empty() {
+                "`false`".to_owned()
+            } else {
+                format!("`{keyword}{member}: {text}`")
+            };
+            let message = match way {
+                Direction::Forward => format!("{shown} is now allowed, which {constraint} refused"),
+                _ => format!("{constraint} refuses {shown}, which was allowed"),
+            };
+            let detail = Detail::Keyword(format!("{keyword}{member}"));
+            Description {
+                detail,
+                ..general((Rule::ConstraintTightened, Rule::ConstraintLoosened), message)
+            }
+        }
+    }
+}
+
+fn sort_of(value: &Value) -> &'static str {
+    match value {
+        Value::Null => "null",
+        Value::Bool(_) => "a boolean",
+        Value::Number(number) if number.is_f64() => "a fraction",
+        Value::Number(_) => "an integer",
+        Value::String(_) => "a string",
+        Value::Array(_) => "an array",
+        Value::Object(_) => "an object",
+    }
+}

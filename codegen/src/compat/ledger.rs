@@ -1,0 +1,134 @@
+//! Collects findings, so that each cause is told once, and applies the waivers.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use super::subject::Subjects;
+use super::{Finding, Options, Report, Rule, Severity, Verdict, Waiver};
+use crate::error::Place;
+use crate::load::NodeId;
+
+/// What changed in a schema of the new version. Findings with a spot in common have one cause.
+pub(super) type Spot = (NodeId, Detail);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Detail {
+    Property(String),
+    Variant(String),
+    Keyword(String),
+}
+
+pub(super) struct Ledger<'a> {
+    options: &'a Options,
+    pub findings: Vec<Finding>,
+    /// For each finding, the definitions whose verdict it bears on.
+    bearing: Vec<Vec<String>>,
+    definitions: BTreeMap<String, Verdict>,
+    by_spot: FxHashMap<Spot, usize>,
+    by_place: FxHashMap<(Rule, Place, Option<String>), usize>,
+}
+
+impl<'a> Ledger<'a> {
+    pub fn new(subjects: &Subjects<'_>, options: &'a Options) -> Self {
+        let names = subjects.pairs.iter().filter_map(|subject| subject.name.clone());
+        Self {
+            options,
+            findings: Vec::new(),
+            bearing: Vec::new(),
+            definitions: names.map(|name| (name, Verdict::Compatible)).collect(),
+            by_spot: FxHashMap::default(),
+            by_place: FxHashMap::default(),
+        }
+    }
+
+    /// Adds a finding as it is, and returns its index.
+    pub fn push(&mut self, finding: Finding) -> usize {
+        self.bearing.push(finding.definition.iter().cloned().collect());
+        self.findings.push(finding);
+        self.findings.len() - 1
+    }
+
+    /// Adds a finding about generated source. Every type that inherits a field reports it at one place.
+    pub fn add_source(&mut self, finding: Finding, seen_in: Option<&str>, spots: Vec<Spot>) {
+        let key = (finding.rule, finding.place.clone(), finding.name.clone());
+        let breaks = finding.breaks.clone();
+        let index = self.by_place.get(&key).copied().unwrap_or_else(|| self.push(finding));
+        self.by_place.insert(key, index);
+        self.findings[index].breaks.extend(breaks);
+        self.bear_on(index, seen_in);
+        for spot in spots {
+            self.by_spot.entry(spot).or_insert(index);
+        }
+    }
+
+    /// Adds a finding that has a witness, merging it into an earlier one at the same spot.
+    pub fn add_witnessed(&mut self, finding: Finding, spot: Spot) -> usize {
+        let Some(&index) = self.by_spot.get(&spot) else {
+            let index = self.push(finding);
+            self.by_spot.insert(spot, index);
+            return index;
+        };
+        self.bear_on(index, finding.definition.as_deref());
+        let earlier = &mut self.findings[index];
+        let breaks = &earlier.breaks | &finding.breaks;
+        if earlier.witness.is_none() && earlier.rule == Rule::GeneratedTypeChanged {
+            *earlier = finding;
+        } else if earlier.witness.is_none() {
+            earlier.definition = finding.definition;
+            (earlier.witness, earlier.direction) = (finding.witness, finding.direction);
+        }
+        earlier.breaks = breaks;
+        index
+    }
+
+    pub fn bear_on(&mut self, index: usize, definition: Option<&str>) {
+        self.bearing[index].extend(definition.map(str::to_owned));
+    }
+
+    pub fn is_waived(&self, index: usize) -> bool {
+        self.options.target.waivers.iter().any(|waiver| waiver.covers(&self.findings[index]))
+    }
+
+    pub fn into_report(mut self) -> Report {
+        let waivers = &self.options.target.waivers;
+        let fails = |finding: &Finding| finding.severity <= Severity::Warning;
+        let unused = |waiver: &&Waiver| {
+            !self.findings.iter().any(|finding| fails(finding) && waiver.covers(finding))
+        };
+        let warnings = waivers.iter().filter(unused).map(|waiver| {
+            let place = waiver
+                .written_at
+                .clone()
+                .unwrap_or_else(|| Place::at_line(&self.options.target.schema, 1));
+            let message =
+                format!("the waiver of `{}` at `{}` matches no finding", waiver.rule, waiver.place);
+            Finding::new(Rule::UnusedWaiver, place, message)
+        });
+        let mut report = Report { notes: warnings.collect(), ..Report::default() };
+
+        for (mut finding, bearing) in self.findings.into_iter().zip(self.bearing) {
+            if let Some(waiver) =
+                waivers.iter().find(|waiver| fails(&finding) && waiver.covers(&finding))
+            {
+                (finding.severity, finding.waiver) =
+                    (Severity::Waived, Some(waiver.reason.clone()));
+            }
+            let verdict = finding.verdict();
+            report.verdict = report.verdict.max(verdict);
+            report.bump = report.bump.max(finding.bump());
+            if verdict == Verdict::Compatible {
+                report.notes.push(finding);
+                continue;
+            }
+            for name in bearing {
+                let worst = self.definitions.entry(name).or_default();
+                *worst = verdict.max(*worst);
+            }
+            report.findings.push(finding);
+        }
+        report.findings.sort_by_key(|finding| (finding.severity, finding.place.clone()));
+        report.notes.sort_by_key(|note| (std::cmp::Reverse(note.severity), note.place.clone()));
+        Report { definitions: self.definitions, ..report }
+    }
+}

@@ -1,0 +1,107 @@
+//! What SDK mode takes for granted about programs, as adjustments to the schemas.
+//!
+//! A program writes no property that its version has never heard of, passes over an optional one
+//! that is new to it, and keeps the unknown members of an open enum or union.
+
+use std::collections::BTreeSet;
+
+use super::Direction;
+use super::align::{Alignment, Pair};
+use super::view::View;
+use crate::load::{Node, Schemas};
+use crate::solve::{Adjustments, Kind, Lowering, Reading, Shape, Term, Terms};
+
+const LISTING_KEYWORDS: [&str; 6] = ["enum", "const", "oneOf", "anyOf", "$ref", "allOf"];
+
+pub(super) fn adjustments<'a>(
+    way: Direction,
+    reader: &'a Schemas,
+    alignment: &Alignment<'a>,
+    lowering: &mut Lowering<'a>,
+) -> Adjustments<'a> {
+    let mut adjustments = Adjustments::default();
+    for pair in &alignment.pairs {
+        let (writer, _) = way.roles(&pair.old, &pair.new);
+        for name in unwritten(pair, way) {
+            adjustments.narrowed.push((writer.id(), !lowering.terms().has(name)));
+        }
+    }
+    for node in reader.all().filter(|node| node.value.get("x-open") == Some(&true.into())) {
+        let unknown = unknown_members(&node, lowering.terms());
+        let clauses = lowering.clauses(&node, Reading::Exact).into_iter().map(|(clause, _)| clause);
+        let listing = clauses.filter(|clause| LISTING_KEYWORDS.contains(&clause.keyword));
+        adjustments.excused.extend(listing.map(|clause| (node.id(), clause, unknown)));
+    }
+    adjustments
+}
+
+/// The properties that only one side of the pair has heard of.
+struct Novelty<'a> {
+    optional: Vec<&'a str>,
+    required: Vec<&'a str>,
+}
+
+fn surroundings<'a>(node: &Node<'a>, around: Option<&Node<'a>>) -> View<'a> {
+    let mut view = View::wide(node);
+    view.parts.extend(around.into_iter().flat_map(|around| View::of(around).parts));
+    view
+}
+
+fn novelty<'a>(node: &Node<'a>, own: &View<'a>, other: &View<'a>) -> Novelty<'a> {
+    let known: BTreeSet<&str> = other.properties().into_keys().chain(other.required()).collect();
+    let required = own.required();
+    let names = View::of(node).properties().into_keys().filter(|name| !known.contains(name));
+    let (required, optional) = names.partition(|name| required.contains(name));
+    Novelty { optional, required }
+}
+
+impl<'a> Pair<'a> {
+    fn views(&self) -> (View<'a>, View<'a>) {
+        (
+            surroundings(&self.old, self.around_old.as_ref()),
+            surroundings(&self.new, self.around_new.as_ref()),
+        )
+    }
+
+    /// The properties that the new version declares, and the old one does not mention.
+    pub fn added_properties(&self) -> Vec<&'a str> {
+        let (old, new) = self.views();
+        let Novelty { optional, required } = novelty(&self.new, &new, &old);
+        [optional, required].concat()
+    }
+}
+
+/// The properties that are left out of the writer's values.
+fn unwritten<'a>(pair: &Pair<'a>, way: Direction) -> Vec<&'a str> {
+    let (old, new) = pair.views();
+    let closers =
+        || old.keywords("additionalProperties").chain(old.keywords("unevaluatedProperties"));
+    // The keys of a map are data, so giving one of them a meaning is no mere addition.
+    let is_map = closers().any(|rest| !rest.keywords().is_empty());
+    let (added, removed) = (novelty(&pair.new, &new, &old), novelty(&pair.old, &old, &new));
+    let mut names = if way == Direction::Forward { removed.optional } else { Vec::new() };
+    if !is_map && way == Direction::Backward {
+        names.extend(added.optional.into_iter().chain(added.required));
+    } else if !is_map && closers().any(|rest| *rest.value == false) {
+        names.extend(added.optional);
+    }
+    names
+}
+
+/// The values that an open enum or union keeps without knowing them.
+fn unknown_members(node: &Node<'_>, terms: &mut Terms) -> Term {
+    let view = View::of(node);
+    let is_text = |view: &View<'_>| view.constants().first().is_some_and(|value| value.is_string());
+    let branches = view.branches();
+    if let Some((tag, known)) = view.union_tag() {
+        let unlisted = [terms.is(Kind::String), !terms.among(known)];
+        let unlisted = terms.all(unlisted);
+        terms.atom(Shape::Property(tag.to_owned(), unlisted))
+    } else if is_text(&view)
+        || (!branches.is_empty() && branches.iter().all(|branch| is_text(&View::of(branch))))
+    {
+        terms.is(Kind::String)
+    } else {
+        Term::ANYTHING.signed(!branches.is_empty() || !view.constants().is_empty())
+    }
+}

@@ -1,0 +1,132 @@
+//! Decides whether a change to a schema breaks those who rely on it, and proves each break.
+//!
+//! ```
+//! use turnkit_codegen::Schemas;
+//! use turnkit_codegen::compat::{Options, Rule, Verdict, compare};
+//!
+//! let old = Schemas::from_sources([("user.json", r#"{ "type": "object" }"#)])?;
+//! let new = Schemas::from_sources([("user.json", r#"{ "type": "object", "required": ["id"] }"#)])?;
+//! let report = compare(&old, &new, &Options::strict())?;
+//!
+//! assert_eq!(report.verdict, Verdict::Breaking);
+//! assert_eq!(report.findings[0].rule, Rule::RequiredPropertyAdded);
+//! assert_eq!(report.findings[0].witness, Some(serde_json::json!({})));
+//! # Ok::<(), turnkit_codegen::Error>(())
+//! ```
+
+mod align;
+mod blame;
+mod describe;
+mod diff;
+mod entry_points;
+mod git;
+mod ledger;
+mod lenience;
+mod notes;
+mod render;
+mod report;
+mod rule;
+mod source;
+mod subject;
+mod view;
+mod waiver;
+mod wire;
+
+use crate::config::Target;
+use crate::error::{Error, Result};
+use crate::load::Schemas;
+use crate::stack::on_deep_stack;
+pub use git::load_revision;
+use ledger::Ledger;
+pub use report::{Bump, Finding, Report, Severity, Surface, Verdict};
+pub use rule::Rule;
+use subject::Subjects;
+pub use waiver::Waiver;
+use wire::Wire;
+
+/// The question that is asked of two schemas.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Mode {
+    /// Do programs that use the generated types break?
+    #[default]
+    Sdk,
+    /// Is every value of one schema a value of the other?
+    Strict,
+}
+
+/// Which version writes the values that the other must read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Direction {
+    /// Old values must be valid under the new schema.
+    Backward,
+    /// New values must be valid under the old schema.
+    Forward,
+    /// Both must hold.
+    Both,
+}
+
+impl Direction {
+    const WAYS: [Self; 2] = [Self::Backward, Self::Forward];
+
+    fn includes(self, way: Self) -> bool {
+        self == way || self == Self::Both
+    }
+
+    /// Puts an old and a new thing in the order of writer and reader.
+    fn roles<T>(self, old: T, new: T) -> (T, T) {
+        if self == Self::Forward { (new, old) } else { (old, new) }
+    }
+}
+
+/// How to compare. The default is SDK mode, without a config.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// The question to ask.
+    pub mode: Mode,
+    /// In strict mode, `Backward` unless set. In SDK mode, the direction of the types that have
+    /// no `x-direction`: `Both` unless set.
+    pub direction: Option<Direction>,
+    /// The config's target, which gives the waivers and says what is generated.
+    pub target: Target,
+}
+
+impl Options {
+    /// Strict mode, backward.
+    pub fn strict() -> Self {
+        Self { mode: Mode::Strict, ..Self::default() }
+    }
+
+    /// SDK mode, for a target of a config.
+    pub fn sdk(target: Target) -> Self {
+        Self { target, ..Self::default() }
+    }
+}
+
+/// Compares two versions of a schema. A break is a report's verdict; an error means bad input.
+pub fn compare(old: &Schemas, new: &Schemas, options: &Options) -> Result<Report> {
+    on_deep_stack(|| {
+        let subjects = Subjects::pair(old, new, options)?;
+        let mut ledger = Ledger::new(&subjects, options);
+        let mut wire = Wire::new(&subjects, options.mode);
+        if options.mode == Mode::Sdk {
+            entry_points::compare(&subjects, &mut ledger)?;
+            source::compare(&subjects, options, &mut ledger);
+        }
+        wire.compare(&mut ledger)?;
+        notes::add(&subjects, &mut wire, options.mode, &mut ledger);
+        Ok(ledger.into_report())
+    })
+}
+
+/// Compares the schema of `options.target` with the baseline that the target names.
+pub fn compare_with_baseline(options: &Options) -> Result<Report> {
+    let Target { schema, baseline, .. } = &options.target;
+    let baseline = baseline.as_ref().ok_or_else(|| {
+        let schema = schema.display();
+        Error::new(format!("the target {schema} has no `baseline`; set one, or pass --against"))
+    })?;
+    compare(&Schemas::load(baseline)?, &Schemas::load(schema)?, options)
+}

@@ -1,0 +1,207 @@
+//! The variants of enums and unions.
+
+use std::collections::BTreeMap;
+
+use super::types::{kind, sorts_of};
+use super::{Comparison, Site};
+use crate::compat::ledger::Detail;
+use crate::compat::view::label;
+use crate::compat::{Direction, Finding, Rule};
+use crate::model::{Kind, Model, Ty};
+
+/// The variants of a type. Any other type counts as having one.
+#[derive(Default)]
+struct Choices<'m> {
+    /// By the constant or tag that selects them.
+    labelled: BTreeMap<String, Choice<'m>>,
+    unlabelled: Vec<Choice<'m>>,
+    /// The name of the catch-all variant.
+    other: Option<&'m str>,
+    /// Whether Rust has an enum for it.
+    is_enum: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Choice<'m> {
+    rust_name: &'m str,
+    ty: Option<&'m Ty>,
+}
+
+fn choices<'m>(model: &'m Model, ty: &'m Ty, tag: Option<&str>) -> Choices<'m> {
+    let mut found = Choices::default();
+    match (model.resolve(ty), kind(model, ty)) {
+        (_, Some(Kind::Enum(strings))) => {
+            let values = strings.values.iter();
+            found.labelled = values
+                .map(|one| (one.value.clone(), Choice { rust_name: &one.rust_name, ty: None }))
+                .collect();
+            (found.other, found.is_enum) = (strings.other.as_deref(), true);
+        }
+        (_, Some(Kind::Union(union))) => {
+            for variant in &union.variants {
+                let choice = Choice { rust_name: &variant.rust_name, ty: Some(&variant.ty) };
+                match &variant.ty {
+                    Ty::Const(value) => {
+                        found.labelled.extend([(label(value), Choice { ty: None, ..choice })])
+                    }
+                    _ if variant.tags.is_empty() => found.unlabelled.push(choice),
+                    _ => {
+                        found.labelled.extend(variant.tags.iter().map(|tag| (tag.clone(), choice)))
+                    }
+                }
+            }
+            (found.other, found.is_enum) = (union.other.as_deref(), true);
+        }
+        (Ty::Const(value), _) => {
+            found.labelled.extend([(label(value), Choice { rust_name: "", ty: None })])
+        }
+        (_, declared) => {
+            let choice = Choice { rust_name: "", ty: Some(ty) };
+            let fields =
+                if let Some(Kind::Struct(object)) = declared { &object.fields[..] } else { &[] };
+            let tags = fields
+                .iter()
+                .find(|field| Some(&*field.key) == tag)
+                .map(|field| choices(model, &field.ty, None));
+            match tags.filter(|tags| !tags.labelled.is_empty()) {
+                Some(tags) => {
+                    found.labelled.extend(tags.labelled.into_keys().map(|tag| (tag, choice)))
+                }
+                None => found.unlabelled.push(choice),
+            }
+        }
+    }
+    found
+}
+
+impl<'a> Comparison<'_, 'a> {
+    pub(super) fn variants(&mut self, old: &Ty, new: &Ty, site: &Site<'a>) {
+        let (old_model, new_model) = (&self.old.model, &self.new.model);
+        let tag =
+            [kind(old_model, old), kind(new_model, new)].into_iter().find_map(|kind| match kind {
+                Some(Kind::Union(union)) => union.tag.as_deref(),
+                _ => None,
+            });
+        let (before, mut now) = (choices(old_model, old, tag), choices(new_model, new, tag));
+        let are_enums = before.is_enum && now.is_enum;
+        let is_read = site.way == Direction::Forward;
+        // A plain string or object has room for every label.
+        let (had_room, has_room) = (
+            !before.is_enum && before.labelled.is_empty(),
+            !now.is_enum && now.labelled.is_empty(),
+        );
+
+        for (name, choice) in &before.labelled {
+            match now.labelled.remove(name) {
+                Some(kept) => self.same_variant(*choice, kept, are_enums, site),
+                None if has_room => {}
+                None => self.variant(
+                    Rule::VariantRemoved,
+                    name,
+                    before.is_enum,
+                    now.other.is_none(),
+                    site,
+                ),
+            }
+        }
+        if is_read && before.other.is_none() && !had_room {
+            for name in now.labelled.keys() {
+                self.variant(Rule::VariantAdded, name, before.is_enum, true, site);
+            }
+        }
+
+        let sorts = |model, choice: &Choice<'_>| choice.ty.map_or(0, |ty| sorts_of(model, ty, 0));
+        let mut gone = Vec::new();
+        for choice in &before.unlabelled {
+            match now.unlabelled.iter().position(|other| other.rust_name == choice.rust_name) {
+                Some(at) => self.same_variant(*choice, now.unlabelled.remove(at), are_enums, site),
+                None => gone.push(choice),
+            }
+        }
+        for choice in gone {
+            match now
+                .unlabelled
+                .iter()
+                .position(|other| sorts(new_model, other) == sorts(old_model, choice))
+            {
+                Some(at) => self.same_variant(*choice, now.unlabelled.remove(at), are_enums, site),
+                None if are_enums => self.unlabelled(
+                    Rule::VariantRemoved,
+                    choice.rust_name,
+                    !is_read && now.other.is_none(),
+                    site,
+                ),
+                None => {}
+            }
+        }
+        if are_enums && is_read && before.other.is_none() {
+            for choice in &now.unlabelled {
+                self.unlabelled(Rule::VariantAdded, choice.rust_name, true, site);
+            }
+        }
+        if are_enums {
+            self.openness(
+                before.other,
+                now.other,
+                matches!(kind(old_model, old), Some(Kind::Enum(_))),
+                site,
+            );
+        }
+    }
+
+    fn same_variant(&mut self, old: Choice<'_>, new: Choice<'_>, are_enums: bool, site: &Site<'a>) {
+        if are_enums {
+            self.renamed(site, old.rust_name, new.rust_name);
+        }
+        let (Some(before), Some(now)) = (old.ty, new.ty) else { return };
+        let (old_model, new_model) = (&self.old.model, &self.new.model);
+        match (old_model.resolve(before).mention(), new_model.resolve(now).mention()) {
+            _ if are_enums => self.types(
+                before,
+                now,
+                &Site { label: format!("the variant `{}`", new.rust_name), ..site.clone() },
+            ),
+            // A struct that was split into variants has each of its fields in some of them only.
+            (Some(before), Some(now)) if old_model[before].name == new_model[now].name => {
+                self.enqueue(before, now, site.way)
+            }
+            _ => {}
+        }
+    }
+
+    fn variant(&mut self, rule: Rule, name: &str, rust: bool, typescript: bool, site: &Site<'a>) {
+        let is = if rule == Rule::VariantAdded { "is now" } else { "is no longer" };
+        let message = format!("`{name}` {is} one of the variants of {}", site.label);
+        let finding = Finding::new(rule, site.node.place(), message).named(name);
+        self.report(finding, site, rust, typescript, &[Detail::Variant(name.to_owned())]);
+    }
+
+    /// A variant that only Rust has a name for. What TypeScript makes of it follows from the JSON.
+    fn unlabelled(&mut self, rule: Rule, name: &str, typescript: bool, site: &Site<'a>) {
+        let is = if rule == Rule::VariantAdded { "is now" } else { "is no longer" };
+        let finding = Finding::new(
+            rule,
+            site.node.place(),
+            format!("`{name}` {is} one of the variants of {}", site.label),
+        );
+        let details = ["anyOf", "oneOf", "type"].map(|keyword| Detail::Keyword(keyword.to_owned()));
+        self.report(finding, site, true, typescript, &details);
+    }
+
+    fn openness(&mut self, old: Option<&str>, new: Option<&str>, is_copy: bool, site: &Site<'a>) {
+        let is_read = site.way == Direction::Forward;
+        let (change, rust, typescript) = match (old, new) {
+            (Some(old), Some(new)) => return self.renamed(site, old, new),
+            (None, None) => return,
+            (Some(_), None) => ("is no longer open", true, !is_read),
+            // A closed enum of strings is `Copy` in Rust, and an open one is not.
+            (None, Some(_)) => ("is now open", is_read || is_copy, is_read),
+        };
+        let finding = Finding::new(
+            Rule::OpennessChanged,
+            site.node.place(),
+            format!("{} {change}", site.label),
+        );
+        self.report(finding, site, rust, typescript, &[]);
+    }
+}

@@ -1,0 +1,190 @@
+//! Which schemas of the two versions are compared with each other.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Direction, Mode, Options, entry_points};
+use crate::error::{Place, Result};
+use crate::load::{Location, Node, NodeId, Schemas};
+use crate::model::names::address;
+
+/// A root, a definition, or an entry point's parameters or result, in both versions.
+pub(super) struct Subject<'a> {
+    /// `None` for the root of a schema that is one file.
+    pub name: Option<String>,
+    pub old: Node<'a>,
+    pub new: Node<'a>,
+    pub direction: Direction,
+}
+
+pub(super) struct Subjects<'a> {
+    pub old: &'a Schemas,
+    pub new: &'a Schemas,
+    pub pairs: Vec<Subject<'a>>,
+    pub removed: Vec<(String, Node<'a>)>,
+    pub added: Vec<(String, Node<'a>)>,
+    /// The index in `pairs` of each old and each new schema.
+    indices: FxHashMap<NodeId, usize>,
+}
+
+/// Schemas by name, in the order they are written.
+type Named<'a> = Vec<(String, Node<'a>)>;
+
+impl<'a> Subjects<'a> {
+    pub fn pair(old: &'a Schemas, new: &'a Schemas, options: &Options) -> Result<Self> {
+        let mut this = Self {
+            old,
+            new,
+            pairs: Vec::new(),
+            removed: Vec::new(),
+            added: Vec::new(),
+            indices: FxHashMap::default(),
+        };
+        let is_one_file = [old, new].iter().all(|schemas| schemas.entry_roots().count() == 1);
+        let key = |root: &Node<'_>| if is_one_file { String::new() } else { address(root) };
+        let roots = old.entry_roots().chain(new.entry_roots());
+        let asserting: FxHashSet<String> =
+            roots.filter(asserts_something).map(|root| key(&root)).collect();
+
+        let named = |schemas: &'a Schemas| -> (Named<'a>, Named<'a>) {
+            let (roots, holders): (Vec<_>, Vec<_>) =
+                schemas.entry_roots().partition(|root| asserting.contains(&key(root)));
+            let holders: FxHashSet<usize> = holders.iter().map(|root| root.location.file).collect();
+            let definitions = schemas.definitions().into_iter().filter(|definition| {
+                let is_schema =
+                    definition.node.value.is_object() || definition.node.value.is_boolean();
+                is_schema
+                    && (options.mode == Mode::Sdk
+                        || holders.contains(&definition.node.location.file))
+            });
+            let definitions = definitions.map(|definition| {
+                let renames = Some(&options.target.rename).filter(|_| options.mode == Mode::Sdk);
+                let renamed = renames.and_then(|all| {
+                    all.get(&address(&definition.node)).or(all.get(definition.name))
+                });
+                (renamed.map_or(definition.name, String::as_str).to_owned(), definition.node)
+            });
+            (roots.into_iter().map(|root| (key(&root), root)).collect(), definitions.collect())
+        };
+        let ((old_roots, mut old_named), (new_roots, mut new_named)) = (named(old), named(new));
+        qualify_clashes(&mut old_named, &mut new_named);
+        this.add_by_name(old_roots, new_roots, options, is_one_file)?;
+        this.add_by_name(old_named, new_named, options, false)?;
+        if options.mode == Mode::Sdk {
+            for subject in entry_points::signatures(old, new) {
+                if !this.are_refs_to_a_pair(&subject.old, &subject.new) {
+                    this.add(subject);
+                }
+            }
+        }
+        Ok(this)
+    }
+
+    fn add_by_name(
+        &mut self,
+        old: Named<'a>,
+        new: Named<'a>,
+        options: &Options,
+        is_nameless: bool,
+    ) -> Result<()> {
+        let mut unpaired: BTreeMap<String, Node<'a>> = new.into_iter().collect();
+        if options.mode == Mode::Sdk {
+            unpaired.values().try_for_each(|node| declared_direction(node).map(drop))?;
+        }
+        for (name, old) in old {
+            let Some(new) = unpaired.remove(&name) else {
+                self.removed.push((name, old));
+                continue;
+            };
+            // Programs were written against the old version, so its direction is the one that counts.
+            let direction = match options.mode {
+                Mode::Strict => options.direction.unwrap_or(Direction::Backward),
+                Mode::Sdk => {
+                    declared_direction(&old)?.or(options.direction).unwrap_or(Direction::Both)
+                }
+            };
+            self.add(Subject { name: (!is_nameless).then_some(name), old, new, direction });
+        }
+        self.added.extend(unpaired);
+        Ok(())
+    }
+
+    fn add(&mut self, subject: Subject<'a>) {
+        self.indices.extend([subject.old.id(), subject.new.id()].map(|id| (id, self.pairs.len())));
+        self.pairs.push(subject);
+    }
+
+    /// Whether two schemas are nothing but references to the two versions of one subject.
+    pub fn are_refs_to_a_pair(&self, old: &Node<'a>, new: &Node<'a>) -> bool {
+        let index = |node: &Node<'a>| {
+            self.indices.get(&node.target().filter(|_| node.keywords().len() == 1)?.id())
+        };
+        index(old).is_some() && index(old) == index(new)
+    }
+
+    /// The index of the subject that a schema of either version is written in.
+    pub fn owner(&self, node: &Node<'a>) -> Option<usize> {
+        ancestors(node).find_map(|ancestor| self.indices.get(&ancestor.id()).copied())
+    }
+
+    /// A place in the new version for something of the old that is gone.
+    pub fn place_of_removed(&self, old: &Node<'a>) -> Place {
+        let same_file = self
+            .new
+            .roots()
+            .find(|root| root.file().path.file_name() == old.file().path.file_name());
+        let only_file =
+            self.new.entry_roots().next().filter(|_| self.new.entry_roots().count() == 1);
+        let Some(root) = same_file.or(only_file) else { return old.place() };
+        let line = nearest(&root, &old.location.pointer).place().line;
+        Place { file: root.file().path.clone(), line, pointer: old.location.pointer.clone() }
+    }
+}
+
+fn asserts_something(root: &Node<'_>) -> bool {
+    !root.keywords().is_empty() || *root.value == false
+}
+
+fn declared_direction(node: &Node<'_>) -> Result<Option<Direction>> {
+    let Some(keyword) = node.get("x-direction") else { return Ok(None) };
+    match keyword.value.as_str() {
+        Some("in") => Ok(Some(Direction::Backward)),
+        Some("out") => Ok(Some(Direction::Forward)),
+        Some("both") => Ok(Some(Direction::Both)),
+        _ => Err(keyword.error("`x-direction` must be \"in\", \"out\" or \"both\"")),
+    }
+}
+
+/// Where either version has a name twice, spells it `file.json#/$defs/Name` in both.
+fn qualify_clashes<'a>(old: &mut Named<'a>, new: &mut Named<'a>) {
+    let mut clashing = FxHashSet::default();
+    for named in [&*old, &*new] {
+        let mut seen = FxHashSet::default();
+        clashing.extend(
+            named.iter().filter(|(name, _)| !seen.insert(name)).map(|(name, _)| name.clone()),
+        );
+    }
+    for (name, node) in old.iter_mut().chain(new).filter(|(name, _)| clashing.contains(name)) {
+        *name = address(node);
+    }
+}
+
+/// The node, and then each value around it.
+pub(super) fn ancestors<'a>(node: &Node<'a>) -> impl Iterator<Item = Node<'a>> + use<'a> {
+    std::iter::successors(Some(node.clone()), |node| {
+        let (parent, _) = node.location.pointer.rsplit_once('/')?;
+        node.schemas().node(&Location { file: node.location.file, pointer: parent.to_owned() })
+    })
+}
+
+/// The value at `pointer` below `base`, or else the last one on the way there that exists.
+pub(super) fn nearest<'a>(base: &Node<'a>, pointer: &str) -> Node<'a> {
+    let mut prefixes =
+        std::iter::successors(Some(pointer), |pointer| Some(pointer.rsplit_once('/')?.0));
+    let at = |pointer| Location {
+        file: base.location.file,
+        pointer: format!("{}{pointer}", base.location.pointer),
+    };
+    prefixes.find_map(|pointer| base.schemas().node(&at(pointer))).unwrap_or_else(|| base.clone())
+}

@@ -1,0 +1,23 @@
+//! `compat`, through the library and the command.
+
+mod random;
+mod soundness;
+mod strict;
+
+use serde_json::Value;
+use turnkit_codegen::Schemas;
+use turnkit_codegen::compat::{Options, Report, compare};
+
+fn load(name: &str, schema: &Value) -> Schemas {
+    Schemas::from_sources([(name, format!("{schema:#}"))])
+        .unwrap_or_else(|error| panic!("{error}\n{schema}"))
+}
+
+fn judge(old: &Value, new: &Value, options: &Options) -> Report {
+    compare(&load("old.json", old), &load("new.json", new), options)
+        .unwrap_or_else(|error| panic!("{error}\n{old}\n{new}"))
+}
+
+fn validator(schema: &Value) -> jsonschema::Validator {
+    jsonschema::options().offline().should_validate_formats(false).build(schema).unwrap()
+}
