@@ -60,7 +60,7 @@ fn join(folder: &Path, relative: &Path) -> PathBuf {
         match part {
             Component::CurDir => {}
             Component::ParentDir if joined.file_name().is_some() && !joined.is_symlink() => {
-                drop(joined.pop())
+                joined.pop();
             }
             part => joined.push(part),
         }
@@ -91,6 +91,8 @@ pub struct Target {
     /// Whether `null` in an optional field means that the field is absent.
     #[serde(default)]
     pub null_is_absent: bool,
+    /// The Cargo feature behind which the Rust types implement `schemars::JsonSchema`. Without one, they do not.
+    pub schemars_feature: Option<String>,
     /// New type names, by `file.json#/$defs/Name`, by `file.json` for a file's root, or by plain name.
     #[serde(default)]
     pub rename: BTreeMap<String, String>,

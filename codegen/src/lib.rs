@@ -12,7 +12,7 @@ mod stack;
 
 pub use config::{Config, Target, UnknownKeys};
 pub use error::{Error, Place, Result};
-pub use generate::{Generated, GeneratedFile, generate};
+pub use generate::{Generated, GeneratedFile, GeneratedType, generate};
 pub use load::Schemas;
 pub use model::Warning;
 pub use sample::{Sampling, sample};

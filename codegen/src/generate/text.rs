@@ -38,3 +38,10 @@ fn wrap(paragraph: &str, lines: &mut Vec<String>) {
     }
     lines.push(line.trim_end().to_owned());
 }
+
+/// Rewrites compact JSON so that it holds no hidden character, and means the same.
+pub(super) fn escape_hidden(json: &str) -> String {
+    json.chars()
+        .map(|c| if is_hidden(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() })
+        .collect()
+}

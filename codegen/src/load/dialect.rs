@@ -46,7 +46,7 @@ pub(super) fn asserts(keyword: &str, draft: Draft) -> bool {
 
 impl<'a> Node<'a> {
     /// Up to draft-07, a `$ref` silences the keywords beside it.
-    pub(super) fn is_only_a_ref(&self) -> bool {
+    pub fn is_only_a_ref(&self) -> bool {
         self.file().draft <= Draft::Draft7 && self.value.get("$ref").is_some()
     }
 

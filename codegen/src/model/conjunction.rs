@@ -133,15 +133,15 @@ impl<'a> Conjunction<'a> {
             if !self.seen.insert(node.location.clone()) {
                 continue;
             }
-            let target = node.target();
-            if target.is_none() || !ignores_ref_siblings(&node) {
+
+            if !node.is_only_a_ref() {
                 let members = node.get("allOf").map(|members| members.items()).unwrap_or_default();
                 pending.extend(members.into_iter().rev().map(|node| Part { node, inherited }));
                 let choices =
                     ["oneOf", "anyOf"].into_iter().filter_map(|keyword| node.get(keyword));
                 self.choices.extend(choices.map(|node| Part { node, inherited }));
             }
-            if let Some(target) = target {
+            if let Some(target) = node.target() {
                 let definition = definitions.get(&target.location).filter(|_| !inherited);
                 self.references.extend(definition.filter(|id| !self.references.contains(id)));
                 pending.push(Part { node: target, inherited: inherited || definition.is_some() });
@@ -162,16 +162,16 @@ impl<'a> Conjunction<'a> {
 
     /// The schemas whose keywords count.
     pub fn schemas(&self) -> impl Iterator<Item = &Node<'a>> {
-        self.parts.iter().map(|part| &part.node).filter(|node| is_live(node))
+        self.parts.iter().map(|part| &part.node).filter(|node| !node.is_only_a_ref())
     }
 
     /// The value of `keyword` in each schema that has it.
     pub fn keywords<'s>(&'s self, keyword: &'s str) -> impl Iterator<Item = Node<'a>> + 's {
-        self.schemas().filter_map(move |node| node.get(keyword))
+        self.schemas().filter_map(move |node| node.keyword(keyword))
     }
 
     pub fn has(&self, keyword: &str) -> bool {
-        self.schemas().any(|node| node.value.get(keyword).is_some())
+        self.keywords(keyword).next().is_some()
     }
 
     pub fn types(&self) -> Types {
@@ -197,7 +197,9 @@ impl<'a> Conjunction<'a> {
     pub fn reference(&self) -> Option<(TypeId, Vec<&Node<'a>>)> {
         let [id] = self.references[..] else { return None };
         let parts = |inherited| {
-            self.parts.iter().filter(move |part| part.inherited == inherited && is_live(&part.node))
+            self.parts
+                .iter()
+                .filter(move |part| part.inherited == inherited && !part.node.is_only_a_ref())
         };
         let same_types = self.types() == intersect(parts(true).map(|part| &part.node));
         let own = parts(false).map(|part| &part.node).filter(|node| is_shaping(node)).collect();
@@ -238,17 +240,4 @@ fn is_shaping(node: &Node<'_>) -> bool {
     node.value
         .as_object()
         .is_some_and(|schema| schema.keys().any(|key| SHAPING.contains(&key.as_str())))
-}
-
-/// False for a schema whose keywords its draft ignores.
-pub(super) fn is_live(node: &Node<'_>) -> bool {
-    node.value.get("$ref").is_none() || !ignores_ref_siblings(node)
-}
-
-fn ignores_ref_siblings(node: &Node<'_>) -> bool {
-    node.file()
-        .root
-        .get("$schema")
-        .and_then(Value::as_str)
-        .is_some_and(|draft| draft.contains("draft-0"))
 }

@@ -12,16 +12,16 @@ use crate::error::Result;
 use crate::load::{Location, Node, Schemas};
 
 /// Unions inside `allOf` multiply, so a small schema can ask for a great many types.
-const MAX_STEPS: usize = 200_000;
-const MAX_DEPTH: usize = 64;
+const MAX_TYPES: usize = 20_000;
+const MAX_STEPS: usize = 25 * MAX_TYPES;
+const MAX_DEPTH: usize = 256;
 
 pub(super) struct Lowering<'a> {
     pub target: &'a Target,
     pub definitions: Definitions,
     pub coverage: Coverage<'a>,
     pub types: Vec<TypeDef>,
-    /// The definition that each type belongs to.
-    owners: Vec<TypeId>,
+    /// The definition that is being lowered.
     current: TypeId,
     memo: HashMap<Vec<Location>, Progress>,
     depth: usize,
@@ -70,13 +70,15 @@ pub(super) fn lower(schemas: &Schemas, target: &Target) -> Result<Model> {
             .iter()
             .map(|(name, node)| definition(name, node, target))
             .collect::<Result<_>>()?,
-        owners: (0..found.len()).map(TypeId).collect(),
         current: TypeId(0),
         memo: HashMap::new(),
         depth: 0,
         steps: 0,
     };
-    for (index, (name, node)) in found.into_iter().enumerate() {
+    // A type that a root and a definition share takes its name from the definition.
+    let mut found: Vec<_> = found.into_iter().enumerate().collect();
+    found.sort_by_key(|(_, (_, node))| node.location.pointer.is_empty());
+    for (index, (name, node)) in found {
         lowering.current = TypeId(index);
         let conjunction = lowering.conjunction([node.clone()]);
         let site = Site { node, name: names::type_name(&name) };
@@ -85,10 +87,25 @@ pub(super) fn lower(schemas: &Schemas, target: &Target) -> Result<Model> {
             None => lowering.shape(&conjunction, &site, true)?.into_kind(),
         };
     }
-    let mut order: Vec<_> = (0..lowering.types.len()).map(TypeId).collect();
-    order.sort_by_key(|id| lowering.owners[id.0]);
+    let order = reading_order(&lowering.types);
     let warnings = lowering.coverage.warnings();
     Ok(Model { types: lowering.types, order, null_is_absent: target.null_is_absent, warnings })
+}
+
+/// Each definition, then the unnamed types that it is the first to use. Those of impossible branches drop out.
+fn reading_order(types: &[TypeDef]) -> Vec<TypeId> {
+    let mut order = Vec::new();
+    let mut listed: Vec<_> = types.iter().map(|def| def.is_definition).collect();
+    let mut pending: Vec<_> =
+        (0..types.len()).rev().filter(|&index| listed[index]).map(TypeId).collect();
+    while let Some(id) = pending.pop() {
+        order.push(id);
+        let mentions = types[id.0].kind.members().into_iter().filter_map(Ty::mention);
+        let new: Vec<_> =
+            mentions.filter(|inner| !std::mem::replace(&mut listed[inner.0], true)).collect();
+        pending.extend(new.into_iter().rev());
+    }
+    order
 }
 
 fn definition(name: &str, node: &Node<'_>, target: &Target) -> Result<TypeDef> {
@@ -229,15 +246,14 @@ impl<'a> Lowering<'a> {
             ts_null: owner.ts_null,
             kind,
         });
-        self.owners.push(self.current);
         TypeId(self.types.len() - 1)
     }
 
     pub fn step(&mut self, site: &Site<'a>) -> Result<()> {
         self.steps += 1;
-        if self.steps + self.types.len() * 9 > MAX_STEPS {
+        if self.steps > MAX_STEPS || self.types.len() > MAX_TYPES {
             return Err(site.node.error(
-                "the schema needs too many types; unions that are combined with `allOf` multiply",
+                format!("the schema needs more than {MAX_TYPES} types; unions that `allOf` combines multiply"),
             ));
         }
         Ok(())
@@ -271,7 +287,7 @@ impl<'a> Lowering<'a> {
         Ok(Shape::Plain(match json_type {
             Types::OBJECT => return self.object(conjunction, site),
             Types::ARRAY => return self.array(conjunction, site),
-            Types::STRING => self.string(conjunction)?,
+            Types::STRING => self.string(conjunction),
             Types::INTEGER | Types::NUMBER => self.number(conjunction, json_type),
             Types::BOOLEAN => Ty::Bool,
             Types::NULL => Ty::Null,

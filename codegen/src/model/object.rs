@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
-use super::conjunction::Conjunction;
+use super::conjunction::{Conjunction, Types};
 use super::lower::{Lowering, Shape, Site, docs};
 use super::names::{self, Scope};
 use super::scalar::checked;
@@ -62,6 +62,12 @@ impl<'a> Lowering<'a> {
             return Ok(Shape::Plain(checked(Ty::Map(Box::new(values)), checks)));
         }
 
+        if matches!(&rest, Rest::Keep(ty) if *ty != Ty::Any) {
+            // A TypeScript index signature has to admit the types of the declared properties too.
+            conjunction
+                .keywords("additionalProperties")
+                .for_each(|node| self.coverage.checked(&node));
+        }
         let mut scope = Scope::new("_", matches!(rest, Rest::Keep(_)).then_some("additional"));
         let is_required: HashSet<_> = required.iter().collect();
         let mut fields = Vec::new();
@@ -164,7 +170,7 @@ impl<'a> Lowering<'a> {
             let object = self.conjunction([branch.clone()]);
             let simple = only(&branch, &["properties", "required"])
                 && only(value, &["const", "enum"])
-                && object.types().contains(super::conjunction::Types::OBJECT)
+                && object.types().contains(Types::OBJECT)
                 && required_keys(&object).iter().all(|required| required == key);
             match self.conjunction([value.clone()]).values() {
                 Some(values) if simple && *excluded.0.get_or_insert(*key) == *key => {

@@ -6,7 +6,6 @@ use super::conjunction::{Conjunction, Types};
 use super::lower::{Lowering, Shape, Site};
 use super::{Check, Kind, Tuple, Ty};
 use crate::error::Result;
-use crate::load::Node;
 
 type Limit = (&'static str, fn(Number) -> Check);
 
@@ -44,19 +43,18 @@ impl<'a> Lowering<'a> {
         checks
     }
 
-    pub fn string(&mut self, conjunction: &Conjunction<'a>) -> Result<Ty> {
+    pub fn string(&mut self, conjunction: &Conjunction<'a>) -> Ty {
         let mut checks =
             self.limits(conjunction, &[("minLength", Check::Min), ("maxLength", Check::Max)], true);
         for node in conjunction.keywords("pattern") {
-            let pattern =
-                node.value.as_str().ok_or_else(|| node.error("`pattern` must be a string"))?;
+            let pattern = node.value.as_str().unwrap_or_default();
             // One that is not valid with the `u` flag, as JSON Schema asks, is reported as not enforced.
             if regress::Regex::with_flags(pattern, "u").is_ok() {
                 self.coverage.checked(&node);
                 checks.push(Check::Pattern(pattern.to_owned()));
             }
         }
-        Ok(checked(Ty::String, checks))
+        checked(Ty::String, checks)
     }
 
     pub fn number(&mut self, conjunction: &Conjunction<'a>, json_type: Types) -> Ty {
@@ -68,7 +66,6 @@ impl<'a> Lowering<'a> {
             _ if reaches("minimum", 0.0) || reaches("exclusiveMinimum", -1.0) => Ty::Unsigned,
             _ => Ty::Signed,
         };
-        conjunction.keywords("format").for_each(|node| self.coverage.expressed(&node));
         let keywords: [Limit; 4] = [
             ("minimum", Check::Min),
             ("exclusiveMinimum", Check::Above),
@@ -80,13 +77,14 @@ impl<'a> Lowering<'a> {
     }
 
     pub fn array(&mut self, conjunction: &Conjunction<'a>, site: &Site<'a>) -> Result<Shape> {
-        let mut layouts: Vec<_> = conjunction.schemas().map(item_schemas).collect();
-        let evaluates_more = ["contains", "if"].iter().any(|keyword| conjunction.has(keyword))
-            || conjunction.has("anyOf");
+        let mut layouts: Vec<_> =
+            conjunction.schemas().map(|node| (node.tuple_items(), node.further_items())).collect();
+        let evaluates_more =
+            ["contains", "if", "anyOf"].iter().any(|keyword| conjunction.has(keyword));
         if !evaluates_more && layouts.iter().all(|(_, rest)| rest.is_none()) {
             let evaluated = layouts.iter().map(|(prefix, _)| prefix.len()).max().unwrap_or(0);
             for (node, layout) in conjunction.schemas().zip(&mut layouts) {
-                layout.1 = node.get("unevaluatedItems").filter(|_| layout.0.len() == evaluated);
+                layout.1 = node.keyword("unevaluatedItems").filter(|_| layout.0.len() == evaluated);
                 layout.1.iter().for_each(|node| self.coverage.expressed(node));
             }
         }
@@ -128,13 +126,5 @@ impl<'a> Lowering<'a> {
         }
         let rest = if closed { None } else { Some(self.stored_ty(rest, &rest_site)?) };
         Ok(Shape::Declared(Kind::Tuple(Tuple { items, required, rest })))
-    }
-}
-
-/// The schemas of the leading items and of the others, in either draft's spelling.
-fn item_schemas<'a>(node: &Node<'a>) -> (Vec<Node<'a>>, Option<Node<'a>>) {
-    match node.get("items") {
-        Some(items) if items.value.is_array() => (items.items(), node.get("additionalItems")),
-        items => (node.get("prefixItems").map(|prefix| prefix.items()).unwrap_or_default(), items),
     }
 }

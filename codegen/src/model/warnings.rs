@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt;
 
-use super::conjunction::{Conjunction, is_live};
+use super::conjunction::{Conjunction, SHAPING};
 use crate::error::{Place, Printable};
 use crate::load::{Location, Node};
 
@@ -66,11 +66,16 @@ impl<'a> Coverage<'a> {
             for (keyword, node) in schema.entries() {
                 let counts = doubtful.contains(keyword) && !says_nothing(keyword, &node);
                 let shapes =
-                    super::conjunction::SHAPING.contains(&keyword) || keyword.ends_with("Of");
-                if !is_live(&schema) && (counts || shapes) {
+                    SHAPING.contains(&keyword) || ["allOf", "anyOf", "oneOf"].contains(&keyword);
+                if schema.is_only_a_ref() && (counts || shapes) {
                     self.warn(
                         &node,
                         format!("`{keyword}` is ignored beside `$ref`, as draft-07 requires"),
+                    );
+                } else if shapes && schema.keyword(keyword).is_none() {
+                    self.warn(
+                        &node,
+                        format!("`{keyword}` is ignored, as this file's draft requires"),
                     );
                 } else if self.checked.contains(&node.location) {
                     self.warn(
@@ -89,6 +94,11 @@ impl<'a> Coverage<'a> {
 fn says_nothing(keyword: &str, node: &Node<'_>) -> bool {
     match keyword {
         "uniqueItems" | "not" => *node.value == false,
+        // These only suggest a width in bits, and go into the doc comment.
+        "format" => node.value.as_str().is_some_and(|format| {
+            ["int", "uint", "float", "double"]
+                .contains(&format.trim_end_matches(|c: char| c.is_ascii_digit()))
+        }),
         "propertyNames" => {
             *node.value == true || *node.value == serde_json::json!({ "type": "string" })
         }

@@ -1,5 +1,6 @@
 //! The crate's integration tests, in one binary.
 
 mod compat;
+mod generate;
 mod load;
 mod sample;

@@ -68,12 +68,11 @@ impl<'de> serde::Deserialize<'de> for AccessFacts {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "AccessFacts",
-                &["dm", "group", "commands", "event", "mentions"],
-                codec::fields(),
-            )
+        codec::read_struct(
+            deserializer,
+            "AccessFacts",
+            &["dm", "group", "commands", "event", "mentions"],
+        )
     }
 }
 
@@ -109,6 +108,30 @@ impl codec::Object for AccessFacts {
         codec::write_optional(map, "commands", &self.commands)?;
         codec::write_optional(map, "event", &self.event)?;
         codec::write_optional(map, "mentions", &self.mentions)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for AccessFacts {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "AccessFacts".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"What the plugin's identity checks found. A gate whose facts are absent does not apply.","properties":{"commands":{"$ref":2,"description":"Whether the sender may give commands."},"dm":{"$ref":0,"description":"Read in direct conversations."},"event":{"$ref":3,"description":"Whether the event as such is authorized."},"group":{"$ref":1,"description":"Read in every other conversation."},"mentions":{"$ref":4,"description":"Whether the bot was addressed."}},"required":[],"type":"object"}"#,
+            &[
+                generator.subschema_for::<DmAccessFacts>(),
+                generator.subschema_for::<GroupAccessFacts>(),
+                generator.subschema_for::<CommandAccessFacts>(),
+                generator.subschema_for::<EventAccessFacts>(),
+                generator.subschema_for::<MentionFacts>(),
+            ],
+        )
     }
 }
 
@@ -163,6 +186,24 @@ impl<'de> serde::Deserialize<'de> for DmDecision {
         deserializer: D,
     ) -> Result<Self, D::Error> {
         codec::text(deserializer)?.parse().map_err(serde::de::Error::custom)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for DmDecision {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "DmDecision".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"Whether a sender may write to the bot directly.","enum":["allow","pairing","deny"],"type":"string"}"#,
+            &[],
+        )
     }
 }
 
@@ -223,12 +264,11 @@ impl<'de> serde::Deserialize<'de> for DmAccessFacts {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "DmAccessFacts",
-                &["decision", "reason", "allowFrom", "allowlist"],
-                codec::fields(),
-            )
+        codec::read_struct(
+            deserializer,
+            "DmAccessFacts",
+            &["decision", "reason", "allowFrom", "allowlist"],
+        )
     }
 }
 
@@ -266,6 +306,24 @@ impl codec::Object for DmAccessFacts {
         codec::write_optional(map, "reason", &self.reason)?;
         codec::write_optional(map, "allowFrom", &self.allow_from)?;
         codec::write_optional(map, "allowlist", &self.allowlist)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for DmAccessFacts {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "DmAccessFacts".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"Access in a direct conversation.","properties":{"allowFrom":{"description":"The allowlist's entries. No gate reads it.","items":{},"type":"array"},"allowlist":{"description":"How the allowlist matched, for the plugin's diagnostics. No gate reads it."},"decision":{"$ref":0,"description":"Anything but `allow` drops the turn."},"reason":{"description":"Why the plugin decided so. No gate reads it.","type":"string"}},"required":["decision"],"type":"object"}"#,
+            &[generator.subschema_for::<DmDecision>()],
+        )
     }
 }
 
@@ -320,6 +378,24 @@ impl<'de> serde::Deserialize<'de> for GroupPolicy {
         deserializer: D,
     ) -> Result<Self, D::Error> {
         codec::text(deserializer)?.parse().map_err(serde::de::Error::custom)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for GroupPolicy {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "GroupPolicy".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"Who may use the bot in groups.","enum":["open","allowlist","disabled"],"type":"string"}"#,
+            &[],
+        )
     }
 }
 
@@ -390,19 +466,18 @@ impl<'de> serde::Deserialize<'de> for GroupAccessFacts {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "GroupAccessFacts",
-                &[
-                    "policy",
-                    "routeAllowed",
-                    "senderAllowed",
-                    "requireMention",
-                    "allowFrom",
-                    "allowlist",
-                ],
-                codec::fields(),
-            )
+        codec::read_struct(
+            deserializer,
+            "GroupAccessFacts",
+            &[
+                "policy",
+                "routeAllowed",
+                "senderAllowed",
+                "requireMention",
+                "allowFrom",
+                "allowlist",
+            ],
+        )
     }
 }
 
@@ -451,6 +526,24 @@ impl codec::Object for GroupAccessFacts {
     }
 }
 
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for GroupAccessFacts {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "GroupAccessFacts".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"Access in a group or channel.","properties":{"allowFrom":{"description":"The allowlist's entries. No gate reads it.","items":{},"type":"array"},"allowlist":{"description":"How the allowlist matched, for the plugin's diagnostics. No gate reads it."},"policy":{"$ref":0,"description":"The configured policy."},"requireMention":{"description":"The bot answers only when addressed. `mentions.requireMention` overrides it.","type":"boolean"},"routeAllowed":{"description":"This group may use the bot.","type":"boolean"},"senderAllowed":{"description":"This sender may use the bot here.","type":"boolean"}},"required":["policy","routeAllowed","senderAllowed"],"type":"object"}"#,
+            &[generator.subschema_for::<GroupPolicy>()],
+        )
+    }
+}
+
 /// One source of the right to give commands.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -481,12 +574,7 @@ impl<'de> serde::Deserialize<'de> for CommandAuthorizer {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "CommandAuthorizer",
-                &["configured", "allowed"],
-                codec::fields(),
-            )
+        codec::read_struct(deserializer, "CommandAuthorizer", &["configured", "allowed"])
     }
 }
 
@@ -510,6 +598,24 @@ impl codec::Object for CommandAuthorizer {
     fn write<M: serde::ser::SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
         map.serialize_entry("configured", &self.configured)?;
         map.serialize_entry("allowed", &self.allowed)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for CommandAuthorizer {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "CommandAuthorizer".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"One source of the right to give commands.","properties":{"allowed":{"description":"It allows this sender.","type":"boolean"},"configured":{"description":"The operator has set it up. One that is not configured authorizes nothing.","type":"boolean"}},"required":["configured","allowed"],"type":"object"}"#,
+            &[],
+        )
     }
 }
 
@@ -599,20 +705,19 @@ impl<'de> serde::Deserialize<'de> for CommandAccessFacts {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "CommandAccessFacts",
-                &[
-                    "authorized",
-                    "authorizers",
-                    "allowTextCommands",
-                    "shouldBlockControlCommand",
-                    "reasonCode",
-                    "useAccessGroups",
-                    "modeWhenAccessGroupsOff",
-                ],
-                codec::fields(),
-            )
+        codec::read_struct(
+            deserializer,
+            "CommandAccessFacts",
+            &[
+                "authorized",
+                "authorizers",
+                "allowTextCommands",
+                "shouldBlockControlCommand",
+                "reasonCode",
+                "useAccessGroups",
+                "modeWhenAccessGroupsOff",
+            ],
+        )
     }
 }
 
@@ -675,6 +780,24 @@ impl codec::Object for CommandAccessFacts {
             map,
             "modeWhenAccessGroupsOff",
             &self.mode_when_access_groups_off,
+        )
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for CommandAccessFacts {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "CommandAccessFacts".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"Whether the sender may give commands.","properties":{"allowTextCommands":{"description":"Commands may be typed as text, so an unauthorized one is dropped.","type":"boolean"},"authorized":{"description":"The plugin's verdict. It overrides `authorizers`.","type":"boolean"},"authorizers":{"description":"Commands are authorized if one of these is both configured and allowed.","items":{"$ref":0},"type":"array"},"modeWhenAccessGroupsOff":{"description":"What the plugin does without access groups. No gate reads it.","type":"string"},"reasonCode":{"description":"Why the plugin decided so. No gate reads it.","type":"string"},"shouldBlockControlCommand":{"description":"The plugin's verdict on dropping the turn. It overrides the kernel's.","type":"boolean"},"useAccessGroups":{"description":"Whether the plugin consulted access groups. No gate reads it.","type":"boolean"}},"required":[],"type":"object"}"#,
+            &[generator.subschema_for::<CommandAuthorizer>()],
         )
     }
 }
@@ -766,20 +889,19 @@ impl<'de> serde::Deserialize<'de> for EventAccessFacts {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "EventAccessFacts",
-                &[
-                    "authorized",
-                    "kind",
-                    "authMode",
-                    "mayPair",
-                    "reasonCode",
-                    "hasOriginSubject",
-                    "originSubjectMatched",
-                ],
-                codec::fields(),
-            )
+        codec::read_struct(
+            deserializer,
+            "EventAccessFacts",
+            &[
+                "authorized",
+                "kind",
+                "authMode",
+                "mayPair",
+                "reasonCode",
+                "hasOriginSubject",
+                "originSubjectMatched",
+            ],
+        )
     }
 }
 
@@ -825,6 +947,24 @@ impl codec::Object for EventAccessFacts {
         codec::write_optional(map, "reasonCode", &self.reason_code)?;
         codec::write_optional(map, "hasOriginSubject", &self.has_origin_subject)?;
         codec::write_optional(map, "originSubjectMatched", &self.origin_subject_matched)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for EventAccessFacts {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "EventAccessFacts".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"Whether an event, such as a button press, is authorized.","properties":{"authMode":{"description":"How the plugin authorized it. No gate reads it.","type":"string"},"authorized":{"description":"If false, the turn is dropped.","type":"boolean"},"hasOriginSubject":{"description":"The event belongs to an earlier sender. No gate reads it.","type":"boolean"},"kind":{"description":"The sort of event. No gate reads it.","type":"string"},"mayPair":{"description":"The event may start pairing. No gate reads it.","type":"boolean"},"originSubjectMatched":{"description":"That sender is this one. No gate reads it.","type":"boolean"},"reasonCode":{"description":"Why the plugin decided so. No gate reads it.","type":"string"}},"required":["authorized"],"type":"object"}"#,
+            &[],
+        )
     }
 }
 
@@ -895,6 +1035,24 @@ impl<'de> serde::Deserialize<'de> for ImplicitMentionKind {
         deserializer: D,
     ) -> Result<Self, D::Error> {
         codec::text(deserializer)?.parse().map_err(serde::de::Error::custom)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for ImplicitMentionKind {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "ImplicitMentionKind".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"A way of addressing the bot without naming it.","enum":["reply_to_bot","quoted_bot","bot_thread_participant","native"],"type":"string"}"#,
+            &[],
+        )
     }
 }
 
@@ -984,20 +1142,19 @@ impl<'de> serde::Deserialize<'de> for MentionFacts {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "MentionFacts",
-                &[
-                    "canDetectMention",
-                    "wasMentioned",
-                    "hasAnyMention",
-                    "implicitMentionKinds",
-                    "requireMention",
-                    "effectiveWasMentioned",
-                    "shouldSkip",
-                ],
-                codec::fields(),
-            )
+        codec::read_struct(
+            deserializer,
+            "MentionFacts",
+            &[
+                "canDetectMention",
+                "wasMentioned",
+                "hasAnyMention",
+                "implicitMentionKinds",
+                "requireMention",
+                "effectiveWasMentioned",
+                "shouldSkip",
+            ],
+        )
     }
 }
 
@@ -1059,6 +1216,24 @@ impl codec::Object for MentionFacts {
             &self.effective_was_mentioned,
         )?;
         codec::write_optional(map, "shouldSkip", &self.should_skip)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for MentionFacts {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "MentionFacts".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"Whether the bot was addressed.","properties":{"canDetectMention":{"description":"The plugin can tell. If not, a required mention is not enforced.","type":"boolean"},"effectiveWasMentioned":{"description":"The plugin's verdict on whether a mention is present. It overrides the kernel's.","type":"boolean"},"hasAnyMention":{"description":"The message names anyone at all. An authorized command then needs a mention too.","type":"boolean"},"implicitMentionKinds":{"description":"Any of these counts as a mention.","items":{"$ref":0},"type":"array"},"requireMention":{"description":"The bot answers only when addressed. It overrides `group.requireMention`.","type":"boolean"},"shouldSkip":{"description":"The plugin's verdict on dropping the turn. It overrides the kernel's.","type":"boolean"},"wasMentioned":{"description":"The message names the bot.","type":"boolean"}},"required":["canDetectMention","wasMentioned"],"type":"object"}"#,
+            &[generator.subschema_for::<ImplicitMentionKind>()],
+        )
     }
 }
 
@@ -1145,6 +1320,29 @@ impl<'de> serde::Deserialize<'de> for ChannelTurnAdmission {
     }
 }
 
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for ChannelTurnAdmission {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "ChannelTurnAdmission".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"anyOf":[{"$ref":0},{"$ref":1},{"$ref":2},{"$ref":3}],"description":"The decision on an event. A refused turn is a result, never an error."}"#,
+            &[
+                generator.subschema_for::<DispatchAdmission>(),
+                generator.subschema_for::<ObserveOnlyAdmission>(),
+                generator.subschema_for::<HandledAdmission>(),
+                generator.subschema_for::<DropAdmission>(),
+            ],
+        )
+    }
+}
+
 /// The agent runs and its replies are delivered.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
@@ -1177,12 +1375,7 @@ impl<'de> serde::Deserialize<'de> for DispatchAdmission {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "DispatchAdmission",
-                &["kind", "reason"],
-                codec::fields(),
-            )
+        codec::read_struct(deserializer, "DispatchAdmission", &["kind", "reason"])
     }
 }
 
@@ -1204,6 +1397,24 @@ impl codec::Object for DispatchAdmission {
     fn write<M: serde::ser::SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
         map.serialize_entry("kind", "dispatch")?;
         codec::write_optional(map, "reason", &self.reason)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for DispatchAdmission {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "DispatchAdmission".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"The agent runs and its replies are delivered.","properties":{"kind":{"const":"dispatch","description":"Marks this admission."},"reason":{"description":"Why the turn was admitted, for logs.","type":"string"}},"required":["kind"],"type":"object"}"#,
+            &[],
+        )
     }
 }
 
@@ -1232,12 +1443,7 @@ impl<'de> serde::Deserialize<'de> for ObserveOnlyAdmission {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "ObserveOnlyAdmission",
-                &["kind", "reason"],
-                codec::fields(),
-            )
+        codec::read_struct(deserializer, "ObserveOnlyAdmission", &["kind", "reason"])
     }
 }
 
@@ -1261,6 +1467,24 @@ impl codec::Object for ObserveOnlyAdmission {
     fn write<M: serde::ser::SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
         map.serialize_entry("kind", "observeOnly")?;
         map.serialize_entry("reason", &self.reason)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for ObserveOnlyAdmission {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "ObserveOnlyAdmission".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"The session is recorded and the agent runs, but nothing visible goes out.","properties":{"kind":{"const":"observeOnly","description":"Marks this admission."},"reason":{"description":"Why the turn is only observed, for logs.","type":"string"}},"required":["kind","reason"],"type":"object"}"#,
+            &[],
+        )
     }
 }
 
@@ -1289,8 +1513,7 @@ impl<'de> serde::Deserialize<'de> for HandledAdmission {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct("HandledAdmission", &["kind", "reason"], codec::fields())
+        codec::read_struct(deserializer, "HandledAdmission", &["kind", "reason"])
     }
 }
 
@@ -1314,6 +1537,24 @@ impl codec::Object for HandledAdmission {
     fn write<M: serde::ser::SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
         map.serialize_entry("kind", "handled")?;
         map.serialize_entry("reason", &self.reason)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for HandledAdmission {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "HandledAdmission".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"The plugin consumed the event. Nothing is recorded or dispatched.","properties":{"kind":{"const":"handled","description":"Marks this admission."},"reason":{"description":"What consumed the event, for logs.","type":"string"}},"required":["kind","reason"],"type":"object"}"#,
+            &[],
+        )
     }
 }
 
@@ -1354,12 +1595,11 @@ impl<'de> serde::Deserialize<'de> for DropAdmission {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "DropAdmission",
-                &["kind", "reason", "recordHistory"],
-                codec::fields(),
-            )
+        codec::read_struct(
+            deserializer,
+            "DropAdmission",
+            &["kind", "reason", "recordHistory"],
+        )
     }
 }
 
@@ -1387,6 +1627,24 @@ impl codec::Object for DropAdmission {
         map.serialize_entry("kind", "drop")?;
         map.serialize_entry("reason", &self.reason)?;
         codec::write_optional(map, "recordHistory", &self.record_history)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for DropAdmission {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "DropAdmission".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"The event is skipped.","properties":{"kind":{"const":"drop","description":"Marks this admission."},"reason":{"description":"Why it is skipped. The kernel's gates give a `GateReason`.","type":"string"},"recordHistory":{"description":"Keep the message as pending history for the conversation's next admitted turn.","type":"boolean"}},"required":["kind","reason"],"type":"object"}"#,
+            &[],
+        )
     }
 }
 
@@ -1449,6 +1707,24 @@ impl<'de> serde::Deserialize<'de> for AdmissionKind {
         deserializer: D,
     ) -> Result<Self, D::Error> {
         codec::text(deserializer)?.parse().map_err(serde::de::Error::custom)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for AdmissionKind {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "AdmissionKind".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"The `kind` of a `ChannelTurnAdmission`.","enum":["dispatch","observeOnly","handled","drop"],"type":"string"}"#,
+            &[],
+        )
     }
 }
 
@@ -1544,6 +1820,24 @@ impl<'de> serde::Deserialize<'de> for GateReason {
     }
 }
 
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for GateReason {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "GateReason".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"Why a gate dropped a turn. The gates apply in this order.","examples":["self","bot","bot-loop","dm-denied","dm-pairing","group-disabled","route-denied","sender-denied","event-unauthorized","command-unauthorized","mention-required"],"type":"string"}"#,
+            &[],
+        )
+    }
+}
+
 /// A gateway's configuration. turnkit reads routing and the response prefix from it, and hands all of
 /// it to the agent.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -1618,7 +1912,7 @@ impl<'de> serde::Deserialize<'de> for GatewayConfig {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(codec::fields())
+        codec::read_object(deserializer)
     }
 }
 
@@ -1670,6 +1964,29 @@ impl codec::Object for GatewayConfig {
     }
 }
 
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for GatewayConfig {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "GatewayConfig".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"A gateway's configuration. turnkit reads routing and the response prefix from it, and hands all of it to the agent.","properties":{"agents":{"$ref":0,"description":"The agents."},"bindings":{"description":"Which agent takes which conversations.","items":{"$ref":1},"type":"array"},"channels":{"additionalProperties":{},"description":"Settings by channel id, in each plugin's own shape. turnkit reads `<channel>.responsePrefix` and `<channel>.accounts.<account>.responsePrefix`.","type":"object"},"messages":{"$ref":3,"description":"The response prefix for every channel."},"session":{"$ref":2,"description":"How sessions are keyed."}},"required":[],"type":"object"}"#,
+            &[
+                generator.subschema_for::<AgentsConfig>(),
+                generator.subschema_for::<AgentBinding>(),
+                generator.subschema_for::<SessionConfig>(),
+                generator.subschema_for::<PrefixConfig>(),
+            ],
+        )
+    }
+}
+
 /// The gateway's agents.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
@@ -1704,7 +2021,7 @@ impl<'de> serde::Deserialize<'de> for AgentsConfig {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(codec::fields())
+        codec::read_object(deserializer)
     }
 }
 
@@ -1734,6 +2051,24 @@ impl codec::Object for AgentsConfig {
         self.additional
             .iter()
             .try_for_each(|(key, value)| map.serialize_entry(key, value))
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for AgentsConfig {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "AgentsConfig".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"The gateway's agents.","properties":{"list":{"description":"The agents.","items":{"$ref":0},"type":"array"}},"required":[],"type":"object"}"#,
+            &[generator.subschema_for::<AgentConfig>()],
+        )
     }
 }
 
@@ -1787,7 +2122,7 @@ impl<'de> serde::Deserialize<'de> for AgentConfig {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(codec::fields())
+        codec::read_object(deserializer)
     }
 }
 
@@ -1825,6 +2160,24 @@ impl codec::Object for AgentConfig {
     }
 }
 
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for AgentConfig {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "AgentConfig".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"One agent.","properties":{"default":{"description":"It takes the conversations that no binding matches.","type":"boolean"},"id":{"description":"Its id.","type":"string"},"identity":{"$ref":0,"description":"How it presents itself."}},"required":["id"],"type":"object"}"#,
+            &[generator.subschema_for::<AgentIdentity>()],
+        )
+    }
+}
+
 /// How an agent presents itself.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
@@ -1859,7 +2212,7 @@ impl<'de> serde::Deserialize<'de> for AgentIdentity {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(codec::fields())
+        codec::read_object(deserializer)
     }
 }
 
@@ -1883,6 +2236,24 @@ impl codec::Object for AgentIdentity {
         self.additional
             .iter()
             .try_for_each(|(key, value)| map.serialize_entry(key, value))
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for AgentIdentity {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "AgentIdentity".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"How an agent presents itself.","properties":{"name":{"description":"Its name, for the response prefix.","type":"string"}},"required":[],"type":"object"}"#,
+            &[],
+        )
     }
 }
 
@@ -1939,7 +2310,7 @@ impl<'de> serde::Deserialize<'de> for AgentBinding {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(codec::fields())
+        codec::read_object(deserializer)
     }
 }
 
@@ -1981,6 +2352,27 @@ impl codec::Object for AgentBinding {
     }
 }
 
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for AgentBinding {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "AgentBinding".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"Sends matching conversations to an agent. The most specific binding wins.","properties":{"agentId":{"description":"The agent.","type":"string"},"match":{"$ref":0,"description":"What must match."},"session":{"$ref":1,"description":"How the matched conversations are keyed."},"type":{"description":"Routing skips a binding of type `acp`. Default `route`.","type":"string"}},"required":["agentId","match"],"type":"object"}"#,
+            &[
+                generator.subschema_for::<BindingMatch>(),
+                generator.subschema_for::<BindingSession>(),
+            ],
+        )
+    }
+}
+
 /// The conversation that a binding matches.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -2014,7 +2406,7 @@ impl<'de> serde::Deserialize<'de> for BindingPeer {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(codec::fields())
+        codec::read_object(deserializer)
     }
 }
 
@@ -2045,6 +2437,24 @@ impl codec::Object for BindingPeer {
         self.additional
             .iter()
             .try_for_each(|(key, value)| map.serialize_entry(key, value))
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for BindingPeer {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "BindingPeer".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"The conversation that a binding matches.","properties":{"id":{"description":"Its id, or `*` for all.","type":"string"},"kind":{"description":"`direct`, `group` or `channel`. The last two match each other.","type":"string"}},"required":["kind","id"],"type":"object"}"#,
+            &[],
+        )
     }
 }
 
@@ -2128,7 +2538,7 @@ impl<'de> serde::Deserialize<'de> for BindingMatch {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(codec::fields())
+        codec::read_object(deserializer)
     }
 }
 
@@ -2184,6 +2594,24 @@ impl codec::Object for BindingMatch {
     }
 }
 
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for BindingMatch {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "BindingMatch".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"What a binding matches. Every field that is given must match.","properties":{"accountId":{"description":"The bot account, or `*` for all. Default: only the default account.","type":"string"},"channel":{"description":"The channel.","type":"string"},"guildId":{"description":"The guild.","type":"string"},"peer":{"$ref":0,"description":"The conversation."},"roles":{"description":"Roles, of which the sender needs one.","items":{"type":"string"},"type":"array"},"teamId":{"description":"The team.","type":"string"}},"required":["channel"],"type":"object"}"#,
+            &[generator.subschema_for::<BindingPeer>()],
+        )
+    }
+}
+
 /// The session settings of one binding.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
@@ -2218,7 +2646,7 @@ impl<'de> serde::Deserialize<'de> for BindingSession {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(codec::fields())
+        codec::read_object(deserializer)
     }
 }
 
@@ -2242,6 +2670,24 @@ impl codec::Object for BindingSession {
         self.additional
             .iter()
             .try_for_each(|(key, value)| map.serialize_entry(key, value))
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for BindingSession {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "BindingSession".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"The session settings of one binding.","properties":{"dmScope":{"$ref":0,"description":"Overrides `session.dmScope`."}},"required":[],"type":"object"}"#,
+            &[generator.subschema_for::<DmScope>()],
+        )
     }
 }
 
@@ -2315,6 +2761,24 @@ impl<'de> serde::Deserialize<'de> for DmScope {
     }
 }
 
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for DmScope {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "DmScope".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"Which direct conversations share a session.","enum":["main","per-peer","per-channel-peer","per-account-channel-peer"],"type":"string"}"#,
+            &[],
+        )
+    }
+}
+
 /// How sessions are keyed.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
@@ -2362,7 +2826,7 @@ impl<'de> serde::Deserialize<'de> for SessionConfig {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(codec::fields())
+        codec::read_object(deserializer)
     }
 }
 
@@ -2402,6 +2866,24 @@ impl codec::Object for SessionConfig {
     }
 }
 
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for SessionConfig {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "SessionConfig".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"How sessions are keyed.","properties":{"dmScope":{"$ref":0,"description":"Which direct conversations share a session."},"identityLinks":{"additionalProperties":{"items":{"type":"string"},"type":"array"},"description":"Names for people with several ids, each `<id>` or `<channel>:<id>`. The name replaces the id in a `dmScope` key.","type":"object"}},"required":[],"type":"object"}"#,
+            &[generator.subschema_for::<DmScope>()],
+        )
+    }
+}
+
 /// Settings that hold a response prefix.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
@@ -2436,7 +2918,7 @@ impl<'de> serde::Deserialize<'de> for PrefixConfig {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(codec::fields())
+        codec::read_object(deserializer)
     }
 }
 
@@ -2463,6 +2945,24 @@ impl codec::Object for PrefixConfig {
         self.additional
             .iter()
             .try_for_each(|(key, value)| map.serialize_entry(key, value))
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for PrefixConfig {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "PrefixConfig".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"Settings that hold a response prefix.","properties":{"responsePrefix":{"description":"Goes in front of each reply. `auto` is the agent's name in brackets.","type":"string"}},"required":[],"type":"object"}"#,
+            &[],
+        )
     }
 }
 
@@ -3070,7 +3570,7 @@ impl<'de> serde::Deserialize<'de> for FinalizedMsgContext {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(codec::fields())
+        codec::read_object(deserializer)
     }
 }
 
@@ -3407,6 +3907,28 @@ impl codec::Object for FinalizedMsgContext {
     }
 }
 
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for FinalizedMsgContext {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "FinalizedMsgContext".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"The message as the agent sees it. Its texts are sanitised, so that a sender cannot pose as the system.","properties":{"AccountId":{"description":"The bot account that received it.","type":"string"},"Body":{"description":"The text in the channel's envelope.","type":"string"},"BodyForAgent":{"description":"The text to prompt the agent with.","type":"string"},"BodyForCommands":{"description":"The same as `CommandBody`, unless a plugin overwrote one.","type":"string"},"ChatType":{"description":"`direct`, `group` or `channel`.","type":"string"},"CommandAuthorized":{"description":"The sender may give commands.","type":"boolean"},"CommandBody":{"description":"The text in which to look for commands.","type":"string"},"ConversationLabel":{"description":"A name of the conversation for people.","type":"string"},"ForwardedDate":{"description":"When the forwarded message was first sent.","type":"number"},"ForwardedFrom":{"description":"The name of a forwarded message's source.","type":"string"},"ForwardedFromId":{"description":"The id of that source.","type":"string"},"ForwardedFromType":{"description":"The sort of that source.","type":"string"},"From":{"description":"The address of the message's source.","type":"string"},"GroupChannel":{"description":"The channel's name, such as `#general`.","type":"string"},"GroupSpace":{"description":"The workspace, team or guild.","type":"string"},"GroupSubject":{"description":"The group's title.","type":"string"},"GroupSystemPrompt":{"description":"The operator's instructions for this group.","type":"string"},"InboundHistory":{"description":"Earlier messages that the bot has not answered.","items":{"$ref":0},"type":"array"},"MediaPath":{"description":"The first attachment's path.","type":"string"},"MediaPaths":{"description":"Each attachment's path; an empty string where it has none.","items":{"type":"string"},"type":"array"},"MediaTranscribedIndexes":{"description":"The positions of the attachments that are already transcribed.","items":{"minimum":0,"type":"integer"},"type":"array"},"MediaType":{"description":"The first attachment's type.","type":"string"},"MediaTypes":{"description":"Each attachment's type. Beside paths or URLs, an unknown one is `application/octet-stream`.","items":{"type":"string"},"type":"array"},"MediaUrl":{"description":"The first attachment's URL, else its path.","type":"string"},"MediaUrls":{"description":"Each attachment's URL, else its path; an empty string where it has neither.","items":{"type":"string"},"type":"array"},"MemberRoleIds":{"description":"Ids of the sender's roles.","items":{"type":"string"},"type":"array"},"MessageSid":{"description":"The platform's id of the message.","type":"string"},"MessageSidFull":{"description":"The long form of that id.","type":"string"},"MessageThreadId":{"$ref":2,"description":"The thread to reply in."},"ModelParentSessionKey":{"description":"The session whose model choice this one inherits.","type":"string"},"NativeChannelId":{"description":"The platform's own id of the channel.","type":"string"},"NativeDirectUserId":{"description":"The platform's own id of the other person in a direct conversation.","type":"string"},"OriginatingChannel":{"description":"The channel that the message arrived on.","type":"string"},"OriginatingTo":{"description":"The address that it arrived at.","type":"string"},"ParentSessionKey":{"description":"The session that this one branched from.","type":"string"},"Provider":{"description":"The provider of the channel.","type":"string"},"RawBody":{"description":"The text as the sender wrote it.","type":"string"},"ReplyToBody":{"description":"The quoted text.","type":"string"},"ReplyToId":{"description":"The message to reply to, else the quoted one.","type":"string"},"ReplyToIdFull":{"description":"The long form of that id.","type":"string"},"ReplyToIsQuote":{"description":"The sender quoted a part of a message, and did not merely reply.","type":"boolean"},"ReplyToSender":{"description":"Who wrote the quoted text.","type":"string"},"SenderId":{"description":"The platform's id of the sender.","type":"string"},"SenderName":{"description":"The sender's name.","type":"string"},"SenderTag":{"description":"The sender's handle with its discriminator.","type":"string"},"SenderUsername":{"description":"The sender's handle.","type":"string"},"SessionKey":{"description":"The session that takes the message.","type":"string"},"Surface":{"description":"The client surface.","type":"string"},"ThreadHistoryBody":{"description":"The thread so far.","type":"string"},"ThreadLabel":{"description":"The thread's title.","type":"string"},"ThreadParentId":{"description":"The parent of the thread.","type":"string"},"ThreadStarterBody":{"description":"The text that started the thread.","type":"string"},"Timestamp":{"description":"When it was sent, in milliseconds since the Unix epoch.","type":"number"},"To":{"description":"The address of the conversation.","type":"string"},"Transcript":{"description":"The transcript of a voice message.","type":"string"},"UntrustedContext":{"description":"Texts for the agent that must not be taken for instructions.","items":{"type":"string"},"type":"array"},"UntrustedStructuredContext":{"description":"Data for the agent that must not be taken for instructions.","items":{"$ref":1},"type":"array"},"WasMentioned":{"description":"The message names the bot.","type":"boolean"}},"required":["CommandAuthorized"],"type":"object"}"#,
+            &[
+                generator.subschema_for::<HistoryEntry>(),
+                generator.subschema_for::<UntrustedContextEntry>(),
+                generator.subschema_for::<ThreadId>(),
+            ],
+        )
+    }
+}
+
 /// Where a reply goes. It is always of this turn, never from stored state.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -3464,12 +3986,11 @@ impl<'de> serde::Deserialize<'de> for DeliveryTarget {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "DeliveryTarget",
-                &["to", "threadId", "replyToId", "mode"],
-                codec::fields(),
-            )
+        codec::read_struct(
+            deserializer,
+            "DeliveryTarget",
+            &["to", "threadId", "replyToId", "mode"],
+        )
     }
 }
 
@@ -3501,6 +4022,27 @@ impl codec::Object for DeliveryTarget {
         codec::write_optional(map, "threadId", &self.thread_id)?;
         codec::write_optional(map, "replyToId", &self.reply_to_id)?;
         codec::write_optional(map, "mode", &self.mode)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for DeliveryTarget {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "DeliveryTarget".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"Where a reply goes. It is always of this turn, never from stored state.","properties":{"mode":{"$ref":1,"description":"How the reply should appear."},"replyToId":{"description":"The message to reply to.","type":"string"},"threadId":{"$ref":0,"description":"The thread, or the one that an earlier delivery of this turn returned."},"to":{"description":"The reply plan's `deliveryTarget`, else its `replyTarget`, else its `to`.","type":"string"}},"required":["to"],"type":"object"}"#,
+            &[
+                generator.subschema_for::<ThreadId>(),
+                generator.subschema_for::<ReplyMode>(),
+            ],
+        )
     }
 }
 
@@ -3541,12 +4083,7 @@ impl<'de> serde::Deserialize<'de> for ChannelDeliveryInfo {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "ChannelDeliveryInfo",
-                &["kind", "target"],
-                codec::fields(),
-            )
+        codec::read_struct(deserializer, "ChannelDeliveryInfo", &["kind", "target"])
     }
 }
 
@@ -3570,6 +4107,27 @@ impl codec::Object for ChannelDeliveryInfo {
     fn write<M: serde::ser::SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
         map.serialize_entry("kind", &self.kind)?;
         codec::write_optional(map, "target", &self.target)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for ChannelDeliveryInfo {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "ChannelDeliveryInfo".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"What `deliver` is told beside the payload.","properties":{"kind":{"$ref":0,"description":"When in the agent's run the reply was made."},"target":{"$ref":1,"description":"Where it goes. Present when the turn's facts are known."}},"required":["kind"],"type":"object"}"#,
+            &[
+                generator.subschema_for::<ReplyKind>(),
+                generator.subschema_for::<DeliveryTarget>(),
+            ],
+        )
     }
 }
 
@@ -3645,6 +4203,24 @@ impl<'de> serde::Deserialize<'de> for ReceiptPartKind {
     }
 }
 
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for ReceiptPartKind {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "ReceiptPartKind".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"What one platform message holds.","examples":["text","media","voice","card","preview","unknown"],"type":"string"}"#,
+            &[],
+        )
+    }
+}
+
 /// One platform message of a delivered reply.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -3712,12 +4288,11 @@ impl<'de> serde::Deserialize<'de> for MessageReceiptPart {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "MessageReceiptPart",
-                &["platformMessageId", "kind", "index", "threadId", "replyToId", "raw"],
-                codec::fields(),
-            )
+        codec::read_struct(
+            deserializer,
+            "MessageReceiptPart",
+            &["platformMessageId", "kind", "index", "threadId", "replyToId", "raw"],
+        )
     }
 }
 
@@ -3764,6 +4339,24 @@ impl codec::Object for MessageReceiptPart {
         codec::write_optional(map, "threadId", &self.thread_id)?;
         codec::write_optional(map, "replyToId", &self.reply_to_id)?;
         codec::write_optional(map, "raw", &self.raw)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for MessageReceiptPart {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "MessageReceiptPart".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"One platform message of a delivered reply.","properties":{"index":{"description":"Its position in the reply.","minimum":0,"type":"integer"},"kind":{"$ref":0,"description":"What it holds."},"platformMessageId":{"description":"The platform's id of it.","type":"string"},"raw":{"description":"The platform's own answer."},"replyToId":{"description":"The message that it answers.","type":"string"},"threadId":{"description":"The thread that it is in.","type":"string"}},"required":["platformMessageId","kind","index"],"type":"object"}"#,
+            &[generator.subschema_for::<ReceiptPartKind>()],
+        )
     }
 }
 
@@ -3874,22 +4467,21 @@ impl<'de> serde::Deserialize<'de> for MessageReceipt {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "MessageReceipt",
-                &[
-                    "platformMessageIds",
-                    "parts",
-                    "sentAt",
-                    "primaryPlatformMessageId",
-                    "threadId",
-                    "replyToId",
-                    "editToken",
-                    "deleteToken",
-                    "raw",
-                ],
-                codec::fields(),
-            )
+        codec::read_struct(
+            deserializer,
+            "MessageReceipt",
+            &[
+                "platformMessageIds",
+                "parts",
+                "sentAt",
+                "primaryPlatformMessageId",
+                "threadId",
+                "replyToId",
+                "editToken",
+                "deleteToken",
+                "raw",
+            ],
+        )
     }
 }
 
@@ -3963,6 +4555,24 @@ impl codec::Object for MessageReceipt {
     }
 }
 
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for MessageReceipt {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "MessageReceipt".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"A platform's proof that a reply arrived.","properties":{"deleteToken":{"description":"What the platform needs to delete it.","type":"string"},"editToken":{"description":"What the platform needs to edit it.","type":"string"},"parts":{"description":"Those messages in detail.","items":{"$ref":0},"type":"array"},"platformMessageIds":{"description":"The ids of the messages that it became.","items":{"type":"string"},"type":"array"},"primaryPlatformMessageId":{"description":"The id that stands for the whole reply.","type":"string"},"raw":{"description":"The platform's own answer."},"replyToId":{"description":"The message that it answers.","type":"string"},"sentAt":{"description":"When it was sent, in milliseconds since the Unix epoch.","type":"number"},"threadId":{"description":"The thread that it is in.","type":"string"}},"required":["platformMessageIds"],"type":"object"}"#,
+            &[generator.subschema_for::<MessageReceiptPart>()],
+        )
+    }
+}
+
 /// What `deliver` may return.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
@@ -4031,12 +4641,11 @@ impl<'de> serde::Deserialize<'de> for ChannelDeliveryResult {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "ChannelDeliveryResult",
-                &["messageIds", "receipt", "threadId", "replyToId", "visibleReplySent"],
-                codec::fields(),
-            )
+        codec::read_struct(
+            deserializer,
+            "ChannelDeliveryResult",
+            &["messageIds", "receipt", "threadId", "replyToId", "visibleReplySent"],
+        )
     }
 }
 
@@ -4078,6 +4687,27 @@ impl codec::Object for ChannelDeliveryResult {
         codec::write_optional(map, "threadId", &self.thread_id)?;
         codec::write_optional(map, "replyToId", &self.reply_to_id)?;
         codec::write_optional(map, "visibleReplySent", &self.visible_reply_sent)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for ChannelDeliveryResult {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "ChannelDeliveryResult".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"What `deliver` may return.","properties":{"messageIds":{"description":"The ids of the messages that were sent. The turn's result lists them.","items":{"type":"string"},"type":"array"},"receipt":{"$ref":0,"description":"The platform's receipt. The turn's result lists it."},"replyToId":{"description":"The message that the reply answered.","type":"string"},"threadId":{"$ref":1,"description":"The thread that the reply opened or joined. Later replies of the turn are aimed at it."},"visibleReplySent":{"description":"Whether people can see anything. It is handed on to `onDelivered`.","type":"boolean"}},"required":[],"type":"object"}"#,
+            &[
+                generator.subschema_for::<MessageReceipt>(),
+                generator.subschema_for::<ThreadId>(),
+            ],
+        )
     }
 }
 
@@ -4135,6 +4765,24 @@ impl<'de> serde::Deserialize<'de> for ChunkUnit {
     }
 }
 
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for ChunkUnit {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "ChunkUnit".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"What a platform counts in a message's length.","enum":["utf16","bytes","chars"],"type":"string"}"#,
+            &[],
+        )
+    }
+}
+
 /// How to split long text.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -4169,8 +4817,7 @@ impl<'de> serde::Deserialize<'de> for ChunkOptions {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct("ChunkOptions", &["limit", "unit"], codec::fields())
+        codec::read_struct(deserializer, "ChunkOptions", &["limit", "unit"])
     }
 }
 
@@ -4196,6 +4843,24 @@ impl codec::Object for ChunkOptions {
     fn write<M: serde::ser::SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
         map.serialize_entry("limit", &self.limit)?;
         codec::write_optional(map, "unit", &self.unit)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for ChunkOptions {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "ChunkOptions".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"How to split long text.","properties":{"limit":{"description":"The longest piece that the platform takes; at least 1.","minimum":0,"type":"integer"},"unit":{"$ref":0,"description":"What `limit` counts. Default `utf16`."}},"required":["limit"],"type":"object"}"#,
+            &[generator.subschema_for::<ChunkUnit>()],
+        )
     }
 }
 
@@ -4300,6 +4965,24 @@ impl<'de> serde::Deserialize<'de> for ErrorCode {
     }
 }
 
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for ErrorCode {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "ErrorCode".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"The stable code of an error.","examples":["invalid-input","limit-exceeded","no-agent","hook-failed","hook-panicked","aborted","closed","store-failed","store-damaged","store-too-new","import-failed","internal"],"type":"string"}"#,
+            &[],
+        )
+    }
+}
+
 /// A platform event, reduced to what every channel has.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -4370,19 +5053,11 @@ impl<'de> serde::Deserialize<'de> for NormalizedTurnInput {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "NormalizedTurnInput",
-                &[
-                    "id",
-                    "rawText",
-                    "timestamp",
-                    "textForAgent",
-                    "textForCommands",
-                    "raw",
-                ],
-                codec::fields(),
-            )
+        codec::read_struct(
+            deserializer,
+            "NormalizedTurnInput",
+            &["id", "rawText", "timestamp", "textForAgent", "textForCommands", "raw"],
+        )
     }
 }
 
@@ -4422,6 +5097,24 @@ impl codec::Object for NormalizedTurnInput {
         codec::write_optional(map, "textForAgent", &self.text_for_agent)?;
         codec::write_optional(map, "textForCommands", &self.text_for_commands)?;
         codec::write_optional(map, "raw", &self.raw)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for NormalizedTurnInput {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "NormalizedTurnInput".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"A platform event, reduced to what every channel has.","properties":{"id":{"description":"The platform's id of the message. It need not be unique.","type":"string"},"raw":{"description":"Anything that the adapter wants to hand to its later hooks. The kernel does not read it."},"rawText":{"description":"The text as the sender wrote it.","type":"string"},"textForAgent":{"description":"The text that the agent should read, if not `rawText`; for example without the bot's mention.","type":"string"},"textForCommands":{"description":"The text in which to look for commands, if not `rawText`.","type":"string"},"timestamp":{"description":"When it was sent, in milliseconds since the Unix epoch.","type":"number"}},"required":["id","rawText"],"type":"object"}"#,
+            &[],
+        )
     }
 }
 
@@ -4505,6 +5198,24 @@ impl<'de> serde::Deserialize<'de> for ChannelEventKind {
     }
 }
 
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for ChannelEventKind {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "ChannelEventKind".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"What sort of event a platform sent.","enum":["message","command","interaction","reaction","lifecycle","unknown"],"type":"string"}"#,
+            &[],
+        )
+    }
+}
+
 /// An adapter's classification of an event.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -4548,12 +5259,11 @@ impl<'de> serde::Deserialize<'de> for ChannelEventClass {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "ChannelEventClass",
-                &["kind", "canStartAgentTurn", "requiresImmediateAck"],
-                codec::fields(),
-            )
+        codec::read_struct(
+            deserializer,
+            "ChannelEventClass",
+            &["kind", "canStartAgentTurn", "requiresImmediateAck"],
+        )
     }
 }
 
@@ -4588,6 +5298,24 @@ impl codec::Object for ChannelEventClass {
         map.serialize_entry("kind", &self.kind)?;
         map.serialize_entry("canStartAgentTurn", &self.can_start_agent_turn)?;
         codec::write_optional(map, "requiresImmediateAck", &self.requires_immediate_ack)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for ChannelEventClass {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "ChannelEventClass".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"An adapter's classification of an event.","properties":{"canStartAgentTurn":{"description":"If false, the turn ends as `handled` with the reason `event:<kind>`.","type":"boolean"},"kind":{"$ref":0,"description":"What sort of event it is."},"requiresImmediateAck":{"description":"The platform wants an answer at once. A hint for the adapter's later hooks.","type":"boolean"}},"required":["kind","canStartAgentTurn"],"type":"object"}"#,
+            &[generator.subschema_for::<ChannelEventKind>()],
+        )
     }
 }
 
@@ -4662,12 +5390,11 @@ impl<'de> serde::Deserialize<'de> for PreflightFacts {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "PreflightFacts",
-                &["admission", "message", "media", "supplemental", "history"],
-                codec::fields(),
-            )
+        codec::read_struct(
+            deserializer,
+            "PreflightFacts",
+            &["admission", "message", "media", "supplemental", "history"],
+        )
     }
 }
 
@@ -4709,6 +5436,30 @@ impl codec::Object for PreflightFacts {
         codec::write_optional(map, "media", &self.media)?;
         codec::write_optional(map, "supplemental", &self.supplemental)?;
         codec::write_optional(map, "history", &self.history)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for PreflightFacts {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "PreflightFacts".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"What an adapter knows before it resolves the turn. It fills what the turn's facts leave out.","properties":{"admission":{"$ref":0,"description":"An early decision. `drop` and `handled` end the turn here."},"history":{"$ref":4,"description":"Where pending history lives. Required with a `drop` that sets `recordHistory`."},"media":{"description":"The attachments.","items":{"$ref":2},"type":"array"},"message":{"$ref":1,"description":"The message's texts."},"supplemental":{"$ref":3,"description":"Quoted, forwarded and thread context."}},"required":[],"type":"object"}"#,
+            &[
+                generator.subschema_for::<ChannelTurnAdmission>(),
+                generator.subschema_for::<PartialMessageFacts>(),
+                generator.subschema_for::<InboundMediaFacts>(),
+                generator.subschema_for::<SupplementalContextFacts>(),
+                generator.subschema_for::<HistoryOptions>(),
+            ],
+        )
     }
 }
 
@@ -4773,6 +5524,24 @@ impl<'de> serde::Deserialize<'de> for ThreadId {
                     |value| codec::decode(value, codec::plain()).map(Self::Number),
                 ),
             ],
+        )
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for ThreadId {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "ThreadId".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"anyOf":[{"type":"string"},{"type":"number"}],"description":"A platform's id of a thread or topic. A number stays a number."}"#,
+            &[],
         )
     }
 }
@@ -4872,21 +5641,20 @@ impl<'de> serde::Deserialize<'de> for SenderFacts {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "SenderFacts",
-                &[
-                    "id",
-                    "name",
-                    "username",
-                    "tag",
-                    "roles",
-                    "isBot",
-                    "isSelf",
-                    "displayLabel",
-                ],
-                codec::fields(),
-            )
+        codec::read_struct(
+            deserializer,
+            "SenderFacts",
+            &[
+                "id",
+                "name",
+                "username",
+                "tag",
+                "roles",
+                "isBot",
+                "isSelf",
+                "displayLabel",
+            ],
+        )
     }
 }
 
@@ -4940,6 +5708,24 @@ impl codec::Object for SenderFacts {
         codec::write_optional(map, "isBot", &self.is_bot)?;
         codec::write_optional(map, "isSelf", &self.is_self)?;
         codec::write_optional(map, "displayLabel", &self.display_label)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for SenderFacts {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "SenderFacts".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"Who sent the message.","properties":{"displayLabel":{"description":"How the platform shows the sender. It stands in for `name`, and labels history entries.","type":"string"},"id":{"description":"The platform's stable id of the sender.","type":"string"},"isBot":{"description":"The sender is a bot. The turn is dropped unless `allowBots` is set.","type":"boolean"},"isSelf":{"description":"The sender is this bot. The turn is always dropped.","type":"boolean"},"name":{"description":"The sender's name.","type":"string"},"roles":{"description":"Ids of the sender's roles. Routing bindings can match them.","items":{"type":"string"},"type":"array"},"tag":{"description":"A handle with its discriminator, on platforms that have one.","type":"string"},"username":{"description":"The sender's handle.","type":"string"}},"required":[],"type":"object"}"#,
+            &[],
+        )
     }
 }
 
@@ -4997,6 +5783,24 @@ impl<'de> serde::Deserialize<'de> for ConversationKind {
     }
 }
 
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for ConversationKind {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "ConversationKind".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"The shape of a conversation.","enum":["direct","group","channel"],"type":"string"}"#,
+            &[],
+        )
+    }
+}
+
 /// The conversation as routing sees it.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -5027,7 +5831,7 @@ impl<'de> serde::Deserialize<'de> for RoutePeer {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer.deserialize_struct("RoutePeer", &["kind", "id"], codec::fields())
+        codec::read_struct(deserializer, "RoutePeer", &["kind", "id"])
     }
 }
 
@@ -5051,6 +5855,24 @@ impl codec::Object for RoutePeer {
     fn write<M: serde::ser::SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
         map.serialize_entry("kind", &self.kind)?;
         map.serialize_entry("id", &self.id)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for RoutePeer {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "RoutePeer".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"The conversation as routing sees it.","properties":{"id":{"description":"The peer's id.","type":"string"},"kind":{"$ref":0,"description":"The peer's shape."}},"required":["kind","id"],"type":"object"}"#,
+            &[generator.subschema_for::<ConversationKind>()],
+        )
     }
 }
 
@@ -5144,21 +5966,20 @@ impl<'de> serde::Deserialize<'de> for ConversationFacts {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "ConversationFacts",
-                &[
-                    "kind",
-                    "id",
-                    "label",
-                    "spaceId",
-                    "parentId",
-                    "threadId",
-                    "nativeChannelId",
-                    "routePeer",
-                ],
-                codec::fields(),
-            )
+        codec::read_struct(
+            deserializer,
+            "ConversationFacts",
+            &[
+                "kind",
+                "id",
+                "label",
+                "spaceId",
+                "parentId",
+                "threadId",
+                "nativeChannelId",
+                "routePeer",
+            ],
+        )
     }
 }
 
@@ -5206,6 +6027,28 @@ impl codec::Object for ConversationFacts {
         codec::write_optional(map, "threadId", &self.thread_id)?;
         codec::write_optional(map, "nativeChannelId", &self.native_channel_id)?;
         codec::write_optional(map, "routePeer", &self.route_peer)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for ConversationFacts {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "ConversationFacts".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"Where the message came from.","properties":{"id":{"description":"The platform's id of the conversation.","type":"string"},"kind":{"$ref":0,"description":"The conversation's shape. It decides which gates apply."},"label":{"description":"A name for people, such as the group's title.","type":"string"},"nativeChannelId":{"description":"The platform's own channel id, where `id` is something else.","type":"string"},"parentId":{"description":"The conversation that this thread hangs from.","type":"string"},"routePeer":{"$ref":2,"description":"What the default route matches and keys on. Default: the conversation itself."},"spaceId":{"description":"The workspace, team or guild that holds the conversation.","type":"string"},"threadId":{"$ref":1,"description":"The thread or topic inside the conversation."}},"required":["kind","id"],"type":"object"}"#,
+            &[
+                generator.subschema_for::<ConversationKind>(),
+                generator.subschema_for::<ThreadId>(),
+                generator.subschema_for::<RoutePeer>(),
+            ],
+        )
     }
 }
 
@@ -5313,22 +6156,21 @@ impl<'de> serde::Deserialize<'de> for RouteFacts {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "RouteFacts",
-                &[
-                    "agentId",
-                    "routeSessionKey",
-                    "accountId",
-                    "dispatchSessionKey",
-                    "persistedSessionKey",
-                    "parentSessionKey",
-                    "modelParentSessionKey",
-                    "mainSessionKey",
-                    "createIfMissing",
-                ],
-                codec::fields(),
-            )
+        codec::read_struct(
+            deserializer,
+            "RouteFacts",
+            &[
+                "agentId",
+                "routeSessionKey",
+                "accountId",
+                "dispatchSessionKey",
+                "persistedSessionKey",
+                "parentSessionKey",
+                "modelParentSessionKey",
+                "mainSessionKey",
+                "createIfMissing",
+            ],
+        )
     }
 }
 
@@ -5392,6 +6234,24 @@ impl codec::Object for RouteFacts {
         )?;
         codec::write_optional(map, "mainSessionKey", &self.main_session_key)?;
         codec::write_optional(map, "createIfMissing", &self.create_if_missing)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for RouteFacts {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "RouteFacts".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"Which agent and session take the message.","properties":{"accountId":{"description":"The bot account, overriding the turn's.","type":"string"},"agentId":{"description":"The agent that answers.","type":"string"},"createIfMissing":{"description":"The default of `record.createIfMissing`.","type":"boolean"},"dispatchSessionKey":{"description":"The session that the agent sees, if not `routeSessionKey`.","type":"string"},"mainSessionKey":{"description":"In a direct conversation, a session that also gets the last route and is then pinned to this recipient.","type":"string"},"modelParentSessionKey":{"description":"The session whose model choice this one inherits.","type":"string"},"parentSessionKey":{"description":"The session that this one branched from.","type":"string"},"persistedSessionKey":{"description":"The session to record under, if not the one that the agent sees.","type":"string"},"routeSessionKey":{"description":"The session that routing chose.","type":"string"}},"required":["agentId","routeSessionKey"],"type":"object"}"#,
+            &[],
+        )
     }
 }
 
@@ -5461,6 +6321,24 @@ impl<'de> serde::Deserialize<'de> for ReplyMode {
         deserializer: D,
     ) -> Result<Self, D::Error> {
         codec::text(deserializer)?.parse().map_err(serde::de::Error::custom)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for ReplyMode {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "ReplyMode".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"How replies should appear on the platform.","enum":["thread","reply","channel","direct","none"],"type":"string"}"#,
+            &[],
+        )
     }
 }
 
@@ -5580,23 +6458,22 @@ impl<'de> serde::Deserialize<'de> for PartialReplyPlanFacts {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "PartialReplyPlanFacts",
-                &[
-                    "to",
-                    "originatingTo",
-                    "nativeChannelId",
-                    "replyTarget",
-                    "deliveryTarget",
-                    "replyToId",
-                    "replyToIdFull",
-                    "messageThreadId",
-                    "threadParentId",
-                    "sourceReplyDeliveryMode",
-                ],
-                codec::fields(),
-            )
+        codec::read_struct(
+            deserializer,
+            "PartialReplyPlanFacts",
+            &[
+                "to",
+                "originatingTo",
+                "nativeChannelId",
+                "replyTarget",
+                "deliveryTarget",
+                "replyToId",
+                "replyToIdFull",
+                "messageThreadId",
+                "threadParentId",
+                "sourceReplyDeliveryMode",
+            ],
+        )
     }
 }
 
@@ -5657,6 +6534,27 @@ impl codec::Object for PartialReplyPlanFacts {
             map,
             "sourceReplyDeliveryMode",
             &self.source_reply_delivery_mode,
+        )
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for PartialReplyPlanFacts {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "PartialReplyPlanFacts".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"Where replies go, with every field optional.","properties":{"deliveryTarget":{"description":"Where to deliver, overriding `replyTarget` and `to`.","type":"string"},"messageThreadId":{"$ref":0,"description":"The thread to reply in, overriding the conversation's."},"nativeChannelId":{"description":"The platform's own channel id, overriding the conversation's.","type":"string"},"originatingTo":{"description":"The address that the message arrived at, stored as the session's origin and last route.","type":"string"},"replyTarget":{"description":"Where to deliver, overriding `to`.","type":"string"},"replyToId":{"description":"The message to reply to.","type":"string"},"replyToIdFull":{"description":"The long form of `replyToId`, on platforms that have two.","type":"string"},"sourceReplyDeliveryMode":{"$ref":1,"description":"How replies should appear. It reaches `deliver` as `info.target.mode`."},"threadParentId":{"description":"The parent of that thread, overriding the conversation's.","type":"string"},"to":{"description":"The address of the conversation. In a turn's facts it defaults to the conversation's id.","type":"string"}},"required":[],"type":"object"}"#,
+            &[
+                generator.subschema_for::<ThreadId>(),
+                generator.subschema_for::<ReplyMode>(),
+            ],
         )
     }
 }
@@ -5781,23 +6679,22 @@ impl<'de> serde::Deserialize<'de> for ReplyPlanFacts {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "ReplyPlanFacts",
-                &[
-                    "to",
-                    "originatingTo",
-                    "nativeChannelId",
-                    "replyTarget",
-                    "deliveryTarget",
-                    "replyToId",
-                    "replyToIdFull",
-                    "messageThreadId",
-                    "threadParentId",
-                    "sourceReplyDeliveryMode",
-                ],
-                codec::fields(),
-            )
+        codec::read_struct(
+            deserializer,
+            "ReplyPlanFacts",
+            &[
+                "to",
+                "originatingTo",
+                "nativeChannelId",
+                "replyTarget",
+                "deliveryTarget",
+                "replyToId",
+                "replyToIdFull",
+                "messageThreadId",
+                "threadParentId",
+                "sourceReplyDeliveryMode",
+            ],
+        )
     }
 }
 
@@ -5858,6 +6755,27 @@ impl codec::Object for ReplyPlanFacts {
             map,
             "sourceReplyDeliveryMode",
             &self.source_reply_delivery_mode,
+        )
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for ReplyPlanFacts {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "ReplyPlanFacts".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"Where replies go.","properties":{"deliveryTarget":{"description":"Where to deliver, overriding `replyTarget` and `to`.","type":"string"},"messageThreadId":{"$ref":0,"description":"The thread to reply in, overriding the conversation's."},"nativeChannelId":{"description":"The platform's own channel id, overriding the conversation's.","type":"string"},"originatingTo":{"description":"The address that the message arrived at, stored as the session's origin and last route.","type":"string"},"replyTarget":{"description":"Where to deliver, overriding `to`.","type":"string"},"replyToId":{"description":"The message to reply to.","type":"string"},"replyToIdFull":{"description":"The long form of `replyToId`, on platforms that have two.","type":"string"},"sourceReplyDeliveryMode":{"$ref":1,"description":"How replies should appear. It reaches `deliver` as `info.target.mode`."},"threadParentId":{"description":"The parent of that thread, overriding the conversation's.","type":"string"},"to":{"description":"The address of the conversation. In a turn's facts it defaults to the conversation's id.","type":"string"}},"required":["to"],"type":"object"}"#,
+            &[
+                generator.subschema_for::<ThreadId>(),
+                generator.subschema_for::<ReplyMode>(),
+            ],
         )
     }
 }
@@ -5957,21 +6875,20 @@ impl<'de> serde::Deserialize<'de> for PartialMessageFacts {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "PartialMessageFacts",
-                &[
-                    "rawBody",
-                    "body",
-                    "bodyForAgent",
-                    "commandBody",
-                    "envelopeFrom",
-                    "senderLabel",
-                    "preview",
-                    "inboundHistory",
-                ],
-                codec::fields(),
-            )
+        codec::read_struct(
+            deserializer,
+            "PartialMessageFacts",
+            &[
+                "rawBody",
+                "body",
+                "bodyForAgent",
+                "commandBody",
+                "envelopeFrom",
+                "senderLabel",
+                "preview",
+                "inboundHistory",
+            ],
+        )
     }
 }
 
@@ -6025,6 +6942,24 @@ impl codec::Object for PartialMessageFacts {
         codec::write_optional(map, "senderLabel", &self.sender_label)?;
         codec::write_optional(map, "preview", &self.preview)?;
         codec::write_optional(map, "inboundHistory", &self.inbound_history)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for PartialMessageFacts {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "PartialMessageFacts".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"What the agent sees, with every field optional.","properties":{"body":{"description":"The text in the channel's envelope, such as with a sender and time in front.","type":"string"},"bodyForAgent":{"description":"The text to prompt the agent with.","type":"string"},"commandBody":{"description":"The text in which to look for commands.","type":"string"},"envelopeFrom":{"description":"The sender as the envelope names them. It labels a history entry that has no `senderLabel`.","type":"string"},"inboundHistory":{"description":"Earlier messages for the agent. With these, the kernel adds no pending history.","items":{"$ref":0},"type":"array"},"preview":{"description":"A short text that is safe to log. It is the only message text that log events carry.","type":"string"},"rawBody":{"description":"The text as the sender wrote it, and the default of the other bodies.","type":"string"},"senderLabel":{"description":"The sender's label in pending history.","type":"string"}},"required":[],"type":"object"}"#,
+            &[generator.subschema_for::<HistoryEntry>()],
+        )
     }
 }
 
@@ -6125,21 +7060,20 @@ impl<'de> serde::Deserialize<'de> for MessageFacts {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "MessageFacts",
-                &[
-                    "rawBody",
-                    "body",
-                    "bodyForAgent",
-                    "commandBody",
-                    "envelopeFrom",
-                    "senderLabel",
-                    "preview",
-                    "inboundHistory",
-                ],
-                codec::fields(),
-            )
+        codec::read_struct(
+            deserializer,
+            "MessageFacts",
+            &[
+                "rawBody",
+                "body",
+                "bodyForAgent",
+                "commandBody",
+                "envelopeFrom",
+                "senderLabel",
+                "preview",
+                "inboundHistory",
+            ],
+        )
     }
 }
 
@@ -6193,6 +7127,24 @@ impl codec::Object for MessageFacts {
         codec::write_optional(map, "senderLabel", &self.sender_label)?;
         codec::write_optional(map, "preview", &self.preview)?;
         codec::write_optional(map, "inboundHistory", &self.inbound_history)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for MessageFacts {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "MessageFacts".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"What the agent sees.","properties":{"body":{"description":"The text in the channel's envelope, such as with a sender and time in front.","type":"string"},"bodyForAgent":{"description":"The text to prompt the agent with.","type":"string"},"commandBody":{"description":"The text in which to look for commands.","type":"string"},"envelopeFrom":{"description":"The sender as the envelope names them. It labels a history entry that has no `senderLabel`.","type":"string"},"inboundHistory":{"description":"Earlier messages for the agent. With these, the kernel adds no pending history.","items":{"$ref":0},"type":"array"},"preview":{"description":"A short text that is safe to log. It is the only message text that log events carry.","type":"string"},"rawBody":{"description":"The text as the sender wrote it, and the default of the other bodies.","type":"string"},"senderLabel":{"description":"The sender's label in pending history.","type":"string"}},"required":["rawBody"],"type":"object"}"#,
+            &[generator.subschema_for::<HistoryEntry>()],
+        )
     }
 }
 
@@ -6264,6 +7216,24 @@ impl<'de> serde::Deserialize<'de> for MediaKind {
     }
 }
 
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for MediaKind {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "MediaKind".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"What sort of attachment an item is.","examples":["image","video","audio","document","unknown"],"type":"string"}"#,
+            &[],
+        )
+    }
+}
+
 /// One attachment. The plugin downloads it; the kernel only passes it on.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
@@ -6332,12 +7302,11 @@ impl<'de> serde::Deserialize<'de> for InboundMediaFacts {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "InboundMediaFacts",
-                &["path", "url", "contentType", "kind", "transcribed"],
-                codec::fields(),
-            )
+        codec::read_struct(
+            deserializer,
+            "InboundMediaFacts",
+            &["path", "url", "contentType", "kind", "transcribed"],
+        )
     }
 }
 
@@ -6373,6 +7342,24 @@ impl codec::Object for InboundMediaFacts {
         codec::write_optional(map, "contentType", &self.content_type)?;
         codec::write_optional(map, "kind", &self.kind)?;
         codec::write_optional(map, "transcribed", &self.transcribed)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for InboundMediaFacts {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "InboundMediaFacts".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"One attachment. The plugin downloads it; the kernel only passes it on.","properties":{"contentType":{"description":"Its MIME type. Default: `kind`.","type":"string"},"kind":{"$ref":0,"description":"What sort of attachment it is."},"path":{"description":"Where it is on disk.","type":"string"},"transcribed":{"description":"Its speech is already in the message's text.","type":"boolean"},"url":{"description":"Where it can be fetched. Default: `path`.","type":"string"}},"required":[],"type":"object"}"#,
+            &[generator.subschema_for::<MediaKind>()],
+        )
     }
 }
 
@@ -6548,31 +7535,30 @@ impl<'de> serde::Deserialize<'de> for BuildContextParams {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "BuildContextParams",
-                &[
-                    "channel",
-                    "from",
-                    "sender",
-                    "conversation",
-                    "route",
-                    "reply",
-                    "message",
-                    "accountId",
-                    "messageId",
-                    "timestamp",
-                    "media",
-                    "supplemental",
-                    "provider",
-                    "surface",
-                    "messageIdFull",
-                    "access",
-                    "contextVisibility",
-                    "extra",
-                ],
-                codec::fields(),
-            )
+        codec::read_struct(
+            deserializer,
+            "BuildContextParams",
+            &[
+                "channel",
+                "from",
+                "sender",
+                "conversation",
+                "route",
+                "reply",
+                "message",
+                "accountId",
+                "messageId",
+                "timestamp",
+                "media",
+                "supplemental",
+                "provider",
+                "surface",
+                "messageIdFull",
+                "access",
+                "contextVisibility",
+                "extra",
+            ],
+        )
     }
 }
 
@@ -6666,6 +7652,34 @@ impl codec::Object for BuildContextParams {
         codec::write_optional(map, "access", &self.access)?;
         codec::write_optional(map, "contextVisibility", &self.context_visibility)?;
         codec::write_optional(map, "extra", &self.extra)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for BuildContextParams {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "BuildContextParams".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"All the facts about one message: the argument of `buildContext`.","properties":{"access":{"$ref":7,"description":"What the plugin's identity checks found. The gates read it."},"accountId":{"description":"The bot account that received it.","type":"string"},"channel":{"description":"The channel's id, such as `irc`.","type":"string"},"contextVisibility":{"$ref":8,"description":"Which supplemental context reaches the agent. Default: the runtime's."},"conversation":{"$ref":1,"description":"Where it came from."},"extra":{"additionalProperties":{},"description":"Keys that overwrite the built context before it is finalized. One without a value erases.","type":"object"},"from":{"description":"The address of the message's source.","type":"string"},"media":{"description":"The attachments, at most 1,000.","items":{"$ref":5},"type":"array"},"message":{"$ref":4,"description":"What the agent sees."},"messageId":{"description":"The platform's id of the message.","type":"string"},"messageIdFull":{"description":"The long form of `messageId`, on platforms that have two.","type":"string"},"provider":{"description":"The provider, where a bridge makes it differ. Default: `channel`.","type":"string"},"reply":{"$ref":3,"description":"Where replies go."},"route":{"$ref":2,"description":"Which agent and session take it."},"sender":{"$ref":0,"description":"Who sent it."},"supplemental":{"$ref":6,"description":"Quoted, forwarded and thread context."},"surface":{"description":"The client surface. Default: `provider`.","type":"string"},"timestamp":{"description":"When it was sent, in milliseconds since the Unix epoch.","type":"number"}},"required":["channel","from","sender","conversation","route","reply","message"],"type":"object"}"#,
+            &[
+                generator.subschema_for::<SenderFacts>(),
+                generator.subschema_for::<ConversationFacts>(),
+                generator.subschema_for::<RouteFacts>(),
+                generator.subschema_for::<ReplyPlanFacts>(),
+                generator.subschema_for::<MessageFacts>(),
+                generator.subschema_for::<InboundMediaFacts>(),
+                generator.subschema_for::<SupplementalContextFacts>(),
+                generator.subschema_for::<AccessFacts>(),
+                generator.subschema_for::<ContextVisibility>(),
+            ],
+        )
     }
 }
 
@@ -6873,31 +7887,30 @@ impl<'de> serde::Deserialize<'de> for TurnFacts {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "TurnFacts",
-                &[
-                    "sender",
-                    "conversation",
-                    "channel",
-                    "from",
-                    "route",
-                    "reply",
-                    "message",
-                    "accountId",
-                    "messageId",
-                    "timestamp",
-                    "media",
-                    "supplemental",
-                    "provider",
-                    "surface",
-                    "messageIdFull",
-                    "access",
-                    "contextVisibility",
-                    "extra",
-                ],
-                codec::fields(),
-            )
+        codec::read_struct(
+            deserializer,
+            "TurnFacts",
+            &[
+                "sender",
+                "conversation",
+                "channel",
+                "from",
+                "route",
+                "reply",
+                "message",
+                "accountId",
+                "messageId",
+                "timestamp",
+                "media",
+                "supplemental",
+                "provider",
+                "surface",
+                "messageIdFull",
+                "access",
+                "contextVisibility",
+                "extra",
+            ],
+        )
     }
 }
 
@@ -6994,6 +8007,34 @@ impl codec::Object for TurnFacts {
     }
 }
 
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for TurnFacts {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "TurnFacts".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"The facts that `resolveTurn` returns. What they leave out comes from preflight, then from the call and the input.","properties":{"access":{"$ref":7,"description":"What the plugin's identity checks found. The gates read it."},"accountId":{"description":"The bot account that received it. Default: the call's.","type":"string"},"channel":{"description":"The channel's id. Default: the call's.","type":"string"},"contextVisibility":{"$ref":8,"description":"Which supplemental context reaches the agent. Default: the runtime's."},"conversation":{"$ref":1,"description":"Where it came from."},"extra":{"additionalProperties":{},"description":"Keys that overwrite the built context before it is finalized. One without a value erases.","type":"object"},"from":{"description":"The address of the message's source. Default: `<channel>:<kind>:<id>`.","type":"string"},"media":{"description":"The attachments, at most 1,000. Default: preflight's.","items":{"$ref":5},"type":"array"},"message":{"$ref":4,"description":"What the agent sees. Default: preflight's, then the input's texts."},"messageId":{"description":"The platform's id of the message. Default: the input's.","type":"string"},"messageIdFull":{"description":"The long form of `messageId`, on platforms that have two.","type":"string"},"provider":{"description":"The provider, where a bridge makes it differ. Default: `channel`.","type":"string"},"reply":{"$ref":3,"description":"Where replies go. Default: the conversation."},"route":{"$ref":2,"description":"Which agent and session take it. Default: the routed agent, with a session for each conversation and thread."},"sender":{"$ref":0,"description":"Who sent the message."},"supplemental":{"$ref":6,"description":"Quoted, forwarded and thread context. Default: preflight's."},"surface":{"description":"The client surface. Default: `provider`.","type":"string"},"timestamp":{"description":"When it was sent, in milliseconds since the Unix epoch. Default: the input's.","type":"number"}},"required":["sender","conversation"],"type":"object"}"#,
+            &[
+                generator.subschema_for::<SenderFacts>(),
+                generator.subschema_for::<ConversationFacts>(),
+                generator.subschema_for::<RouteFacts>(),
+                generator.subschema_for::<PartialReplyPlanFacts>(),
+                generator.subschema_for::<PartialMessageFacts>(),
+                generator.subschema_for::<InboundMediaFacts>(),
+                generator.subschema_for::<SupplementalContextFacts>(),
+                generator.subschema_for::<AccessFacts>(),
+                generator.subschema_for::<ContextVisibility>(),
+            ],
+        )
+    }
+}
+
 /// One earlier message of the conversation.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -7044,12 +8085,11 @@ impl<'de> serde::Deserialize<'de> for HistoryEntry {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "HistoryEntry",
-                &["sender", "body", "timestamp", "messageId"],
-                codec::fields(),
-            )
+        codec::read_struct(
+            deserializer,
+            "HistoryEntry",
+            &["sender", "body", "timestamp", "messageId"],
+        )
     }
 }
 
@@ -7081,6 +8121,24 @@ impl codec::Object for HistoryEntry {
         map.serialize_entry("body", &self.body)?;
         codec::write_optional(map, "timestamp", &self.timestamp)?;
         codec::write_optional(map, "messageId", &self.message_id)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for HistoryEntry {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "HistoryEntry".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"One earlier message of the conversation.","properties":{"body":{"description":"Its text.","type":"string"},"messageId":{"description":"The platform's id of it.","type":"string"},"sender":{"description":"Who wrote it.","type":"string"},"timestamp":{"description":"When it was sent, in milliseconds since the Unix epoch.","type":"number"}},"required":["sender","body"],"type":"object"}"#,
+            &[],
+        )
     }
 }
 
@@ -7135,12 +8193,11 @@ impl<'de> serde::Deserialize<'de> for HistoryOptions {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "HistoryOptions",
-                &["historyKey", "limit", "isGroup"],
-                codec::fields(),
-            )
+        codec::read_struct(
+            deserializer,
+            "HistoryOptions",
+            &["historyKey", "limit", "isGroup"],
+        )
     }
 }
 
@@ -7174,6 +8231,24 @@ impl codec::Object for HistoryOptions {
         codec::write_optional(map, "historyKey", &self.history_key)?;
         codec::write_optional(map, "limit", &self.limit)?;
         codec::write_optional(map, "isGroup", &self.is_group)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for HistoryOptions {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "HistoryOptions".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"Where a conversation's pending history is kept.","properties":{"historyKey":{"description":"Names the conversation. Default, where the facts are known: the agent, channel, account, conversation and thread.","type":"string"},"isGroup":{"description":"If false, the turn neither reads nor clears pending history.","type":"boolean"},"limit":{"description":"How many entries to keep; the oldest go first. Default 50; 0 or less turns history off.","type":"integer"}},"required":[],"type":"object"}"#,
+            &[],
+        )
     }
 }
 
@@ -7272,6 +8347,24 @@ impl<'de> serde::Deserialize<'de> for ChannelTurnStage {
     }
 }
 
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for ChannelTurnStage {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "ChannelTurnStage".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"The nine stages of a turn, in order.","enum":["ingest","classify","preflight","resolve","authorize","assemble","record","dispatch","finalize"],"type":"string"}"#,
+            &[],
+        )
+    }
+}
+
 /// What happened in a stage. Each stage that is reached emits `start`, then one of the others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum StageEvent {
@@ -7333,6 +8426,24 @@ impl<'de> serde::Deserialize<'de> for StageEvent {
         deserializer: D,
     ) -> Result<Self, D::Error> {
         codec::text(deserializer)?.parse().map_err(serde::de::Error::custom)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for StageEvent {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "StageEvent".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"What happened in a stage. Each stage that is reached emits `start`, then one of the others.","enum":["start","done","drop","handled","error"],"type":"string"}"#,
+            &[],
+        )
     }
 }
 
@@ -7443,23 +8554,22 @@ impl<'de> serde::Deserialize<'de> for StageLog {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "StageLog",
-                &[
-                    "stage",
-                    "event",
-                    "channel",
-                    "accountId",
-                    "messageId",
-                    "sessionKey",
-                    "admission",
-                    "reason",
-                    "error",
-                    "preview",
-                ],
-                codec::fields(),
-            )
+        codec::read_struct(
+            deserializer,
+            "StageLog",
+            &[
+                "stage",
+                "event",
+                "channel",
+                "accountId",
+                "messageId",
+                "sessionKey",
+                "admission",
+                "reason",
+                "error",
+                "preview",
+            ],
+        )
     }
 }
 
@@ -7515,6 +8625,28 @@ impl codec::Object for StageLog {
         codec::write_optional(map, "reason", &self.reason)?;
         codec::write_optional(map, "error", &self.error)?;
         codec::write_optional(map, "preview", &self.preview)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for StageLog {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "StageLog".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"One log event of a turn. It holds no message text but the adapter's own `preview`.","properties":{"accountId":{"description":"The bot account.","type":"string"},"admission":{"$ref":2,"description":"The admission, once known."},"channel":{"description":"The channel.","type":"string"},"error":{"description":"What went wrong.","type":"string"},"event":{"$ref":1,"description":"What happened in it."},"messageId":{"description":"The message's id, once known.","type":"string"},"preview":{"description":"The message's `preview`, once known.","type":"string"},"reason":{"description":"The admission's reason, or `no-facts` where `authorize` had nothing to check.","type":"string"},"sessionKey":{"description":"The session, once known.","type":"string"},"stage":{"$ref":0,"description":"The stage."}},"required":["stage","event","channel"],"type":"object"}"#,
+            &[
+                generator.subschema_for::<ChannelTurnStage>(),
+                generator.subschema_for::<StageEvent>(),
+                generator.subschema_for::<AdmissionKind>(),
+            ],
+        )
     }
 }
 
@@ -7708,7 +8840,7 @@ impl<'de> serde::Deserialize<'de> for ReplyPayload {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(codec::fields())
+        codec::read_object(deserializer)
     }
 }
 
@@ -7816,6 +8948,24 @@ impl codec::Object for ReplyPayload {
     }
 }
 
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for ReplyPayload {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "ReplyPayload".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"One reply of the agent. Keys that are not listed pass through to `deliver`.","properties":{"audioAsVoice":{"description":"Send audio as a voice note.","type":"boolean"},"btw":{"description":"Marks the answer to a side question."},"channelData":{"additionalProperties":{},"description":"Anything that only one channel understands.","type":"object"},"delivery":{"description":"Wishes for the delivery, such as pinning."},"interactive":{"description":"Buttons or menus."},"isCompactionNotice":{"description":"The reply says that the session was compacted.","type":"boolean"},"isError":{"description":"The reply reports a failure.","type":"boolean"},"isReasoning":{"description":"The text is the model's reasoning. It is never delivered.","type":"boolean"},"mediaUrl":{"description":"One attachment.","type":"string"},"mediaUrls":{"description":"Several attachments.","items":{"type":"string"},"type":"array"},"presentation":{"description":"A rich layout, for channels that can show one."},"replyToCurrent":{"description":"Answer the message that started the turn.","type":"boolean"},"replyToId":{"description":"The message that this reply answers.","type":"string"},"replyToTag":{"description":"The agent asked for `replyToId` itself.","type":"boolean"},"sensitiveMedia":{"description":"The attachments must not be stored or logged.","type":"boolean"},"spokenText":{"description":"What the audio says.","type":"string"},"text":{"description":"The reply's text.","type":"string"},"trustedLocalMedia":{"description":"The attachments are local files that the host vouches for.","type":"boolean"}},"required":[],"type":"object"}"#,
+            &[],
+        )
+    }
+}
+
 /// When in the agent's run a reply was made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ReplyKind {
@@ -7870,6 +9020,24 @@ impl<'de> serde::Deserialize<'de> for ReplyKind {
     }
 }
 
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for ReplyKind {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "ReplyKind".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"When in the agent's run a reply was made.","enum":["tool","block","final"],"type":"string"}"#,
+            &[],
+        )
+    }
+}
+
 /// A number for each kind of reply.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -7899,12 +9067,7 @@ impl<'de> serde::Deserialize<'de> for ReplyCounts {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "ReplyCounts",
-                &["tool", "block", "final"],
-                codec::fields(),
-            )
+        codec::read_struct(deserializer, "ReplyCounts", &["tool", "block", "final"])
     }
 }
 
@@ -7938,6 +9101,24 @@ impl codec::Object for ReplyCounts {
         map.serialize_entry("tool", &self.tool)?;
         map.serialize_entry("block", &self.block)?;
         map.serialize_entry("final", &self.final_)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for ReplyCounts {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "ReplyCounts".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"A number for each kind of reply.","properties":{"block":{"description":"Blocks.","minimum":0,"type":"integer"},"final":{"description":"Final replies.","minimum":0,"type":"integer"},"tool":{"description":"Tool results.","minimum":0,"type":"integer"}},"required":["tool","block","final"],"type":"object"}"#,
+            &[],
+        )
     }
 }
 
@@ -7988,6 +9169,24 @@ impl<'de> serde::Deserialize<'de> for AutoDeliveryMode {
         deserializer: D,
     ) -> Result<Self, D::Error> {
         codec::text(deserializer)?.parse().map_err(serde::de::Error::custom)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for AutoDeliveryMode {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "AutoDeliveryMode".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"Whether the dispatcher delivers what the agent says.","enum":["automatic","message_tool_only"],"type":"string"}"#,
+            &[],
+        )
     }
 }
 
@@ -8044,12 +9243,11 @@ impl<'de> serde::Deserialize<'de> for DispatchResult {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "DispatchResult",
-                &["queuedFinal", "counts", "failedCounts", "sourceReplyDeliveryMode"],
-                codec::fields(),
-            )
+        codec::read_struct(
+            deserializer,
+            "DispatchResult",
+            &["queuedFinal", "counts", "failedCounts", "sourceReplyDeliveryMode"],
+        )
     }
 }
 
@@ -8086,6 +9284,27 @@ impl codec::Object for DispatchResult {
             map,
             "sourceReplyDeliveryMode",
             &self.source_reply_delivery_mode,
+        )
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for DispatchResult {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "DispatchResult".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"What became of an agent's replies. Each piece of a split text counts as one.","properties":{"counts":{"$ref":0,"description":"The replies that were delivered."},"failedCounts":{"$ref":0,"description":"The replies whose delivery failed. Absent if none did."},"queuedFinal":{"description":"A final reply was handed to delivery.","type":"boolean"},"sourceReplyDeliveryMode":{"$ref":1,"description":"Present when automatic delivery was off."}},"required":["queuedFinal","counts"],"type":"object"}"#,
+            &[
+                generator.subschema_for::<ReplyCounts>(),
+                generator.subschema_for::<AutoDeliveryMode>(),
+            ],
         )
     }
 }
@@ -8144,6 +9363,24 @@ impl<'de> serde::Deserialize<'de> for SkipReason {
     }
 }
 
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for SkipReason {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "SkipReason".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"Why a reply was not delivered.","enum":["empty","silent","heartbeat"],"type":"string"}"#,
+            &[],
+        )
+    }
+}
+
 /// The model that the agent chose. It fills the placeholders of the response prefix.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -8184,12 +9421,11 @@ impl<'de> serde::Deserialize<'de> for ModelSelection {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "ModelSelection",
-                &["provider", "model", "thinkLevel"],
-                codec::fields(),
-            )
+        codec::read_struct(
+            deserializer,
+            "ModelSelection",
+            &["provider", "model", "thinkLevel"],
+        )
     }
 }
 
@@ -8217,6 +9453,24 @@ impl codec::Object for ModelSelection {
         map.serialize_entry("provider", &self.provider)?;
         map.serialize_entry("model", &self.model)?;
         codec::write_optional(map, "thinkLevel", &self.think_level)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for ModelSelection {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "ModelSelection".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"The model that the agent chose. It fills the placeholders of the response prefix.","properties":{"model":{"description":"The model's name.","type":"string"},"provider":{"description":"The model's provider.","type":"string"},"thinkLevel":{"description":"How hard it thinks. Default `off`.","type":"string"}},"required":["provider","model"],"type":"object"}"#,
+            &[],
+        )
     }
 }
 
@@ -8288,12 +9542,11 @@ impl<'de> serde::Deserialize<'de> for ResponsePrefixContext {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "ResponsePrefixContext",
-                &["model", "modelFull", "provider", "thinkingLevel", "identityName"],
-                codec::fields(),
-            )
+        codec::read_struct(
+            deserializer,
+            "ResponsePrefixContext",
+            &["model", "modelFull", "provider", "thinkingLevel", "identityName"],
+        )
     }
 }
 
@@ -8329,6 +9582,24 @@ impl codec::Object for ResponsePrefixContext {
         codec::write_optional(map, "provider", &self.provider)?;
         codec::write_optional(map, "thinkingLevel", &self.thinking_level)?;
         codec::write_optional(map, "identityName", &self.identity_name)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for ResponsePrefixContext {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "ResponsePrefixContext".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"The values of the response prefix's placeholders. One without a value is left as written.","properties":{"identityName":{"description":"For `{identity.name}` and `{identityName}`.","type":"string"},"model":{"description":"For `{model}`.","type":"string"},"modelFull":{"description":"For `{modelFull}`.","type":"string"},"provider":{"description":"For `{provider}`.","type":"string"},"thinkingLevel":{"description":"For `{thinkingLevel}` and `{think}`.","type":"string"}},"required":[],"type":"object"}"#,
+            &[],
+        )
     }
 }
 
@@ -8376,12 +9647,11 @@ impl<'de> serde::Deserialize<'de> for DispatcherOptions {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "DispatcherOptions",
-                &["responsePrefix", "responsePrefixContext"],
-                codec::fields(),
-            )
+        codec::read_struct(
+            deserializer,
+            "DispatcherOptions",
+            &["responsePrefix", "responsePrefixContext"],
+        )
     }
 }
 
@@ -8410,6 +9680,24 @@ impl codec::Object for DispatcherOptions {
             map,
             "responsePrefixContext",
             &self.response_prefix_context,
+        )
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for DispatcherOptions {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "DispatcherOptions".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"How the dispatcher dresses replies.","properties":{"responsePrefix":{"description":"Goes in front of each reply's text. It overrides the configured prefix.","type":"string"},"responsePrefixContext":{"$ref":0,"description":"The values of the prefix's placeholders."}},"required":[],"type":"object"}"#,
+            &[generator.subschema_for::<ResponsePrefixContext>()],
         )
     }
 }
@@ -8449,12 +9737,7 @@ impl<'de> serde::Deserialize<'de> for ReplyOptions {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "ReplyOptions",
-                &["sourceReplyDeliveryMode"],
-                codec::fields(),
-            )
+        codec::read_struct(deserializer, "ReplyOptions", &["sourceReplyDeliveryMode"])
     }
 }
 
@@ -8477,6 +9760,24 @@ impl codec::Object for ReplyOptions {
             map,
             "sourceReplyDeliveryMode",
             &self.source_reply_delivery_mode,
+        )
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for ReplyOptions {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "ReplyOptions".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"Options for one run of the agent.","properties":{"sourceReplyDeliveryMode":{"$ref":0,"description":"Whether replies are delivered. Default `automatic`."}},"required":[],"type":"object"}"#,
+            &[generator.subschema_for::<AutoDeliveryMode>()],
         )
     }
 }
@@ -8537,12 +9838,11 @@ impl<'de> serde::Deserialize<'de> for TypingOptions {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "TypingOptions",
-                &["keepaliveIntervalMs", "maxConsecutiveFailures", "maxDurationMs"],
-                codec::fields(),
-            )
+        codec::read_struct(
+            deserializer,
+            "TypingOptions",
+            &["keepaliveIntervalMs", "maxConsecutiveFailures", "maxDurationMs"],
+        )
     }
 }
 
@@ -8578,6 +9878,24 @@ impl codec::Object for TypingOptions {
             &self.max_consecutive_failures,
         )?;
         codec::write_optional(map, "maxDurationMs", &self.max_duration_ms)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for TypingOptions {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "TypingOptions".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"How a typing indicator is kept alive.","properties":{"keepaliveIntervalMs":{"description":"How often to start it again. Default 3,000; 0 or less starts it once.","type":"number"},"maxConsecutiveFailures":{"description":"After this many failed starts in a row, no more are tried. Default 2.","type":"number"},"maxDurationMs":{"description":"When to stop it even if the agent goes on. Default 60,000; 0 or less for never.","type":"number"}},"required":[],"type":"object"}"#,
+            &[],
+        )
     }
 }
 
@@ -8668,20 +9986,19 @@ impl<'de> serde::Deserialize<'de> for ResolveAgentRouteParams {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "ResolveAgentRouteParams",
-                &[
-                    "channel",
-                    "accountId",
-                    "peer",
-                    "parentPeer",
-                    "guildId",
-                    "teamId",
-                    "memberRoleIds",
-                ],
-                codec::fields(),
-            )
+        codec::read_struct(
+            deserializer,
+            "ResolveAgentRouteParams",
+            &[
+                "channel",
+                "accountId",
+                "peer",
+                "parentPeer",
+                "guildId",
+                "teamId",
+                "memberRoleIds",
+            ],
+        )
     }
 }
 
@@ -8731,6 +10048,24 @@ impl codec::Object for ResolveAgentRouteParams {
         codec::write_optional(map, "guildId", &self.guild_id)?;
         codec::write_optional(map, "teamId", &self.team_id)?;
         codec::write_optional(map, "memberRoleIds", &self.member_role_ids)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for ResolveAgentRouteParams {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "ResolveAgentRouteParams".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"The data of `resolveAgentRoute`, beside the configuration.","properties":{"accountId":{"description":"The bot account. Default `default`.","type":"string"},"channel":{"description":"The channel.","type":"string"},"guildId":{"description":"The guild.","type":"string"},"memberRoleIds":{"description":"Ids of the sender's roles.","items":{"type":"string"},"type":"array"},"parentPeer":{"$ref":0,"description":"The conversation that a thread hangs from."},"peer":{"$ref":0,"description":"The conversation."},"teamId":{"description":"The team.","type":"string"}},"required":["channel"],"type":"object"}"#,
+            &[generator.subschema_for::<RoutePeer>()],
+        )
     }
 }
 
@@ -8829,6 +10164,24 @@ impl<'de> serde::Deserialize<'de> for RouteMatch {
     }
 }
 
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for RouteMatch {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "RouteMatch".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"What chose the agent, from the most specific to the least.","enum":["binding.peer","binding.peer.parent","binding.peer.wildcard","binding.guild+roles","binding.guild","binding.team","binding.account","binding.channel","default"],"type":"string"}"#,
+            &[],
+        )
+    }
+}
+
 /// Which session should get the last route.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum LastRoutePolicy {
@@ -8876,6 +10229,24 @@ impl<'de> serde::Deserialize<'de> for LastRoutePolicy {
         deserializer: D,
     ) -> Result<Self, D::Error> {
         codec::text(deserializer)?.parse().map_err(serde::de::Error::custom)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for LastRoutePolicy {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "LastRoutePolicy".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"Which session should get the last route.","enum":["main","session"],"type":"string"}"#,
+            &[],
+        )
     }
 }
 
@@ -8932,20 +10303,19 @@ impl<'de> serde::Deserialize<'de> for ResolvedAgentRoute {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "ResolvedAgentRoute",
-                &[
-                    "agentId",
-                    "channel",
-                    "accountId",
-                    "sessionKey",
-                    "mainSessionKey",
-                    "lastRoutePolicy",
-                    "matchedBy",
-                ],
-                codec::fields(),
-            )
+        codec::read_struct(
+            deserializer,
+            "ResolvedAgentRoute",
+            &[
+                "agentId",
+                "channel",
+                "accountId",
+                "sessionKey",
+                "mainSessionKey",
+                "lastRoutePolicy",
+                "matchedBy",
+            ],
+        )
     }
 }
 
@@ -8993,6 +10363,27 @@ impl codec::Object for ResolvedAgentRoute {
         map.serialize_entry("mainSessionKey", &self.main_session_key)?;
         map.serialize_entry("lastRoutePolicy", &self.last_route_policy)?;
         map.serialize_entry("matchedBy", &self.matched_by)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for ResolvedAgentRoute {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "ResolvedAgentRoute".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"The agent and session for a conversation.","properties":{"accountId":{"description":"The bot account, as a slug.","type":"string"},"agentId":{"description":"The agent.","type":"string"},"channel":{"description":"The channel, in lower case.","type":"string"},"lastRoutePolicy":{"$ref":0,"description":"Which session should get the last route."},"mainSessionKey":{"description":"The agent's main session.","type":"string"},"matchedBy":{"$ref":1,"description":"What chose the agent."},"sessionKey":{"description":"The session.","type":"string"}},"required":["agentId","channel","accountId","sessionKey","mainSessionKey","lastRoutePolicy","matchedBy"],"type":"object"}"#,
+            &[
+                generator.subschema_for::<LastRoutePolicy>(),
+                generator.subschema_for::<RouteMatch>(),
+            ],
+        )
     }
 }
 
@@ -9053,12 +10444,11 @@ impl<'de> serde::Deserialize<'de> for GroupResolution {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "GroupResolution",
-                &["key", "channel", "id", "chatType"],
-                codec::fields(),
-            )
+        codec::read_struct(
+            deserializer,
+            "GroupResolution",
+            &["key", "channel", "id", "chatType"],
+        )
     }
 }
 
@@ -9090,6 +10480,24 @@ impl codec::Object for GroupResolution {
         codec::write_optional(map, "channel", &self.channel)?;
         codec::write_optional(map, "id", &self.id)?;
         codec::write_optional(map, "chatType", &self.chat_type)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for GroupResolution {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "GroupResolution".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"Which group a session belongs to, where the context does not tell.","properties":{"channel":{"description":"The group's channel.","type":"string"},"chatType":{"$ref":0,"description":"The group's shape."},"id":{"description":"The group's id.","type":"string"},"key":{"description":"The group's key.","type":"string"}},"required":["key"],"type":"object"}"#,
+            &[generator.subschema_for::<ConversationKind>()],
+        )
     }
 }
 
@@ -9126,12 +10534,11 @@ impl<'de> serde::Deserialize<'de> for MainDmOwnerPin {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "MainDmOwnerPin",
-                &["ownerRecipient", "senderRecipient"],
-                codec::fields(),
-            )
+        codec::read_struct(
+            deserializer,
+            "MainDmOwnerPin",
+            &["ownerRecipient", "senderRecipient"],
+        )
     }
 }
 
@@ -9157,6 +10564,24 @@ impl codec::Object for MainDmOwnerPin {
     fn write<M: serde::ser::SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
         map.serialize_entry("ownerRecipient", &self.owner_recipient)?;
         map.serialize_entry("senderRecipient", &self.sender_recipient)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for MainDmOwnerPin {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "MainDmOwnerPin".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"Keeps a shared main session's route with its owner.","properties":{"ownerRecipient":{"description":"The owner.","type":"string"},"senderRecipient":{"description":"This message's sender. If it is someone else, the route is left alone.","type":"string"}},"required":["ownerRecipient","senderRecipient"],"type":"object"}"#,
+            &[],
+        )
     }
 }
 
@@ -9237,19 +10662,11 @@ impl<'de> serde::Deserialize<'de> for LastRouteUpdate {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "LastRouteUpdate",
-                &[
-                    "sessionKey",
-                    "channel",
-                    "to",
-                    "accountId",
-                    "threadId",
-                    "mainDmOwnerPin",
-                ],
-                codec::fields(),
-            )
+        codec::read_struct(
+            deserializer,
+            "LastRouteUpdate",
+            &["sessionKey", "channel", "to", "accountId", "threadId", "mainDmOwnerPin"],
+        )
     }
 }
 
@@ -9289,6 +10706,27 @@ impl codec::Object for LastRouteUpdate {
         codec::write_optional(map, "accountId", &self.account_id)?;
         codec::write_optional(map, "threadId", &self.thread_id)?;
         codec::write_optional(map, "mainDmOwnerPin", &self.main_dm_owner_pin)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for LastRouteUpdate {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "LastRouteUpdate".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"Where a session's next unprompted message should go.","properties":{"accountId":{"description":"The bot account.","type":"string"},"channel":{"description":"The channel.","type":"string"},"mainDmOwnerPin":{"$ref":1,"description":"Skips the update unless the sender owns the session."},"sessionKey":{"description":"The session that gets the route. It need not be the recorded one.","type":"string"},"threadId":{"$ref":0,"description":"The thread."},"to":{"description":"The address.","type":"string"}},"required":["sessionKey"],"type":"object"}"#,
+            &[
+                generator.subschema_for::<ThreadId>(),
+                generator.subschema_for::<MainDmOwnerPin>(),
+            ],
+        )
     }
 }
 
@@ -9342,12 +10780,11 @@ impl<'de> serde::Deserialize<'de> for RecordOptions {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "RecordOptions",
-                &["groupResolution", "createIfMissing", "updateLastRoute"],
-                codec::fields(),
-            )
+        codec::read_struct(
+            deserializer,
+            "RecordOptions",
+            &["groupResolution", "createIfMissing", "updateLastRoute"],
+        )
     }
 }
 
@@ -9375,6 +10812,27 @@ impl codec::Object for RecordOptions {
         codec::write_optional(map, "groupResolution", &self.group_resolution)?;
         codec::write_optional(map, "createIfMissing", &self.create_if_missing)?;
         codec::write_optional(map, "updateLastRoute", &self.update_last_route)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for RecordOptions {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "RecordOptions".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"How a turn records its session.","properties":{"createIfMissing":{"description":"Create a session that does not exist. Default true.","type":"boolean"},"groupResolution":{"$ref":0,"description":"The session's group. Default: derived from the context."},"updateLastRoute":{"$ref":1,"description":"A last route to store in the same transaction."}},"required":[],"type":"object"}"#,
+            &[
+                generator.subschema_for::<GroupResolution>(),
+                generator.subschema_for::<LastRouteUpdate>(),
+            ],
+        )
     }
 }
 
@@ -9455,19 +10913,18 @@ impl<'de> serde::Deserialize<'de> for RecordSessionParams {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "RecordSessionParams",
-                &[
-                    "sessionKey",
-                    "storePath",
-                    "groupResolution",
-                    "createIfMissing",
-                    "updateLastRoute",
-                    "mainSessionKey",
-                ],
-                codec::fields(),
-            )
+        codec::read_struct(
+            deserializer,
+            "RecordSessionParams",
+            &[
+                "sessionKey",
+                "storePath",
+                "groupResolution",
+                "createIfMissing",
+                "updateLastRoute",
+                "mainSessionKey",
+            ],
+        )
     }
 }
 
@@ -9510,6 +10967,27 @@ impl codec::Object for RecordSessionParams {
     }
 }
 
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for RecordSessionParams {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "RecordSessionParams".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"The data of `recordInboundSession`, beside the context.","properties":{"createIfMissing":{"description":"Create a session that does not exist. Default true.","type":"boolean"},"groupResolution":{"$ref":0,"description":"The session's group. Default: derived from the context."},"mainSessionKey":{"description":"A second session that gets `updateLastRoute`, unless it already has another channel or recipient.","type":"string"},"sessionKey":{"description":"The session. It is trimmed and lower-cased.","type":"string"},"storePath":{"description":"Names a set of sessions in the runtime's store. An existing `.json` file is imported the first time.","type":"string"},"updateLastRoute":{"$ref":1,"description":"A last route to store in the same transaction."}},"required":["sessionKey"],"type":"object"}"#,
+            &[
+                generator.subschema_for::<GroupResolution>(),
+                generator.subschema_for::<LastRouteUpdate>(),
+            ],
+        )
+    }
+}
+
 /// The argument of `readSession`.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -9547,12 +11025,11 @@ impl<'de> serde::Deserialize<'de> for ReadSessionParams {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "ReadSessionParams",
-                &["sessionKey", "storePath"],
-                codec::fields(),
-            )
+        codec::read_struct(
+            deserializer,
+            "ReadSessionParams",
+            &["sessionKey", "storePath"],
+        )
     }
 }
 
@@ -9576,6 +11053,24 @@ impl codec::Object for ReadSessionParams {
     fn write<M: serde::ser::SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
         map.serialize_entry("sessionKey", &self.session_key)?;
         codec::write_optional(map, "storePath", &self.store_path)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for ReadSessionParams {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "ReadSessionParams".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"The argument of `readSession`.","properties":{"sessionKey":{"description":"The session. It is trimmed and lower-cased.","type":"string"},"storePath":{"description":"Names a set of sessions in the runtime's store. An existing `.json` file is imported the first time.","type":"string"}},"required":["sessionKey"],"type":"object"}"#,
+            &[],
+        )
     }
 }
 
@@ -9694,7 +11189,7 @@ impl<'de> serde::Deserialize<'de> for SessionOrigin {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(codec::fields())
+        codec::read_object(deserializer)
     }
 }
 
@@ -9762,6 +11257,24 @@ impl codec::Object for SessionOrigin {
     }
 }
 
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for SessionOrigin {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "SessionOrigin".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"Where a session's messages come from.","properties":{"accountId":{"description":"The bot account.","type":"string"},"chatType":{"description":"`direct`, `group` or `channel`.","type":"string"},"from":{"description":"The address of the source.","type":"string"},"label":{"description":"A name of the conversation for people.","type":"string"},"nativeChannelId":{"description":"The platform's own id of the channel.","type":"string"},"nativeDirectUserId":{"description":"The platform's own id of the other person.","type":"string"},"provider":{"description":"The channel, in lower case.","type":"string"},"surface":{"description":"The client surface.","type":"string"},"threadId":{"$ref":0,"description":"The thread."},"to":{"description":"The address that messages arrive at.","type":"string"}},"required":[],"type":"object"}"#,
+            &[generator.subschema_for::<ThreadId>()],
+        )
+    }
+}
+
 /// A session's last route.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
@@ -9823,7 +11336,7 @@ impl<'de> serde::Deserialize<'de> for SessionRoute {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(codec::fields())
+        codec::read_object(deserializer)
     }
 }
 
@@ -9862,6 +11375,24 @@ impl codec::Object for SessionRoute {
         self.additional
             .iter()
             .try_for_each(|(key, value)| map.serialize_entry(key, value))
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for SessionRoute {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "SessionRoute".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"A session's last route.","properties":{"accountId":{"description":"The bot account.","type":"string"},"channel":{"description":"The channel.","type":"string"},"threadId":{"$ref":0,"description":"The thread."},"to":{"description":"The address.","type":"string"}},"required":[],"type":"object"}"#,
+            &[generator.subschema_for::<ThreadId>()],
+        )
     }
 }
 
@@ -10039,7 +11570,7 @@ impl<'de> serde::Deserialize<'de> for SessionEntry {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(codec::fields())
+        codec::read_object(deserializer)
     }
 }
 
@@ -10129,6 +11660,28 @@ impl codec::Object for SessionEntry {
     }
 }
 
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for SessionEntry {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "SessionEntry".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"A stored session, in the field names of OpenClaw's `sessions.json`. Imported fields that are not listed are kept.","properties":{"channel":{"description":"A group's channel.","type":"string"},"chatType":{"description":"A group's shape: `group` or `channel`.","type":"string"},"deliveryContext":{"$ref":1,"description":"The last route."},"displayName":{"description":"A short name of the group for lists.","type":"string"},"groupChannel":{"description":"A channel's name, such as `#general`.","type":"string"},"groupId":{"description":"A group's id, in lower case.","type":"string"},"lastAccountId":{"description":"The last route's bot account.","type":"string"},"lastChannel":{"description":"The last route's channel.","type":"string"},"lastThreadId":{"$ref":2,"description":"The last route's thread."},"lastTo":{"description":"The last route's address.","type":"string"},"origin":{"$ref":0,"description":"Where its messages come from."},"sessionId":{"description":"A UUID, set when the session is created.","type":"string"},"sessionStartedAt":{"description":"When the session was created, in milliseconds since the Unix epoch.","type":"number"},"space":{"description":"The workspace, team or guild.","type":"string"},"subject":{"description":"A group's title.","type":"string"},"updatedAt":{"description":"When the session was created, unless it was imported with a later time. Recording does not advance it.","type":"number"}},"required":[],"type":"object"}"#,
+            &[
+                generator.subschema_for::<SessionOrigin>(),
+                generator.subschema_for::<SessionRoute>(),
+                generator.subschema_for::<ThreadId>(),
+            ],
+        )
+    }
+}
+
 /// Which quoted, forwarded and thread context reaches the agent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ContextVisibility {
@@ -10180,6 +11733,24 @@ impl<'de> serde::Deserialize<'de> for ContextVisibility {
         deserializer: D,
     ) -> Result<Self, D::Error> {
         codec::text(deserializer)?.parse().map_err(serde::de::Error::custom)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for ContextVisibility {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "ContextVisibility".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"Which quoted, forwarded and thread context reaches the agent.","enum":["all","allowlist","allowlist_quote"],"type":"string"}"#,
+            &[],
+        )
     }
 }
 
@@ -10269,20 +11840,11 @@ impl<'de> serde::Deserialize<'de> for QuoteFacts {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "QuoteFacts",
-                &[
-                    "id",
-                    "fullId",
-                    "body",
-                    "sender",
-                    "senderAllowed",
-                    "isExternal",
-                    "isQuote",
-                ],
-                codec::fields(),
-            )
+        codec::read_struct(
+            deserializer,
+            "QuoteFacts",
+            &["id", "fullId", "body", "sender", "senderAllowed", "isExternal", "isQuote"],
+        )
     }
 }
 
@@ -10326,6 +11888,24 @@ impl codec::Object for QuoteFacts {
         codec::write_optional(map, "senderAllowed", &self.sender_allowed)?;
         codec::write_optional(map, "isExternal", &self.is_external)?;
         codec::write_optional(map, "isQuote", &self.is_quote)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for QuoteFacts {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "QuoteFacts".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"The message that this one quotes or replies to.","properties":{"body":{"description":"Its text.","type":"string"},"fullId":{"description":"The long form of its id.","type":"string"},"id":{"description":"Its id.","type":"string"},"isExternal":{"description":"It is from another conversation. For the plugin's own use.","type":"boolean"},"isQuote":{"description":"The sender quoted a part of it, and did not merely reply.","type":"boolean"},"sender":{"description":"Its author.","type":"string"},"senderAllowed":{"description":"Whether its author passed the plugin's allowlist. `contextVisibility` reads it.","type":"boolean"}},"required":[],"type":"object"}"#,
+            &[],
+        )
     }
 }
 
@@ -10397,12 +11977,11 @@ impl<'de> serde::Deserialize<'de> for ForwardedFacts {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "ForwardedFacts",
-                &["from", "fromType", "fromId", "date", "senderAllowed"],
-                codec::fields(),
-            )
+        codec::read_struct(
+            deserializer,
+            "ForwardedFacts",
+            &["from", "fromType", "fromId", "date", "senderAllowed"],
+        )
     }
 }
 
@@ -10438,6 +12017,24 @@ impl codec::Object for ForwardedFacts {
         codec::write_optional(map, "fromId", &self.from_id)?;
         codec::write_optional(map, "date", &self.date)?;
         codec::write_optional(map, "senderAllowed", &self.sender_allowed)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for ForwardedFacts {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "ForwardedFacts".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"Where a forwarded message first appeared.","properties":{"date":{"description":"When it was first sent.","type":"number"},"from":{"description":"The name of its source.","type":"string"},"fromId":{"description":"The id of its source.","type":"string"},"fromType":{"description":"The sort of source, such as `user` or `channel`.","type":"string"},"senderAllowed":{"description":"Whether its author passed the plugin's allowlist. `contextVisibility` reads it.","type":"boolean"}},"required":[],"type":"object"}"#,
+            &[],
+        )
     }
 }
 
@@ -10527,20 +12124,19 @@ impl<'de> serde::Deserialize<'de> for ThreadFacts {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "ThreadFacts",
-                &[
-                    "id",
-                    "starterBody",
-                    "historyBody",
-                    "label",
-                    "parentSessionKey",
-                    "modelParentSessionKey",
-                    "senderAllowed",
-                ],
-                codec::fields(),
-            )
+        codec::read_struct(
+            deserializer,
+            "ThreadFacts",
+            &[
+                "id",
+                "starterBody",
+                "historyBody",
+                "label",
+                "parentSessionKey",
+                "modelParentSessionKey",
+                "senderAllowed",
+            ],
+        )
     }
 }
 
@@ -10590,6 +12186,24 @@ impl codec::Object for ThreadFacts {
             &self.model_parent_session_key,
         )?;
         codec::write_optional(map, "senderAllowed", &self.sender_allowed)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for ThreadFacts {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "ThreadFacts".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"The thread that the message is in.","properties":{"historyBody":{"description":"The thread so far, as one text.","type":"string"},"id":{"description":"The thread's id. For the plugin's own use.","type":"string"},"label":{"description":"The thread's title.","type":"string"},"modelParentSessionKey":{"description":"For the plugin's own use; the context takes the route's.","type":"string"},"parentSessionKey":{"description":"For the plugin's own use; the context takes the route's.","type":"string"},"senderAllowed":{"description":"Whether its author passed the plugin's allowlist. `contextVisibility` reads it.","type":"boolean"},"starterBody":{"description":"The text that started the thread.","type":"string"}},"required":[],"type":"object"}"#,
+            &[],
+        )
     }
 }
 
@@ -10650,12 +12264,11 @@ impl<'de> serde::Deserialize<'de> for UntrustedContextEntry {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "UntrustedContextEntry",
-                &["label", "source", "type", "payload"],
-                codec::fields(),
-            )
+        codec::read_struct(
+            deserializer,
+            "UntrustedContextEntry",
+            &["label", "source", "type", "payload"],
+        )
     }
 }
 
@@ -10687,6 +12300,24 @@ impl codec::Object for UntrustedContextEntry {
         codec::write_optional(map, "source", &self.source)?;
         codec::write_optional(map, "type", &self.type_)?;
         codec::write_optional(map, "payload", &self.payload)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for UntrustedContextEntry {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "UntrustedContextEntry".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"Structured data for the agent that must not be taken for instructions.","properties":{"label":{"description":"What the data is.","type":"string"},"payload":{"description":"The data."},"source":{"description":"Where it came from.","type":"string"},"type":{"description":"A name for its shape.","type":"string"}},"required":["label"],"type":"object"}"#,
+            &[],
+        )
     }
 }
 
@@ -10761,18 +12392,11 @@ impl<'de> serde::Deserialize<'de> for SupplementalContextFacts {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "SupplementalContextFacts",
-                &[
-                    "quote",
-                    "forwarded",
-                    "thread",
-                    "untrustedContext",
-                    "groupSystemPrompt",
-                ],
-                codec::fields(),
-            )
+        codec::read_struct(
+            deserializer,
+            "SupplementalContextFacts",
+            &["quote", "forwarded", "thread", "untrustedContext", "groupSystemPrompt"],
+        )
     }
 }
 
@@ -10816,6 +12440,29 @@ impl codec::Object for SupplementalContextFacts {
         codec::write_optional(map, "thread", &self.thread)?;
         codec::write_optional(map, "untrustedContext", &self.untrusted_context)?;
         codec::write_optional(map, "groupSystemPrompt", &self.group_system_prompt)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for SupplementalContextFacts {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "SupplementalContextFacts".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"Context that comes with a message.","properties":{"forwarded":{"$ref":1,"description":"Where it was forwarded from."},"groupSystemPrompt":{"description":"The operator's instructions for this group. It is trusted, and not sanitised.","type":"string"},"quote":{"$ref":0,"description":"The message that this one quotes or replies to."},"thread":{"$ref":2,"description":"The thread that it is in."},"untrustedContext":{"description":"Structured data for the agent.","items":{"$ref":3},"type":"array"}},"required":[],"type":"object"}"#,
+            &[
+                generator.subschema_for::<QuoteFacts>(),
+                generator.subschema_for::<ForwardedFacts>(),
+                generator.subschema_for::<ThreadFacts>(),
+                generator.subschema_for::<UntrustedContextEntry>(),
+            ],
+        )
     }
 }
 
@@ -10873,12 +12520,11 @@ impl<'de> serde::Deserialize<'de> for RuntimeOptions {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "RuntimeOptions",
-                &["store", "contextVisibility", "allowBots"],
-                codec::fields(),
-            )
+        codec::read_struct(
+            deserializer,
+            "RuntimeOptions",
+            &["store", "contextVisibility", "allowBots"],
+        )
     }
 }
 
@@ -10906,6 +12552,24 @@ impl codec::Object for RuntimeOptions {
         codec::write_optional(map, "store", &self.store)?;
         codec::write_optional(map, "contextVisibility", &self.context_visibility)?;
         codec::write_optional(map, "allowBots", &self.allow_bots)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for RuntimeOptions {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "RuntimeOptions".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"The settings of a runtime.","properties":{"allowBots":{"description":"Admit senders that are bots. Default false.","type":"boolean"},"contextVisibility":{"$ref":0,"description":"The default for facts that name none. Default `all`."},"store":{"description":"A SQLite path, `:memory:` or a `postgres://` URL. Default: `TURNKIT_STORE`, else `.turnkit/store.db`. Opened on first use.","type":"string"}},"required":[],"type":"object"}"#,
+            &[generator.subschema_for::<ContextVisibility>()],
+        )
     }
 }
 
@@ -10946,8 +12610,7 @@ impl<'de> serde::Deserialize<'de> for RunParams {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct("RunParams", &["channel", "accountId"], codec::fields())
+        codec::read_struct(deserializer, "RunParams", &["channel", "accountId"])
     }
 }
 
@@ -10971,6 +12634,24 @@ impl codec::Object for RunParams {
     fn write<M: serde::ser::SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
         map.serialize_entry("channel", &self.channel)?;
         codec::write_optional(map, "accountId", &self.account_id)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for RunParams {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "RunParams".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"Which channel and account an event arrived on.","properties":{"accountId":{"description":"The bot account.","type":"string"},"channel":{"description":"The channel's id, such as `irc`.","type":"string"}},"required":["channel"],"type":"object"}"#,
+            &[],
+        )
     }
 }
 
@@ -11096,24 +12777,23 @@ impl<'de> serde::Deserialize<'de> for TurnParams {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "TurnParams",
-                &[
-                    "channel",
-                    "accountId",
-                    "agentId",
-                    "routeSessionKey",
-                    "storePath",
-                    "messageId",
-                    "admission",
-                    "facts",
-                    "allowBots",
-                    "record",
-                    "history",
-                ],
-                codec::fields(),
-            )
+        codec::read_struct(
+            deserializer,
+            "TurnParams",
+            &[
+                "channel",
+                "accountId",
+                "agentId",
+                "routeSessionKey",
+                "storePath",
+                "messageId",
+                "admission",
+                "facts",
+                "allowBots",
+                "record",
+                "history",
+            ],
+        )
     }
 }
 
@@ -11173,6 +12853,29 @@ impl codec::Object for TurnParams {
         codec::write_optional(map, "allowBots", &self.allow_bots)?;
         codec::write_optional(map, "record", &self.record)?;
         codec::write_optional(map, "history", &self.history)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for TurnParams {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "TurnParams".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"The data of a resolved turn, beside its context and callbacks.","properties":{"accountId":{"description":"The bot account. Default: the facts', then the call's.","type":"string"},"admission":{"$ref":0,"description":"Overrides preflight's admission. It cannot lift a gate."},"agentId":{"description":"The agent, for the response prefix. Default: the route's.","type":"string"},"allowBots":{"description":"Admit a sender that is a bot. Default: the runtime's.","type":"boolean"},"channel":{"description":"The channel's id. Default: the facts', then the call's.","type":"string"},"facts":{"$ref":1,"description":"The facts that the gates read and that the context is built from."},"history":{"$ref":3,"description":"Where pending history is kept."},"messageId":{"description":"The message's id in log events. Under `run` it is the input's.","type":"string"},"record":{"$ref":2,"description":"How to record the session."},"routeSessionKey":{"description":"The session that routing chose. Default: the route's; required without facts.","type":"string"},"storePath":{"description":"Names a set of sessions in the runtime's store. An existing `.json` file is imported the first time.","type":"string"}},"required":[],"type":"object"}"#,
+            &[
+                generator.subschema_for::<ChannelTurnAdmission>(),
+                generator.subschema_for::<TurnFacts>(),
+                generator.subschema_for::<RecordOptions>(),
+                generator.subschema_for::<HistoryOptions>(),
+            ],
+        )
     }
 }
 
@@ -11299,24 +13002,23 @@ impl<'de> serde::Deserialize<'de> for StandaloneTurnParams {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        deserializer
-            .deserialize_struct(
-                "StandaloneTurnParams",
-                &[
-                    "channel",
-                    "accountId",
-                    "agentId",
-                    "routeSessionKey",
-                    "storePath",
-                    "messageId",
-                    "admission",
-                    "facts",
-                    "allowBots",
-                    "record",
-                    "history",
-                ],
-                codec::fields(),
-            )
+        codec::read_struct(
+            deserializer,
+            "StandaloneTurnParams",
+            &[
+                "channel",
+                "accountId",
+                "agentId",
+                "routeSessionKey",
+                "storePath",
+                "messageId",
+                "admission",
+                "facts",
+                "allowBots",
+                "record",
+                "history",
+            ],
+        )
     }
 }
 
@@ -11381,6 +13083,29 @@ impl codec::Object for StandaloneTurnParams {
     }
 }
 
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for StandaloneTurnParams {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "StandaloneTurnParams".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"The data of a turn that is run without an adapter.","properties":{"accountId":{"description":"The bot account. Default: the facts', then the call's.","type":"string"},"admission":{"$ref":0,"description":"Overrides preflight's admission. It cannot lift a gate."},"agentId":{"description":"The agent, for the response prefix. Default: the route's.","type":"string"},"allowBots":{"description":"Admit a sender that is a bot. Default: the runtime's.","type":"boolean"},"channel":{"description":"The channel's id. Default: the facts', then the call's.","type":"string"},"facts":{"$ref":1,"description":"The facts that the gates read and that the context is built from."},"history":{"$ref":3,"description":"Where pending history is kept."},"messageId":{"description":"The message's id in log events. Under `run` it is the input's.","type":"string"},"record":{"$ref":2,"description":"How to record the session."},"routeSessionKey":{"description":"The session that routing chose. Default: the route's; required without facts.","type":"string"},"storePath":{"description":"Names a set of sessions in the runtime's store. An existing `.json` file is imported the first time.","type":"string"}},"required":["channel","routeSessionKey"],"type":"object"}"#,
+            &[
+                generator.subschema_for::<ChannelTurnAdmission>(),
+                generator.subschema_for::<TurnFacts>(),
+                generator.subschema_for::<RecordOptions>(),
+                generator.subschema_for::<HistoryOptions>(),
+            ],
+        )
+    }
+}
+
 /// What the types above share to decode and encode themselves.
 #[allow(dead_code, unused_imports)]
 mod codec {
@@ -11396,7 +13121,8 @@ mod codec {
     /// Puts `step` at the front of the path in an error: `at sender.roles[1]: invalid type: …`.
     #[cold]
     fn at<E: Error>(step: &dyn Display, error: E) -> E {
-        let message = without_text(error.to_string());
+        let error = without_text(error);
+        let message = error.to_string();
         match message.strip_prefix("at ") {
             Some(rest) if rest.starts_with(['[', '(']) => E::custom(format_args!("at {step}{rest}")),
             Some(rest) => E::custom(format_args!("at {step}.{rest}")),
@@ -11413,10 +13139,11 @@ mod codec {
     }
 
     /// Serde quotes a misplaced string in full, and it may be a secret or a person's message.
-    fn without_text(message: String) -> String {
-        match message.strip_prefix("invalid type: string \"").and_then(|rest| rest.rsplit_once("\", expected ")) {
-            Some((_, expected)) => format!("invalid type: string, expected {expected}"),
-            None => message,
+    #[cold]
+    fn without_text<E: Error>(error: E) -> E {
+        match error.to_string().strip_prefix("invalid type: string \"").and_then(|rest| rest.rsplit_once("\", expected ")) {
+            Some((_, expected)) => E::custom(format_args!("invalid type: string, expected {expected}")),
+            None => error,
         }
     }
 
@@ -11627,11 +13354,20 @@ mod codec {
         fn write<M: SerializeMap>(&self, map: &mut M) -> Result<(), M::Error>;
     }
 
-    pub struct Fields<T>(PhantomData<T>);
-
-    pub fn fields<T>() -> Fields<T> {
-        Fields(PhantomData)
+    pub fn read_object<'de, D: Deserializer<'de>, T: Object>(deserializer: D) -> Result<T, D::Error> {
+        deserializer.deserialize_map(Fields(PhantomData)).map_err(without_text)
     }
+
+    /// Tells the format which keys matter, for a struct that has no use for the others.
+    pub fn read_struct<'de, D: Deserializer<'de>, T: Object>(
+        deserializer: D,
+        name: &'static str,
+        keys: &'static [&'static str],
+    ) -> Result<T, D::Error> {
+        deserializer.deserialize_struct(name, keys, Fields(PhantomData)).map_err(without_text)
+    }
+
+    struct Fields<T>(PhantomData<T>);
 
     impl<'de, T: Object> Visitor<'de> for Fields<T> {
         type Value = T;
@@ -11642,10 +13378,6 @@ mod codec {
 
         fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<T, A::Error> {
             T::read(map)
-        }
-
-        fn visit_str<E: Error>(self, _: &str) -> Result<T, E> {
-            Err(E::custom("invalid type: string, expected an object"))
         }
     }
 
@@ -11815,5 +13547,21 @@ mod codec {
         map.serialize_entry(key, tag)?;
         rest.write(&mut map)?;
         map.end()
+    }
+
+    #[cfg(feature = "schemars")]
+    /// Parses a schema whose `$ref`s are indices, and puts the schemas of `referred` in their places.
+    pub fn schema(text: &str, referred: &[schemars::Schema]) -> schemars::Schema {
+        use schemars::transform::{RecursiveTransform, Transform};
+
+        let mut schema = serde_json::from_str(text).expect("the generator wrote this schema");
+        let link = |schema: &mut schemars::Schema| {
+            if let Some(index) = schema.get("$ref").and_then(Value::as_u64) {
+                schema.remove("$ref");
+                schema.ensure_object().extend(referred[index as usize].as_object().cloned().unwrap_or_default());
+            }
+        };
+        RecursiveTransform(link).transform(&mut schema);
+        schema
     }
 }

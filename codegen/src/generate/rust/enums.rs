@@ -1,6 +1,5 @@
 //! Enums of strings.
 
-use heck::ToSnakeCase;
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
@@ -59,15 +58,4 @@ impl Emitter<'_> {
             ),
         ]
     }
-}
-
-/// Whether variants repeat the enum's name, or all begin or end with one word, which clippy dislikes.
-pub(super) fn repeat_words(name: &str, variants: &[&str]) -> bool {
-    let words: Vec<_> = variants.iter().map(|variant| variant.to_snake_case()).collect();
-    let all_share =
-        |word: fn(&str) -> Option<&str>| words.iter().all(|other| word(other) == word(&words[0]));
-    variants.len() > 1
-        && (variants.iter().any(|variant| variant.starts_with(name) || variant.ends_with(name))
-            || all_share(|words| words.split('_').next())
-            || all_share(|words| words.rsplit('_').next()))
 }

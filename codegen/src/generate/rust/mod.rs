@@ -2,6 +2,8 @@
 
 mod docs;
 mod enums;
+mod json_schema;
+mod lints;
 mod structs;
 mod tuples;
 mod types;
@@ -22,6 +24,7 @@ const CODEC_UNIONS: &str = include_str!("codec/unions.rs");
 const CODEC_TUPLES: &str = include_str!("codec/tuples.rs");
 const CODEC_CHECKS: &str = include_str!("codec/checks.rs");
 const CODEC_PATTERNS: &str = include_str!("codec/patterns.rs");
+const CODEC_SCHEMARS: &str = include_str!("codec/schemars.rs");
 
 struct Emitter<'a> {
     model: &'a Model,
@@ -30,7 +33,7 @@ struct Emitter<'a> {
     patterns: Vec<&'a str>,
 }
 
-pub(super) fn render(model: &Model) -> Result<String> {
+pub(super) fn render(model: &Model, schemars_feature: Option<&str>) -> Result<String> {
     let checks: Vec<_> =
         model.types().flat_map(|(_, def)| def.kind.members()).flat_map(checks).collect();
     let mut patterns: Vec<_> = checks
@@ -49,8 +52,7 @@ pub(super) fn render(model: &Model) -> Result<String> {
 
     let mut text = format!("// {}\n", super::HEADER);
     for (_, def) in model.types() {
-        let items = emitter.items(def);
-        for item in items {
+        for item in emitter.items(def, schemars_feature) {
             text += &format(item).map_err(|cause| {
                 Error::at(def.place.clone(), format!("cannot be written in Rust: {cause}"))
             })?;
@@ -63,6 +65,8 @@ pub(super) fn render(model: &Model) -> Result<String> {
     }
 
     let uses = |test: fn(&Kind) -> bool| model.types().any(|(_, def)| test(&def.kind));
+    let schemars =
+        schemars_feature.map(|feature| format!("#[cfg(feature = {feature:?})]\n{CODEC_SCHEMARS}"));
     let parts = [
         (CODEC_VALUES, true),
         (CODEC_OBJECTS, true),
@@ -70,6 +74,7 @@ pub(super) fn render(model: &Model) -> Result<String> {
         (CODEC_TUPLES, uses(|kind| matches!(kind, Kind::Tuple(_)))),
         (CODEC_CHECKS, !checks.is_empty()),
         (CODEC_PATTERNS, !emitter.patterns.is_empty()),
+        (schemars.as_deref().unwrap_or_default(), schemars.is_some()),
     ];
     if uses(|kind| !matches!(kind, Kind::Alias(_))) {
         text += "\n/// What the types above share to decode and encode themselves.\n#[allow(dead_code, unused_imports)]\nmod codec {";
@@ -105,7 +110,7 @@ fn ident(name: &str) -> Ident {
 
 impl Emitter<'_> {
     /// The declaration of a type, then its `impl`s.
-    fn items(&self, def: &TypeDef) -> Vec<TokenStream> {
+    fn items(&self, def: &TypeDef, schemars_feature: Option<&str>) -> Vec<TokenStream> {
         let name = ident(&def.rust_name);
         let mut items = match &def.kind {
             Kind::Struct(object) => self.struct_items(&name, object),
@@ -118,61 +123,16 @@ impl Emitter<'_> {
                 vec![quote!(pub type #name = #ty;)]
             }
         };
-        let deprecated = self.touches_deprecated(def).then(|| quote!(#[allow(deprecated)]));
-        for item in &mut items {
-            *item = quote!(#deprecated #item);
+        items.extend(schemars_feature.and_then(|feature| self.json_schema_impl(def, feature)));
+        let everywhere = self.lints_of_every_item(def);
+        for item in &mut items[1..] {
+            let allow = lints::allow(everywhere.clone());
+            *item = quote!(#allow #item);
         }
-        let (docs, lints, declaration) = (docs::attributes(&def.docs), self.lints(def), &items[0]);
-        items[0] = quote!(#docs #lints #declaration);
+        let allow = lints::allow([everywhere, self.lints_of_declaration(def)].concat());
+        let (docs, declaration) = (docs::attributes(&def.docs), &items[0]);
+        items[0] = quote!(#docs #allow #declaration);
         items
-    }
-
-    fn touches_deprecated(&self, def: &TypeDef) -> bool {
-        let mentions = def.kind.members().into_iter().filter_map(Ty::mention);
-        mentions
-            .map(|id| &self.model[id].docs)
-            .chain([&def.docs])
-            .chain(def.kind.member_docs())
-            .any(|docs| docs.deprecated)
-    }
-
-    /// Allows the lints that only a change to the schema could satisfy.
-    fn lints(&self, def: &TypeDef) -> Option<TokenStream> {
-        let all_docs = || def.kind.member_docs().into_iter().chain([&def.docs]);
-        let variants: Vec<&str> = match &def.kind {
-            Kind::Enum(strings) => {
-                strings.values.iter().map(|value| value.rust_name.as_str()).collect()
-            }
-            Kind::Union(union) => {
-                union.variants.iter().map(|variant| variant.rust_name.as_str()).collect()
-            }
-            _ => Vec::new(),
-        };
-        let is_acronym =
-            |name: &&str| name.len() > 2 && name.chars().all(|c| c.is_ascii_uppercase());
-        let holds_named =
-            |ty: &&Ty| matches!(self.model.resolve(ty), Ty::Named(_) | Ty::Nullable(_));
-        let members = def.kind.members();
-        let lints = [
-            (all_docs().any(|docs| docs.text.is_empty()), quote!(missing_docs)),
-            (
-                variants
-                    .iter()
-                    .copied()
-                    .chain([def.rust_name.as_str()])
-                    .any(|name| is_acronym(&name)),
-                quote!(clippy::upper_case_acronyms),
-            ),
-            (enums::repeat_words(&def.rust_name, &variants), quote!(clippy::enum_variant_names)),
-            (
-                !variants.is_empty() && members.iter().any(holds_named),
-                quote!(clippy::large_enum_variant),
-            ),
-            (members.into_iter().any(types::is_complex), quote!(clippy::type_complexity)),
-        ];
-        let lints: Vec<_> =
-            lints.into_iter().filter_map(|(applies, lint)| applies.then_some(lint)).collect();
-        (!lints.is_empty()).then(|| quote!(#[allow(#(#lints),*)]))
     }
 
     fn serialize_impl(&self, name: &Ident, body: &TokenStream) -> TokenStream {

@@ -3,7 +3,7 @@
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 
-use super::types::{constant, constant_ref, is_complex};
+use super::types::{constant, constant_ref};
 use super::{Emitter, docs, ident};
 use crate::model::{Field, Rest, Struct, Ty};
 
@@ -33,9 +33,9 @@ impl Emitter<'_> {
         let label = name.to_string();
         let deserialize = match object.rest {
             Rest::Ignore => {
-                quote!(deserializer.deserialize_struct(#label, &[#(#keys),*], codec::fields()))
+                quote!(codec::read_struct(deserializer, #label, &[#(#keys),*]))
             }
-            _ => quote!(deserializer.deserialize_map(codec::fields())),
+            _ => quote!(codec::read_object(deserializer)),
         };
         let (read, write) = (self.read(object), self.write(object));
         vec![
@@ -68,15 +68,10 @@ impl Emitter<'_> {
         };
         let many = (object.constructor.len() > FEW_PARAMETERS)
             .then(|| quote!(#[allow(clippy::too_many_arguments)]));
-        let complex = object
-            .fields
-            .iter()
-            .any(|field| is_complex(&field.ty))
-            .then(|| quote!(#[allow(clippy::type_complexity)]));
         let setters =
             object.stored().filter(|field| !field.required).map(|field| self.setter(field));
         quote! {
-            #complex
+
             impl #name {
                 #[doc = #summary]
                 #many

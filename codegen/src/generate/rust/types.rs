@@ -116,18 +116,6 @@ impl Emitter<'_> {
     }
 }
 
-/// Whether clippy may find the spelling of a type too long.
-pub(super) fn is_complex(ty: &Ty) -> bool {
-    fn depth(ty: &Ty) -> usize {
-        match ty {
-            Ty::List(inner) | Ty::Map(inner) | Ty::Nullable(inner) => 1 + depth(inner),
-            Ty::Checked(inner, _) => depth(inner),
-            _ => 0,
-        }
-    }
-    depth(ty) > 2
-}
-
 fn number(number: &Number) -> TokenStream {
     let literal = match (number.as_i64(), number.as_u64(), number.as_f64()) {
         (Some(signed), ..) => Literal::i64_suffixed(signed),

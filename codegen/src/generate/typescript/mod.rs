@@ -95,14 +95,9 @@ fn comment(docs: &Docs) -> String {
     }
 }
 
-/// Keeps text from ending the comment, and from acting as a tag or a directive to the compiler.
+/// Keeps text from ending the comment, and from acting as a directive to the compiler.
 fn harmless(line: &str) -> String {
-    let line = line
-        .replace("*/", "*\\/")
-        .replace("@ts-", "@\\ts-")
-        .replace("@internal", "@\\internal")
-        .replace(" @", " \\@");
-    if line.starts_with('@') { format!("\\{line}") } else { line }
+    line.replace("*/", "*\\/").replace("@ts-", "@\\ts-").replace("@internal", "@\\internal")
 }
 
 fn indent(text: &str) -> String {

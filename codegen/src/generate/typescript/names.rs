@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::error::is_hidden;
+use crate::generate::text::escape_hidden;
 use crate::model::names::{Scope, type_name};
 use crate::model::{Kind, Model, Rest, Ty, TypeId};
 
@@ -59,7 +59,5 @@ pub(super) fn property(key: &str) -> String {
 }
 
 pub(super) fn string(text: &str) -> String {
-    let escape =
-        |c: char| if is_hidden(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
-    serde_json::Value::from(text).to_string().chars().map(escape).collect()
+    escape_hidden(&serde_json::Value::from(text).to_string())
 }

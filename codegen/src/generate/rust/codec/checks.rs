@@ -33,57 +33,74 @@ pub enum Limit<N> {
 }
 
 pub trait Measured {
-    const UNIT: &'static str;
-    /// The measure, and the same exactly if it is whole.
-    fn measure(&self) -> (f64, Option<i128>);
+    const UNIT: &'static str = "";
+
+    fn measure(&self) -> Option<Number>;
 }
 
-macro_rules! measured {
-    ($($([$item:ident])? $ty:ty, $unit:literal, |$value:ident| $whole:expr;)+) => {$(
-        impl$(<$item>)? Measured for $ty {
-            const UNIT: &'static str = $unit;
-
-            fn measure(&self) -> (f64, Option<i128>) {
-                let $value = self;
-                let whole: i128 = $whole;
-                (whole as f64, Some(whole))
-            }
-        }
-    )+};
+impl Measured for i64 {
+    fn measure(&self) -> Option<Number> {
+        Some((*self).into())
+    }
 }
 
-measured! {
-    i128, "", |value| *value;
-    i64, "", |value| i128::from(*value);
-    u64, "", |value| i128::from(*value);
-    String, " characters", |text| text.chars().count() as i128;
-    Map<String, Value>, " keys", |map| map.len() as i128;
-    [T] BTreeMap<String, T>, " keys", |map| map.len() as i128;
-    [T] Vec<T>, " items", |items| items.len() as i128;
+impl Measured for u64 {
+    fn measure(&self) -> Option<Number> {
+        Some((*self).into())
+    }
 }
 
 impl Measured for f64 {
-    const UNIT: &'static str = "";
-
-    fn measure(&self) -> (f64, Option<i128>) {
-        (*self, None)
+    fn measure(&self) -> Option<Number> {
+        Number::from_f64(*self)
     }
 }
 
 impl Measured for Number {
-    const UNIT: &'static str = "";
+    fn measure(&self) -> Option<Number> {
+        Some(self.clone())
+    }
+}
 
-    fn measure(&self) -> (f64, Option<i128>) {
-        (self.as_f64().unwrap_or(f64::NAN), self.as_i128())
+impl Measured for String {
+    const UNIT: &'static str = " characters";
+
+    fn measure(&self) -> Option<Number> {
+        Some(self.chars().count().into())
+    }
+}
+
+impl<T> Measured for Vec<T> {
+    const UNIT: &'static str = " items";
+
+    fn measure(&self) -> Option<Number> {
+        Some(self.len().into())
+    }
+}
+
+impl<T> Measured for BTreeMap<String, T> {
+    const UNIT: &'static str = " keys";
+
+    fn measure(&self) -> Option<Number> {
+        Some(self.len().into())
+    }
+}
+
+impl Measured for Map<String, Value> {
+    const UNIT: &'static str = " keys";
+
+    fn measure(&self) -> Option<Number> {
+        Some(self.len().into())
     }
 }
 
 impl<T: Measured, N: Measured + Display + Copy> Check<T> for Limit<N> {
     fn fault(self, value: &T) -> Option<String> {
         let (Self::Min(limit) | Self::Max(limit) | Self::Above(limit) | Self::Below(limit)) = self;
-        let order = match (value.measure(), limit.measure()) {
-            ((_, Some(value)), (_, Some(limit))) => value.cmp(&limit),
-            ((value, _), (limit, _)) => value.partial_cmp(&limit)?,
+        let (measure, bound) = (value.measure()?, limit.measure()?);
+        let order = match (as_integer(&measure), as_integer(&bound)) {
+            (Some(measure), Some(bound)) => measure.cmp(&bound),
+            _ => measure.as_f64().partial_cmp(&bound.as_f64())?,
         };
         let (holds, wording) = match self {
             Self::Min(_) => (order.is_ge(), "at least"),

@@ -4,11 +4,20 @@ pub trait Object: Sized {
     fn write<M: SerializeMap>(&self, map: &mut M) -> Result<(), M::Error>;
 }
 
-pub struct Fields<T>(PhantomData<T>);
-
-pub fn fields<T>() -> Fields<T> {
-    Fields(PhantomData)
+pub fn read_object<'de, D: Deserializer<'de>, T: Object>(deserializer: D) -> Result<T, D::Error> {
+    deserializer.deserialize_map(Fields(PhantomData)).map_err(without_text)
 }
+
+/// Tells the format which keys matter, for a struct that has no use for the others.
+pub fn read_struct<'de, D: Deserializer<'de>, T: Object>(
+    deserializer: D,
+    name: &'static str,
+    keys: &'static [&'static str],
+) -> Result<T, D::Error> {
+    deserializer.deserialize_struct(name, keys, Fields(PhantomData)).map_err(without_text)
+}
+
+struct Fields<T>(PhantomData<T>);
 
 impl<'de, T: Object> Visitor<'de> for Fields<T> {
     type Value = T;
@@ -19,10 +28,6 @@ impl<'de, T: Object> Visitor<'de> for Fields<T> {
 
     fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<T, A::Error> {
         T::read(map)
-    }
-
-    fn visit_str<E: Error>(self, _: &str) -> Result<T, E> {
-        Err(E::custom("invalid type: string, expected an object"))
     }
 }
 

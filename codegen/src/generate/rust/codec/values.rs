@@ -10,7 +10,8 @@ use serde_json::{Map, Number, Value};
 /// Puts `step` at the front of the path in an error: `at sender.roles[1]: invalid type: …`.
 #[cold]
 fn at<E: Error>(step: &dyn Display, error: E) -> E {
-    let message = without_text(error.to_string());
+    let error = without_text(error);
+    let message = error.to_string();
     match message.strip_prefix("at ") {
         Some(rest) if rest.starts_with(['[', '(']) => E::custom(format_args!("at {step}{rest}")),
         Some(rest) => E::custom(format_args!("at {step}.{rest}")),
@@ -27,10 +28,11 @@ fn is_about_data(message: &str) -> bool {
 }
 
 /// Serde quotes a misplaced string in full, and it may be a secret or a person's message.
-fn without_text(message: String) -> String {
-    match message.strip_prefix("invalid type: string \"").and_then(|rest| rest.rsplit_once("\", expected ")) {
-        Some((_, expected)) => format!("invalid type: string, expected {expected}"),
-        None => message,
+#[cold]
+fn without_text<E: Error>(error: E) -> E {
+    match error.to_string().strip_prefix("invalid type: string \"").and_then(|rest| rest.rsplit_once("\", expected ")) {
+        Some((_, expected)) => E::custom(format_args!("invalid type: string, expected {expected}")),
+        None => error,
     }
 }
 

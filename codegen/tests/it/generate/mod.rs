@@ -1,0 +1,52 @@
+//! The generator: its command, its output, and what the two compilers make of that output.
+
+mod command;
+mod compilers;
+mod decoding;
+mod lockstep;
+mod oracle;
+mod output;
+
+use std::path::{Path, PathBuf};
+
+use turnkit_codegen::{Config, Generated, Target, generate};
+
+fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+fn scratch() -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("generate")
+}
+
+/// A target, generated in memory into every kind of output.
+struct Module {
+    name: String,
+    target: Target,
+    generated: Generated,
+}
+
+impl Module {
+    fn new(mut target: Target) -> Self {
+        let stem = target.schema.file_stem().unwrap().to_string_lossy();
+        let name = format!("m_{}", stem.replace('-', "_"));
+        let output = |suffix: &str| Some(scratch().join("modules").join(format!("{name}{suffix}")));
+        (target.rust, target.ts) = (output(".rs"), output(".ts"));
+        (target.ts_shapes, target.markdown) = (output("_shapes.ts"), output(".md"));
+        target.schemars_feature = Some("schemars".to_owned());
+        Self { generated: generate(&target).unwrap(), name, target }
+    }
+
+    fn text(&self, suffix: &str) -> &str {
+        let name = format!("{}{suffix}", self.name);
+        &self.generated.files.iter().find(|file| file.path.ends_with(&name)).unwrap().text
+    }
+}
+
+fn turnkit_target() -> Target {
+    Config::load(repository().join(Config::DEFAULT_PATH)).unwrap().targets.remove(0)
+}
+
+fn fixture_targets() -> Vec<Target> {
+    Config::load(repository().join("codegen/tests/fixtures/generate/codegen.toml")).unwrap().targets
+}
