@@ -16,3 +16,7 @@ pub use generate::{Generated, GeneratedFile, GeneratedType, generate};
 pub use load::Schemas;
 pub use model::Warning;
 pub use sample::{Sampling, sample};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/codegen.md")]
+struct Manual;

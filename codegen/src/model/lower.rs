@@ -252,9 +252,7 @@ impl<'a> Lowering<'a> {
     pub fn step(&mut self, site: &Site<'a>) -> Result<()> {
         self.steps += 1;
         if self.steps > MAX_STEPS || self.types.len() > MAX_TYPES {
-            return Err(site.node.error(
-                format!("the schema needs more than {MAX_TYPES} types; unions that `allOf` combines multiply"),
-            ));
+            return Err(site.node.error(format!("the schema needs more than {MAX_TYPES} types")));
         }
         Ok(())
     }

@@ -6,6 +6,7 @@ mod lower;
 pub(crate) mod names;
 mod object;
 mod scalar;
+mod tags;
 mod union;
 mod warnings;
 

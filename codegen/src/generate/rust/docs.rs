@@ -1,20 +1,19 @@
 //! Doc comments that compile without warnings, and in which rustdoc finds no test to run.
 
-use proc_macro2::TokenStream;
-use quote::quote;
+use syn::{Attribute, parse_quote};
 
 use crate::generate::text::comment_lines;
 use crate::model::Docs;
 
-pub(super) fn attributes(docs: &Docs) -> TokenStream {
+pub(super) fn attributes(docs: &Docs) -> Vec<Attribute> {
     let (lines, has_list) = without_doctests(comment_lines(&docs.text));
     let lines =
         lines.iter().map(|line| if line.is_empty() { String::new() } else { format!(" {line}") });
     let lists = has_list.then(
-        || quote!(#[allow(clippy::doc_lazy_continuation, clippy::doc_overindented_list_items)]),
+        || parse_quote!(#[allow(clippy::doc_lazy_continuation, clippy::doc_overindented_list_items)]),
     );
-    let deprecated = docs.deprecated.then(|| quote!(#[deprecated]));
-    quote!(#(#[doc = #lines])* #lists #deprecated)
+    let deprecated = docs.deprecated.then(|| parse_quote!(#[deprecated]));
+    lines.map(|line| parse_quote!(#[doc = #line])).chain(lists).chain(deprecated).collect()
 }
 
 /// Rustdoc runs every code block that is not marked as another language. So fences move to the margin and get

@@ -1,9 +1,11 @@
 //! Writes a model as one Rust module.
 
+mod declarations;
 mod docs;
 mod enums;
 mod json_schema;
 mod lints;
+mod normal_form;
 mod structs;
 mod tuples;
 mod types;
@@ -16,6 +18,7 @@ use quote::quote;
 
 use crate::error::{Error, Result};
 use crate::model::{Check, Kind, Model, Ty, TypeDef};
+use declarations::Declaration;
 
 /// The parts of the private `codec` module, which the generated types share.
 const CODEC_VALUES: &str = include_str!("codec/values.rs");
@@ -51,8 +54,8 @@ pub(super) fn render(model: &Model, schemars_feature: Option<&str>) -> Result<St
     };
 
     let mut text = format!("// {}\n", super::HEADER);
-    for (_, def) in model.types() {
-        for item in emitter.items(def, schemars_feature) {
+    for ((_, def), declaration) in model.types().zip(emitter.declarations()?) {
+        for item in emitter.items(def, &declaration, schemars_feature) {
             text += &format(item).map_err(|cause| {
                 Error::at(def.place.clone(), format!("cannot be written in Rust: {cause}"))
             })?;
@@ -77,7 +80,8 @@ pub(super) fn render(model: &Model, schemars_feature: Option<&str>) -> Result<St
         (schemars.as_deref().unwrap_or_default(), schemars.is_some()),
     ];
     if uses(|kind| !matches!(kind, Kind::Alias(_))) {
-        text += "\n/// What the types above share to decode and encode themselves.\n#[allow(dead_code, unused_imports)]\nmod codec {";
+        text += "\n/// What the types above share to decode and encode themselves.\n";
+        text += "#[allow(dead_code, unused_imports)]\nmod codec {";
         for line in parts
             .iter()
             .filter(|(_, is_used)| *is_used)
@@ -110,29 +114,28 @@ fn ident(name: &str) -> Ident {
 
 impl Emitter<'_> {
     /// The declaration of a type, then its `impl`s.
-    fn items(&self, def: &TypeDef, schemars_feature: Option<&str>) -> Vec<TokenStream> {
+    fn items(
+        &self,
+        def: &TypeDef,
+        declaration: &Declaration,
+        schemars_feature: Option<&str>,
+    ) -> Vec<TokenStream> {
         let name = ident(&def.rust_name);
-        let mut items = match &def.kind {
-            Kind::Struct(object) => self.struct_items(&name, object),
-            Kind::Enum(strings) => self.enum_items(&name, strings),
-            Kind::Union(union) => self.union_items(&name, union),
-            Kind::Tuple(tuple) => self.tuple_items(&name, tuple),
-            Kind::Newtype(ty) => self.newtype_items(&name, ty),
-            Kind::Alias(ty) => {
-                let ty = self.ty(ty);
-                vec![quote!(pub type #name = #ty;)]
-            }
+        let mut impls = match &def.kind {
+            Kind::Struct(object) => self.struct_impls(&name, object, declaration),
+            Kind::Enum(strings) => self.enum_impls(&name, strings),
+            Kind::Union(union) => self.union_impls(&name, union, declaration),
+            Kind::Tuple(tuple) => self.tuple_impls(&name, tuple),
+            Kind::Newtype(ty) => self.newtype_impls(&name, ty),
+            Kind::Alias(_) => Vec::new(),
         };
-        items.extend(schemars_feature.and_then(|feature| self.json_schema_impl(def, feature)));
+        impls.extend(schemars_feature.and_then(|feature| self.json_schema_impl(def, feature)));
         let everywhere = self.lints_of_every_item(def);
-        for item in &mut items[1..] {
-            let allow = lints::allow(everywhere.clone());
-            *item = quote!(#allow #item);
-        }
-        let allow = lints::allow([everywhere, self.lints_of_declaration(def)].concat());
-        let (docs, declaration) = (docs::attributes(&def.docs), &items[0]);
-        items[0] = quote!(#docs #allow #declaration);
-        items
+        let allow = lints::allow([everywhere.clone(), self.lints_of_declaration(def)].concat());
+        let (docs, item) = (docs::attributes(&def.docs), &declaration.item);
+        let declared = quote!(#(#docs)* #allow #item);
+        let allow = lints::allow(everywhere);
+        [declared].into_iter().chain(impls.iter().map(|item| quote!(#allow #item))).collect()
     }
 
     fn serialize_impl(&self, name: &Ident, body: &TokenStream) -> TokenStream {

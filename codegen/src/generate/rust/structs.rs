@@ -1,34 +1,22 @@
-//! Structs: public fields, a constructor and setters, and a decoder that streams.
+//! Structs: a constructor and setters, and a decoder that streams.
 
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 
 use super::types::{constant, constant_ref};
-use super::{Emitter, docs, ident};
+use super::{Declaration, Emitter, ident};
 use crate::model::{Field, Rest, Struct, Ty};
 
 /// Clippy's limit for the parameters of a function.
 const FEW_PARAMETERS: usize = 7;
 
 impl Emitter<'_> {
-    pub(super) fn struct_items(&self, name: &Ident, object: &Struct) -> Vec<TokenStream> {
-        let fields = object.stored().map(|field| {
-            let (docs, name, ty) =
-                (docs::attributes(&field.docs), ident(&field.rust_name), self.ty(&field.ty));
-            let ty = if field.required { ty } else { self.generic("Option", &ty) };
-            quote!(#docs pub #name: #ty,)
-        });
-        let additional = kept(object).map(|ty| {
-            let ty = self.ty(&Ty::Map(Box::new(ty.clone())));
-            quote!(#[doc = " The keys that the schema does not name."] pub additional: #ty,)
-        });
-        let default = object.constructor.is_empty().then(|| quote!(Default,));
-        let declaration = quote! {
-            #[derive(Clone, Debug, #default PartialEq)]
-            #[non_exhaustive]
-            pub struct #name { #(#fields)* #additional }
-        };
-
+    pub(super) fn struct_impls(
+        &self,
+        name: &Ident,
+        object: &Struct,
+        declaration: &Declaration,
+    ) -> Vec<TokenStream> {
         let keys = object.fields.iter().map(|field| &field.key);
         let label = name.to_string();
         let deserialize = match object.rest {
@@ -39,21 +27,20 @@ impl Emitter<'_> {
         };
         let (read, write) = (self.read(object), self.write(object));
         vec![
-            declaration,
-            self.builders(name, object),
+            self.builders(name, object, declaration),
             self.serialize_impl(name, &quote!(codec::write_object(serializer, self))),
             self.deserialize_impl(name, &deserialize),
             quote!(impl codec::Object for #name { #read #write }),
         ]
     }
 
-    fn builders(&self, name: &Ident, object: &Struct) -> TokenStream {
+    fn builders(&self, name: &Ident, object: &Struct, declaration: &Declaration) -> TokenStream {
         let required = object.constructor.iter().map(|&index| &object.fields[index]);
         let parameters =
-            required.map(|field| self.parameter(&ident(&field.rust_name), &field.ty).0);
+            required.map(|field| self.parameter(&ident(&field.rust_name), field, declaration).0);
         let values = object.stored().map(|field| {
             let name = ident(&field.rust_name);
-            match self.parameter(&name, &field.ty).1 {
+            match self.parameter(&name, field, declaration).1 {
                 _ if !field.required => quote!(#name: None,),
                 Some(into) => quote!(#name: #name #into,),
                 None => quote!(#name,),
@@ -68,10 +55,11 @@ impl Emitter<'_> {
         };
         let many = (object.constructor.len() > FEW_PARAMETERS)
             .then(|| quote!(#[allow(clippy::too_many_arguments)]));
-        let setters =
-            object.stored().filter(|field| !field.required).map(|field| self.setter(field));
+        let setters = object
+            .stored()
+            .filter(|field| !field.required)
+            .map(|field| self.setter(field, declaration));
         quote! {
-
             impl #name {
                 #[doc = #summary]
                 #many
@@ -81,12 +69,12 @@ impl Emitter<'_> {
         }
     }
 
-    fn setter(&self, field: &Field) -> TokenStream {
+    fn setter(&self, field: &Field, declaration: &Declaration) -> TokenStream {
         let name = ident(&field.rust_name);
         let method = format_ident!("with_{}", field.rust_name.trim_end_matches('_'));
         let summary = format!(" Sets [`{name}`](Self::{name}).");
         let deprecated = field.docs.deprecated.then(|| quote!(#[deprecated]));
-        let (parameter, into) = self.parameter(&ident("value"), &field.ty);
+        let (parameter, into) = self.parameter(&ident("value"), field, declaration);
         quote! {
             #[doc = #summary]
             #deprecated
@@ -96,6 +84,21 @@ impl Emitter<'_> {
                 self
             }
         }
+    }
+
+    /// A parameter that takes anything convertible, and the call that converts it.
+    fn parameter(
+        &self,
+        name: &Ident,
+        field: &Field,
+        declaration: &Declaration,
+    ) -> (TokenStream, Option<TokenStream>) {
+        let (ty, into) = (&declaration.types[&field.rust_name], self.std("Into"));
+        // A bare `5` would be an `i32`, which is not `Into<u64>`.
+        if *self.model.resolve(&field.ty) == Ty::Unsigned {
+            return (quote!(#name: #ty), None);
+        }
+        (quote!(#name: impl #into<#ty>), Some(quote!(.into())))
     }
 
     fn next_value(&self, ty: &Ty) -> TokenStream {

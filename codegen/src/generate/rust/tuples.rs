@@ -7,9 +7,8 @@ use super::Emitter;
 use crate::model::{Tuple, Ty};
 
 impl Emitter<'_> {
-    pub(super) fn tuple_items(&self, name: &Ident, tuple: &Tuple) -> Vec<TokenStream> {
-        let (mut fields, mut reads, mut writes, mut present) =
-            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    pub(super) fn tuple_impls(&self, name: &Ident, tuple: &Tuple) -> Vec<TokenStream> {
+        let (mut reads, mut writes, mut present) = (Vec::new(), Vec::new(), Vec::new());
         let (least, length) = (
             Literal::usize_unsuffixed(tuple.required),
             Literal::usize_unsuffixed(tuple.items.len()),
@@ -18,11 +17,9 @@ impl Emitter<'_> {
             let (index, seed) = (Literal::usize_unsuffixed(position), self.seed(ty));
             let read = quote!(codec::item(&mut items, #index, #seed)?);
             if position < tuple.required {
-                fields.push(self.ty(ty));
                 reads.push(quote!(codec::required_item(#read, #least)?));
                 writes.push(quote!(items.serialize_element(&self.#index)?;));
             } else {
-                fields.push(self.generic("Option", &self.ty(ty)));
                 reads.push(read);
                 writes.push(
                     quote!(if let Some(item) = &self.#index { items.serialize_element(item)?; }),
@@ -32,7 +29,6 @@ impl Emitter<'_> {
         }
         let read = if let Some(ty) = &tuple.rest {
             let seed = self.seed(ty);
-            fields.push(self.generic("Vec", &self.ty(ty)));
             writes.push(quote!(for item in &self.#length { items.serialize_element(item)?; }));
             present.push(quote!(!self.#length.is_empty()));
             quote!(Ok(Self(#(#reads,)* codec::items_from(&mut items, #length, #seed)?)))
@@ -54,7 +50,6 @@ impl Emitter<'_> {
         };
         let result = self.std("Result");
         vec![
-            quote!(#[derive(Clone, Debug, PartialEq)] pub struct #name(#(pub #fields),*);),
             self.serialize_impl(name, &serialize),
             self.deserialize_impl(name, &quote!(codec::read_tuple(deserializer))),
             quote! {
@@ -65,10 +60,9 @@ impl Emitter<'_> {
         ]
     }
 
-    pub(super) fn newtype_items(&self, name: &Ident, ty: &Ty) -> Vec<TokenStream> {
-        let (inner, seed) = (self.ty(ty), self.seed(ty));
+    pub(super) fn newtype_impls(&self, name: &Ident, ty: &Ty) -> Vec<TokenStream> {
+        let seed = self.seed(ty);
         vec![
-            quote!(#[derive(Clone, Debug, PartialEq)] pub struct #name(pub #inner);),
             self.serialize_impl(name, &quote!(self.0.serialize(serializer))),
             self.deserialize_impl(name, &quote!(codec::decode(deserializer, #seed).map(Self))),
         ]

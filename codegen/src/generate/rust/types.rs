@@ -1,4 +1,4 @@
-//! How a type is spelled in Rust, and the expression that decodes it.
+//! The expressions that decode a type, and those for constants.
 
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{format_ident, quote};
@@ -18,39 +18,6 @@ impl Emitter<'_> {
             _ => ident(&name.to_lowercase()),
         };
         quote!(std::#module::#item)
-    }
-
-    pub(super) fn generic(&self, name: &str, argument: &TokenStream) -> TokenStream {
-        let name = self.std(name);
-        quote!(#name<#argument>)
-    }
-
-    pub(super) fn ty(&self, ty: &Ty) -> TokenStream {
-        let string = self.std("String");
-        match ty {
-            Ty::Any => quote!(serde_json::Value),
-            Ty::Null | Ty::Never | Ty::Const(_) => quote!(()),
-            Ty::Bool => quote!(bool),
-            Ty::Signed => quote!(i64),
-            Ty::Unsigned => quote!(u64),
-            Ty::Number => quote!(serde_json::Number),
-            Ty::String => string,
-            Ty::List(item) => self.generic("Vec", &self.ty(item)),
-            Ty::Map(value) if **value == Ty::Any => {
-                quote!(serde_json::Map<#string, serde_json::Value>)
-            }
-            Ty::Map(value) => {
-                let value = self.ty(value);
-                quote!(std::collections::BTreeMap<#string, #value>)
-            }
-            Ty::Nullable(inner) => self.generic("Option", &self.ty(inner)),
-            Ty::Checked(inner, _) => self.ty(inner),
-            Ty::Named(id) => {
-                let name = ident(&self.model[*id].rust_name);
-                quote!(#name)
-            }
-            Ty::Boxed(id) => self.generic("Box", &self.ty(&Ty::Named(*id))),
-        }
     }
 
     /// The `DeserializeSeed` for a type, unless the type's own `Deserialize` is right.
@@ -102,17 +69,6 @@ impl Emitter<'_> {
 
     pub(super) fn pattern_name(&self, source: &str) -> Ident {
         format_ident!("PATTERN_{}", 1 + self.patterns.partition_point(|other| *other < source))
-    }
-
-    /// A parameter that takes anything convertible, and the expression that converts it.
-    pub(super) fn parameter(&self, name: &Ident, ty: &Ty) -> (TokenStream, Option<TokenStream>) {
-        let spelled = self.ty(ty);
-        // A bare `5` would be an `i32`, which is not `Into<u64>`.
-        if *self.model.resolve(ty) == Ty::Unsigned {
-            return (quote!(#name: #spelled), None);
-        }
-        let into = self.generic("Into", &spelled);
-        (quote!(#name: impl #into), Some(quote!(.into())))
     }
 }
 

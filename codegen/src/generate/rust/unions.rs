@@ -3,12 +3,12 @@
 use std::collections::{BTreeSet, HashMap};
 
 use proc_macro2::{Ident, TokenStream};
-use quote::quote;
+use quote::{ToTokens, quote};
 use serde_json::Value;
 
 use super::types::{constant, constant_ref};
-use super::{Emitter, docs, ident};
-use crate::model::{Kind, Ty, Union, Variant};
+use super::{Declaration, Emitter, ident};
+use crate::model::{Kind, Ty, TypeId, Union, Variant};
 
 /// The value of a variant that has only one.
 fn unit_value(variant: &Variant) -> Option<&Value> {
@@ -20,28 +20,13 @@ fn unit_value(variant: &Variant) -> Option<&Value> {
 }
 
 impl Emitter<'_> {
-    pub(super) fn union_items(&self, name: &Ident, union: &Union) -> Vec<TokenStream> {
-        let variants = union.variants.iter().map(|variant| {
-            let (docs, name, ty) =
-                (docs::attributes(&variant.docs), ident(&variant.rust_name), self.ty(&variant.ty));
-            if unit_value(variant).is_some() {
-                quote!(#docs #name,)
-            } else {
-                quote!(#docs #name(#ty),)
-            }
-        });
+    pub(super) fn union_impls(
+        &self,
+        name: &Ident,
+        union: &Union,
+        declaration: &Declaration,
+    ) -> Vec<TokenStream> {
         let other = union.other.as_deref().map(ident);
-        let open = other.as_ref().map(|_| quote!(#[non_exhaustive]));
-        let other_variant = other.iter();
-        let declaration = quote! {
-            #[derive(Clone, Debug, PartialEq)]
-            #open
-            pub enum #name {
-                #(#variants)*
-                #(#[doc = " A value that the schema does not list."] #other_variant(serde_json::Value),)*
-            }
-        };
-
         let mut arms: Vec<_> =
             union.variants.iter().map(|variant| write_arm(union, variant)).collect();
         arms.extend(
@@ -61,8 +46,7 @@ impl Emitter<'_> {
         let other = other.map_or(quote!(None), |other| quote!(Some(Self::#other)));
         let deserialize = quote!(codec::union(deserializer, #tag, #other, &[#(#branches),*]));
 
-        let mut items = vec![declaration];
-        items.extend(self.conversions(name, union));
+        let mut items = self.conversions(name, union, declaration);
         items.extend([
             self.serialize_impl(name, &serialize),
             self.deserialize_impl(name, &deserialize),
@@ -116,7 +100,7 @@ impl Emitter<'_> {
         ty: &'m Ty,
         kinds: &mut BTreeSet<&'static str>,
         keys: &mut BTreeSet<&'m str>,
-        seen: &mut BTreeSet<crate::model::TypeId>,
+        seen: &mut BTreeSet<TypeId>,
     ) {
         let kind = match self.model.resolve(ty) {
             Ty::Null | Ty::Const(Value::Null) => "Null",
@@ -155,32 +139,42 @@ impl Emitter<'_> {
     }
 
     /// `From` for each type that only one variant holds.
-    fn conversions(&self, name: &Ident, union: &Union) -> Vec<TokenStream> {
+    fn conversions(
+        &self,
+        name: &Ident,
+        union: &Union,
+        declaration: &Declaration,
+    ) -> Vec<TokenStream> {
         let mut sources = Vec::new();
         let has =
             |ty: &Ty| union.variants.iter().any(|variant| self.model.resolve(&variant.ty) == ty);
         for variant in union.variants.iter().filter(|variant| unit_value(variant).is_none()) {
-            let (source, into) = match &variant.ty {
-                Ty::Boxed(id) => (Ty::Named(*id), quote!(.into())),
-                ty => (ty.clone(), quote!()),
+            let (source, into) = match variant.ty {
+                Ty::Boxed(id) => {
+                    (ident(&self.model[id].rust_name).into_token_stream(), quote!(.into()))
+                }
+                _ => (declaration.types[&variant.rust_name].to_token_stream(), quote!()),
             };
-            sources.push((self.identity(&source), self.ty(&source), into, variant));
+            sources.push((self.identity(&variant.ty), source, into, variant));
             match self.model.resolve(&variant.ty) {
                 Ty::String => {
                     sources.push(("&str".to_owned(), quote!(&str), quote!(.to_owned()), variant))
                 }
-                Ty::Number if !has(&Ty::Signed) => {
-                    sources.push(("i64".to_owned(), quote!(i64), quote!(.into()), variant))
-                }
+                Ty::Number if !has(&Ty::Signed) => sources.push((
+                    self.identity(&Ty::Signed),
+                    quote!(i64),
+                    quote!(.into()),
+                    variant,
+                )),
                 _ => {}
             }
         }
-        let mut uses = HashMap::from([(name.to_string(), 1)]);
+        let mut uses = HashMap::<_, usize>::new();
         sources.iter().for_each(|(identity, ..)| *uses.entry(identity.clone()).or_default() += 1);
         let unique = sources.into_iter().filter(|(identity, ..)| uses[identity] == 1);
         let conversion = |(_, source, into, variant): (_, TokenStream, TokenStream, &Variant)| {
-            let (from, variant) = (self.generic("From", &source), ident(&variant.rust_name));
-            quote!(impl #from for #name { fn from(value: #source) -> Self { Self::#variant(value #into) } })
+            let (from, variant) = (self.std("From"), ident(&variant.rust_name));
+            quote!(impl #from<#source> for #name { fn from(value: #source) -> Self { Self::#variant(value #into) } })
         };
         unique.map(conversion).collect()
     }
@@ -191,7 +185,8 @@ impl Emitter<'_> {
             Ty::List(item) => format!("[{}]", self.identity(item)),
             Ty::Map(value) if **value != Ty::Any => format!("{{{}}}", self.identity(value)),
             Ty::Nullable(inner) => format!("{}?", self.identity(inner)),
-            ty => self.ty(ty).to_string(),
+            Ty::Boxed(id) => self.identity(&Ty::Named(*id)),
+            ty => format!("{ty:?}"),
         }
     }
 }

@@ -140,7 +140,10 @@ fn a_schema_that_cannot_be_generated_gets_its_place_and_cause() {
             r#"{ "enum": ["a"], "x-open": "yes" }"#,
             "user.json:2 (#/$defs/A/x-open): `x-open` must be",
         ),
-        (&explosive, "the schema needs more than 20000 types"),
+        (
+            &explosive,
+            "user.json:2 (#/$defs/A/allOf/0/anyOf): this union and those beside it combine into more",
+        ),
     ] {
         let project = Project::with(&[(
             "user.json",
@@ -170,4 +173,21 @@ fn a_schema_needs_an_output_and_an_output_a_schema() {
     let project = Project::with(&[("user.json", USER)]);
     assert_says(&project.generate("user.json", 2), "--rust");
     assert_says(&project.generate("--ts a.ts", 2), "<SCHEMA>");
+}
+
+#[test]
+fn the_manuals_example_gives_what_the_manual_shows() {
+    let manual = include_str!("../../../../docs/codegen.md");
+    let block = |language: &str| {
+        manual.split(&format!("```{language}\n")).nth(1).unwrap().split("```").next().unwrap()
+    };
+    let project = Project::with(&[
+        ("schema/codegen.toml", block("toml")),
+        ("schema/orders.json", block("json")),
+        ("schema/billing/invoice.json", USER),
+        ("schema/billing/legacy.json", USER),
+    ]);
+    project.generate("", 0);
+    assert_says(&project.read("crates/orders/src/types.rs").unwrap(), block("rust,ignore"));
+    assert_says(&project.read("packages/orders/src/types.ts").unwrap(), block("ts"));
 }

@@ -18,8 +18,6 @@ pub static OWN: LazyLock<Compiled> = LazyLock::new(|| {
     )
 });
 
-const TYPESCRIPT: &str = "7.1.2";
-
 const MANIFEST: &str = r#"
 [package]
 name = "NAME"
@@ -157,6 +155,13 @@ pub fn refused_by_tsc(module: &Module, cases: &[(&str, String)]) -> BTreeSet<usi
         "--strict",
         "--exactOptionalPropertyTypes",
         "--noEmit",
+        "--target",
+        "es2022",
+        "--module",
+        "preserve",
+        "--lib",
+        "es2022",
+        "--skipLibCheck",
         "--pretty",
         "false",
         "cases.ts",
@@ -177,20 +182,14 @@ pub fn refused_by_tsc(module: &Module, cases: &[(&str, String)]) -> BTreeSet<usi
     errors.map(|error| case(error).unwrap_or_else(|| panic!("{}: {error}", module.name))).collect()
 }
 
-/// Installs the compiler on first use.
+/// The Node package's compiler, which is installed on first use.
 fn tsc() -> PathBuf {
     let _turn = take_turn("npm");
-    let folder = scratch().join(format!("typescript-{TYPESCRIPT}"));
-    let tsc = folder.join("node_modules/typescript/bin/tsc");
+    let package = repository().join("bindings/node");
+    let tsc = package.join("node_modules/typescript/bin/tsc");
     if !tsc.exists() {
-        write_if_changed(
-            &folder.join("package.json"),
-            &format!(r#"{{ "dependencies": {{ "typescript": "{TYPESCRIPT}" }} }}"#),
-        );
         let npm = if cfg!(windows) { "npm.cmd" } else { "npm" };
-        succeed(
-            Command::new(npm).args(["install", "--no-audit", "--no-fund"]).current_dir(&folder),
-        );
+        succeed(Command::new(npm).args(["ci", "--no-audit", "--no-fund"]).current_dir(package));
     }
     tsc
 }
