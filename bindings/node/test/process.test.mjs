@@ -1,0 +1,63 @@
+import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
+import test from "node:test";
+
+const PRELUDE = `
+  const { createPluginRuntime } = require("turnkit/plugin-sdk/core");
+  const { echo, never, nextTick, runTurn } = await import("./support.mjs");
+  const runtime = createPluginRuntime({ store: ":memory:", agent: echo });`;
+
+const script = (body) => `(async () => { ${PRELUDE} ${body} })()`;
+
+function node(body, env = {}) {
+  const options = { cwd: new URL(".", import.meta.url), encoding: "utf8", timeout: 120_000 };
+  return spawnSync(process.execPath, ["--expose-gc", "-e", script(body)], { ...options, env: { ...process.env, ...env } });
+}
+
+function output(body) {
+  const { status, stdout, stderr } = node(body);
+  assert.deepEqual({ status, stderr }, { status: 0, stderr: "" });
+  return stdout.trim();
+}
+
+test("a running turn keeps the process alive, and an idle runtime does not", () => {
+  assert.equal(output("runTurn(runtime).then(({ texts }) => console.log(...texts));"), "You said: hello");
+});
+
+test("the process can exit in the middle of turns", () => {
+  assert.equal(output("for (let n = 0; n < 200; n++) runTurn(runtime); await nextTick(); process.exit();"), "");
+});
+
+test("a turn whose hook can never settle is freed", () => {
+  const freed = output(`
+    let freed = 0;
+    const registry = new FinalizationRegistry(() => freed++);
+    for (let n = 0; n < 50; n++) {
+      const raw = {};
+      registry.register(raw);
+      runTurn(runtime, { call: { raw }, adapter: { ingest: () => ({ id: "m", rawText: "" }) }, replyResolver: never });
+    }
+    await runTurn(runtime);
+    for (let tries = 0; tries < 100 && freed < 49; tries++) await nextTick().then(gc);
+    console.log(freed >= 49);`);
+  assert.equal(freed, "true");
+});
+
+test("worker threads run turns of their own, and may be ended in the middle of one", () => {
+  const worker = script(`
+    require("node:worker_threads").parentPort.postMessage((await runTurn(runtime)).texts[0]);
+    for (;;) await Promise.all([runTurn(runtime), runTurn(runtime)]);`);
+  const said = output(`
+    const { Worker } = require("node:worker_threads");
+    for (let n = 0; n < 3; n++) {
+      const worker = new Worker(${JSON.stringify(worker)}, { eval: true });
+      console.log(...(await require("node:events").once(worker, "message")));
+      await worker.terminate();
+    }
+    console.log(...(await runTurn(runtime)).texts);`);
+  assert.deepEqual(said.split("\n"), Array(4).fill("You said: hello"));
+});
+
+test("a missing addon is an error that says how to build one", () => {
+  assert.match(node("", { TURNKIT_ADDON: "nowhere.node" }).stderr, /has no addon for .*npm run build/);
+});

@@ -1,0 +1,3 @@
+import core = require("turnkit/plugin-sdk/core");
+
+export const runtime: core.PluginRuntime = core.createPluginRuntime();
