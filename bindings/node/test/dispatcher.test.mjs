@@ -45,7 +45,8 @@ test("blocks that the agent did not await are delivered before its finals; later
 });
 
 test("a reply passes the transform, the prefix, beforeDeliver and preparePayload, in that order", async (t) => {
-  const append = (mark) => (it) => (it.text.includes("cancel") && mark === "b" ? null : { ...it, text: it.text + mark });
+  const append = (mark) => (it) =>
+    it.text.includes("cancel") && mark === "b" ? null : { ...it, text: it.text + mark };
   const { texts, dispatchResult } = await runTurn(openRuntime(t), {
     replyResolver: () => [{ text: "x" }, { text: "cancel" }],
     replyPipeline: { transformReplyPayload: append("t") },

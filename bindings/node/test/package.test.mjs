@@ -20,13 +20,18 @@ test("the import paths and their exports are those that the schema lists, from i
 
 test("the runtime's entry points are those that the schema lists", (t) => {
   const functions = (value, path) =>
-    typeof value === "function" ? [path] : Object.entries(value).flatMap(([key, it]) => functions(it, `${path}.${key}`));
+    typeof value === "function"
+      ? [path]
+      : Object.entries(value).flatMap(([key, it]) => functions(it, `${path}.${key}`));
   const offered = functions(openRuntime(t).channel, "runtime.channel");
   assert.deepEqual(offered.sort(), Object.keys(listed["x-entry-points"]).sort());
 });
 
 test("the declarations accept what a plugin should write, and nothing marked as an error", () => {
   const args = [require.resolve("typescript/bin/tsc"), "--project", "types"];
-  const { status, stdout } = spawnSync(process.execPath, args, { cwd: new URL(".", import.meta.url), encoding: "utf8" });
+  const { status, stdout } = spawnSync(process.execPath, args, {
+    cwd: new URL(".", import.meta.url),
+    encoding: "utf8",
+  });
   assert.deepEqual({ status, stdout }, { status: 0, stdout: "" });
 });

@@ -11,7 +11,10 @@ const script = (body) => `(async () => { ${PRELUDE} ${body} })()`;
 
 function node(body, env = {}) {
   const options = { cwd: new URL(".", import.meta.url), encoding: "utf8", timeout: 120_000 };
-  return spawnSync(process.execPath, ["--expose-gc", "-e", script(body)], { ...options, env: { ...process.env, ...env } });
+  return spawnSync(process.execPath, ["--expose-gc", "-e", script(body)], {
+    ...options,
+    env: { ...process.env, ...env },
+  });
 }
 
 function output(body) {

@@ -19,7 +19,10 @@ test("raw, cfg, extra, untrusted context, payloads and receipts keep their ident
   const agent = (ctx, _, cfg) => Object.assign(seen, { ctx, cfg }) && payload;
   const result = await runTurn(openRuntime(t, { agent, cfg }), {
     call: { raw },
-    adapter: { ingest: (raw) => Object.assign(seen, { raw }) && input, classify: (input) => void (seen.input = input) },
+    adapter: {
+      ingest: (raw) => Object.assign(seen, { raw }) && input,
+      classify: (input) => void Object.assign(seen, { input }),
+    },
     facts: cyclic({ ...directFacts, extra: { custom }, supplemental: { untrustedContext } }),
     delivery: { deliver: (payload) => Object.assign(seen, { payload }) && { receipt } },
   });
@@ -38,7 +41,12 @@ test("whatever runDispatch returns is the dispatch result", async (t) => {
   }
   const observeOnlyDispatchResult = cyclic();
   const admission = { kind: "observeOnly", reason: "audit" };
-  const observed = await turn.runPrepared({ ...prepared, runDispatch: assert.fail, admission, observeOnlyDispatchResult });
+  const observed = await turn.runPrepared({
+    ...prepared,
+    runDispatch: assert.fail,
+    admission,
+    observeOnlyDispatchResult,
+  });
   assert.equal(observed.dispatchResult, observeOnlyDispatchResult);
 });
 

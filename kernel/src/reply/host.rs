@@ -16,8 +16,7 @@ use crate::{
 pub const REPLY_BUFFER: usize = 16;
 
 /// The data of one dispatch.
-#[derive(Clone, Default, serde::Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[derive(Clone, Default)]
 pub struct ReplySetup {
     /// The context's `ChatType`.
     pub chat_type: Option<String>,

@@ -78,3 +78,12 @@ pub fn without_generated_values(mut seen: Value) -> Value {
     }
     seen
 }
+
+pub fn differences(rust: &Value, typescript: &Value) -> Vec<String> {
+    let keys = [rust, typescript].into_iter().flat_map(|seen| seen.as_object().unwrap().keys());
+    let keys: std::collections::BTreeSet<_> = keys.collect();
+    keys.into_iter()
+        .filter(|key| rust[key] != typescript[key])
+        .map(|key| format!("{key}: Rust saw {}, TypeScript {}", rust[key], typescript[key]))
+        .collect()
+}

@@ -211,10 +211,11 @@ impl Play {
     #[expect(deprecated, reason = "the aliases stay for good, so they are played too")]
     async fn call(&self) -> turnkit::Result<TurnResult> {
         let play = self.clone();
-        let mut options = RunOptions::new("irc").with_abort(self.abort.clone()).with_log(move |event| {
-            play.note("events", event);
-            panic_if_told(&play.script["log"]);
-        });
+        let mut options =
+            RunOptions::new("irc").with_abort(self.abort.clone()).with_log(move |event| {
+                play.note("events", event);
+                panic_if_told(&play.script["log"]);
+            });
         if let Some(account_id) = self.script["accountId"].as_str() {
             options = options.with_account_id(account_id);
         }
@@ -224,9 +225,13 @@ impl Play {
         let runtime = &self.stage.runtime;
         match self.script["entry"].as_str() {
             None => runtime.run(options, self, ()).await,
-            Some("runResolved") => runtime.run_resolved(options, self.input(), |_| self.resolve()).await,
+            Some("runResolved") => {
+                runtime.run_resolved(options, self.input(), |_| self.resolve()).await
+            }
             Some("runAssembled") => runtime.run_assembled(options, self.assembled()).await,
-            Some("dispatchAssembled") => runtime.dispatch_assembled(options, self.assembled()).await,
+            Some("dispatchAssembled") => {
+                runtime.dispatch_assembled(options, self.assembled()).await
+            }
             Some("runPrepared") => runtime.run_prepared(options, self.prepared()).await,
             Some(other) => panic!("unknown entry point {other}"),
         }

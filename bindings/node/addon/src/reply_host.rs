@@ -1,17 +1,21 @@
 //! Asks JavaScript to call the agent, delivery and typing hooks of a dispatch.
 
-use std::time::Duration;
+use std::{collections::HashMap, time::Duration};
 
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 use turnkit::{
     Error, Result,
-    host::{Prefix, Reply, ReplyHost, Rewrite, no_agent},
+    host::{Prefix, Reply, ReplyHost, ReplySetup, Rewrite, no_agent},
     types::{
         ChannelDeliveryInfo, ChannelDeliveryResult, ReplyKind, ResponsePrefixContext, SkipReason,
     },
 };
 
-use crate::bridge::{Bridge, WireError};
+use crate::{
+    bridge::{Bridge, WireError},
+    decode::decode,
+};
 
 /// Which optional hooks a dispatch has, so that absent ones cost no crossing.
 #[derive(Default, Deserialize)]
@@ -22,6 +26,21 @@ pub struct ReplyHooks {
     before_deliver: bool,
     prepare_payload: bool,
     on_delivered: bool,
+}
+
+/// Decodes each part on its own, so that an error has the path that the plugin knows.
+pub fn decode_setup(json: &str) -> Result<ReplySetup> {
+    let parts: HashMap<&str, &RawValue> = decode("", json)?;
+    let part = |name: &str| parts.get(name).map_or("null", |json| json.get());
+    Ok(ReplySetup {
+        chat_type: decode("ctx.ChatType", part("chatType"))?,
+        dispatcher_options: decode("dispatcherOptions", part("dispatcherOptions"))?,
+        reply_options: decode("replyOptions", part("replyOptions"))?,
+        typing: decode("replyPipeline.typing", part("typing"))?,
+        chunk: decode("delivery.chunk", part("chunk"))?,
+        configured_prefix: part("configuredPrefix") == "true",
+        own_dispatcher: part("ownDispatcher") == "true",
+    })
 }
 
 pub struct JsReplies {

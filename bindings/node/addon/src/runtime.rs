@@ -11,7 +11,7 @@ use crate::{
     bridge::Bridge,
     decode::{decode, encode, export},
     operation::start,
-    reply_host::JsReplies,
+    reply_host::{JsReplies, decode_setup},
     turn_host::{JsHost, TurnHooks},
 };
 
@@ -74,7 +74,7 @@ impl Kernel {
         let bridge = Bridge::default();
         start(bridge.clone(), None, async move {
             let replies = JsReplies::new(bridge, decode("", &hooks)?);
-            host::dispatch_standalone(&replies, &decode("", &setup)?, Prefix::default()).await
+            host::dispatch_standalone(&replies, &decode_setup(&setup)?, Prefix::default()).await
         })
     }
 

@@ -16,7 +16,7 @@ use turnkit::{
 use crate::{
     bridge::{Bridge, WireError},
     decode::decode,
-    reply_host::{JsReplies, ReplyHooks},
+    reply_host::{JsReplies, ReplyHooks, decode_setup},
 };
 
 /// Which optional hooks a call has, so that absent ones cost no crossing.
@@ -197,6 +197,6 @@ impl Host for JsHost {
     async fn replies(&mut self) -> Result<(JsReplies, ReplySetup)> {
         let (setup, hooks): (Box<serde_json::value::RawValue>, ReplyHooks) =
             self.bridge.call("openReplies", "", ()).await?;
-        Ok((JsReplies::new(self.bridge.clone(), hooks), decode("", setup.get())?))
+        Ok((JsReplies::new(self.bridge.clone(), hooks), decode_setup(setup.get())?))
     }
 }

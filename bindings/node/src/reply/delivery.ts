@@ -1,5 +1,5 @@
 // Calls a plugin's delivery hooks for the kernel's courier.
-import { encoder, isRecord, skip } from "../bridge/encode.js";
+import { encoder, skip } from "../bridge/encode.js";
 import { type Answer, after, done } from "../bridge/operation.js";
 import type { ChannelDeliveryInfo, ChannelDeliveryResult, MessageReceipt, ReplyPayload } from "../generated/types.js";
 import type { ChannelTurnDeliveryAdapter } from "./types.js";
@@ -28,9 +28,13 @@ export class DeliveryHooks {
     return after(this.#adapter.deliver(payload, info), (returned) => {
       const result = returned as ChannelDeliveryResult | undefined;
       this.#last = [payload, info, result];
-      if (!isRecord(returned)) return undefined;
-      if (result?.receipt) this.receipts.push(result.receipt);
-      return encodeResult(result);
+      try {
+        if (result?.receipt) this.receipts.push(result.receipt);
+        return encodeResult(result);
+      } catch {
+        // A result that cannot be read must not turn a sent reply into a failed one.
+        return undefined;
+      }
     });
   }
 
