@@ -12218,17 +12218,17 @@ pub struct UntrustedContextEntry {
     /// A name for its shape.
     pub type_: Option<String>,
     /// The data.
-    pub payload: Option<serde_json::Value>,
+    pub payload: serde_json::Value,
 }
 
 impl UntrustedContextEntry {
     /// Creates one from the required fields.
-    pub fn new(label: impl Into<String>) -> Self {
+    pub fn new(label: impl Into<String>, payload: impl Into<serde_json::Value>) -> Self {
         Self {
             label: label.into(),
             source: None,
             type_: None,
-            payload: None,
+            payload: payload.into(),
         }
     }
 
@@ -12243,13 +12243,6 @@ impl UntrustedContextEntry {
     #[must_use]
     pub fn with_type(mut self, value: impl Into<String>) -> Self {
         self.type_ = Some(value.into());
-        self
-    }
-
-    /// Sets [`payload`](Self::payload).
-    #[must_use]
-    pub fn with_payload(mut self, value: impl Into<serde_json::Value>) -> Self {
-        self.payload = Some(value.into());
         self
     }
 }
@@ -12283,7 +12276,7 @@ impl codec::Object for UntrustedContextEntry {
                 "label" => label = Some(codec::field(&mut map, &key)?),
                 "source" => source = codec::field(&mut map, &key)?,
                 "type" => type_ = codec::field(&mut map, &key)?,
-                "payload" => payload = codec::field(&mut map, &key)?,
+                "payload" => payload = Some(codec::field(&mut map, &key)?),
                 _ => codec::skip(&mut map)?,
             }
         }
@@ -12291,7 +12284,7 @@ impl codec::Object for UntrustedContextEntry {
             label: codec::required(label, "label")?,
             source,
             type_,
-            payload,
+            payload: codec::required(payload, "payload")?,
         })
     }
 
@@ -12299,7 +12292,7 @@ impl codec::Object for UntrustedContextEntry {
         map.serialize_entry("label", &self.label)?;
         codec::write_optional(map, "source", &self.source)?;
         codec::write_optional(map, "type", &self.type_)?;
-        codec::write_optional(map, "payload", &self.payload)
+        map.serialize_entry("payload", &self.payload)
     }
 }
 
@@ -12315,7 +12308,7 @@ impl schemars::JsonSchema for UntrustedContextEntry {
 
     fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
         codec::schema(
-            r#"{"description":"Structured data for the agent that must not be taken for instructions.","properties":{"label":{"description":"What the data is.","type":"string"},"payload":{"description":"The data."},"source":{"description":"Where it came from.","type":"string"},"type":{"description":"A name for its shape.","type":"string"}},"required":["label"],"type":"object"}"#,
+            r#"{"description":"Structured data for the agent that must not be taken for instructions.","properties":{"label":{"description":"What the data is.","type":"string"},"payload":{"description":"The data."},"source":{"description":"Where it came from.","type":"string"},"type":{"description":"A name for its shape.","type":"string"}},"required":["label","payload"],"type":"object"}"#,
             &[],
         )
     }

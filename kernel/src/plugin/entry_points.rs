@@ -52,13 +52,15 @@ impl Runtime {
 
     /// [`Runtime::run`], with an input and a closure in place of an adapter.
     #[deprecated = "use `run`"]
-    pub async fn run_resolved(
+    pub fn run_resolved(
         &self,
         options: impl Into<RunOptions>,
         input: NormalizedTurnInput,
         resolve_turn: impl Fn(&NormalizedTurnInput) -> HookResult<Turn> + Send + Sync,
-    ) -> Result<TurnResult> {
-        self.run(options, &Preingested(resolve_turn), Some(input)).await
+    ) -> impl Future<Output = Result<TurnResult>> + Send {
+        // `Send` is spelled out, because a caller's compiler cannot prove it through the closure.
+        let options = options.into();
+        async move { self.run(options, &Preingested(resolve_turn), Some(input)).await }
     }
 
     /// Another name of [`Runtime::run_assembled`].

@@ -23,7 +23,7 @@ pub(super) enum Dispatch {
 
 #[derive(Default)]
 pub(super) struct Parts {
-    pub params: TurnParams,
+    pub params: Option<Box<TurnParams>>,
     pub ctx: Option<Arc<FinalizedMsgContext>>,
     pub dispatch: Option<Dispatch>,
     pub cfg: Option<Arc<GatewayConfig>>,
@@ -100,57 +100,61 @@ impl<Form> Turn<Form> {
         Self { parts: Box::new(Parts { ctx, dispatch, ..Parts::default() }), form: PhantomData }
     }
 
+    fn params(&mut self) -> &mut TurnParams {
+        self.parts.params.get_or_insert_default()
+    }
+
     /// Sets the facts that the gates and the delivery target come from.
     pub fn with_facts(mut self, facts: TurnFacts) -> Self {
-        self.parts.params.facts = Some(facts);
+        self.params().facts = Some(facts);
         self
     }
 
     /// Overrides preflight's admission. It cannot lift a gate.
     pub fn with_admission(mut self, admission: impl Into<ChannelTurnAdmission>) -> Self {
-        self.parts.params.admission = Some(admission.into());
+        self.params().admission = Some(admission.into());
         self
     }
 
     /// Names the agent. Default: the route's.
     pub fn with_agent_id(mut self, agent_id: impl Into<String>) -> Self {
-        self.parts.params.agent_id = Some(agent_id.into());
+        self.params().agent_id = Some(agent_id.into());
         self
     }
 
     /// Names the routed session. Default: the route's, else the context's.
     pub fn with_route_session_key(mut self, key: impl Into<String>) -> Self {
-        self.parts.params.route_session_key = Some(key.into());
+        self.params().route_session_key = Some(key.into());
         self
     }
 
     /// Names the set of sessions to record into. An existing `.json` file is imported first.
     pub fn with_store_path(mut self, path: impl Into<String>) -> Self {
-        self.parts.params.store_path = Some(path.into());
+        self.params().store_path = Some(path.into());
         self
     }
 
     /// Names the message in the log events of a turn that runs without an adapter.
     pub fn with_message_id(mut self, id: impl Into<String>) -> Self {
-        self.parts.params.message_id = Some(id.into());
+        self.params().message_id = Some(id.into());
         self
     }
 
     /// Admits a sender that is a bot, or not, whatever the runtime says.
     pub fn with_allow_bots(mut self, allow: bool) -> Self {
-        self.parts.params.allow_bots = Some(allow);
+        self.params().allow_bots = Some(allow);
         self
     }
 
     /// Sets how the session is recorded.
     pub fn with_record(mut self, options: RecordOptions) -> Self {
-        self.parts.params.record = Some(options);
+        self.params().record = Some(options);
         self
     }
 
     /// Sets where pending history is kept.
     pub fn with_history(mut self, options: HistoryOptions) -> Self {
-        self.parts.params.history = Some(options);
+        self.params().history = Some(options);
         self
     }
 

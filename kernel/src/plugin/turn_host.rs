@@ -120,7 +120,7 @@ impl<A: Adapter> Host for RustHost<'_, A> {
             Dispatch::Prepared(_) => Form::Prepared,
         });
         let context = turn.ctx.as_deref().map(head);
-        Ok(Resolved { params: std::mem::take(&mut turn.params), context, form })
+        Ok(Resolved { params: turn.params.take().unwrap_or_default(), context, form })
     }
 
     async fn on_admitted(

@@ -12,7 +12,6 @@ use crate::{
     },
 };
 
-/// `cfg` is read only if the facts have no route.
 pub(super) fn complete(
     mut facts: TurnFacts,
     turn: &TurnParams,

@@ -30,7 +30,7 @@ pub struct Ingested {
 /// The data of a turn. Its context and callbacks stay with the host.
 pub struct Resolved {
     /// The turn's data parameters.
-    pub params: TurnParams,
+    pub params: Box<TurnParams>,
     /// Present if the turn brought a context.
     pub context: Option<ContextHead>,
     /// Absent if the turn brought neither a delivery nor a dispatch.

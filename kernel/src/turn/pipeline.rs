@@ -5,7 +5,7 @@ use tokio_util::sync::CancellationToken;
 use tracing::{Instrument, Span};
 
 use super::{
-    Form, Host, Ingested, facts,
+    Form, Host, Ingested, Resolved,
     gates::{self, Circumstances},
     history::{self, History},
     plan::{self, Plan},
@@ -63,7 +63,9 @@ pub enum Entry {
 
 /// Runs a turn.
 pub async fn run(runtime: &Runtime, host: &mut impl Host, call: Call, entry: Entry) -> Outcome {
-    Pipeline::new(runtime, host, call).drive(entry).await
+    let mut pipeline = Pipeline::new(runtime, host, call);
+    pipeline.drive(entry).await;
+    pipeline.outcome
 }
 
 /// Why a turn skips to `finalize`.
@@ -101,17 +103,12 @@ impl<'a, H: Host> Pipeline<'a, H> {
         Self { runtime, host, call, progress, history: None, outcome }
     }
 
-    async fn drive(mut self, entry: Entry) -> Outcome {
+    async fn drive(&mut self, entry: Entry) {
         let RunParams { channel, account_id, .. } = &self.call.params;
         let span = tracing::info_span!("turn", channel, account_id);
-        async {
-            // Every exit, refusals and errors included, passes through finalize.
-            let stop = self.stages(entry).await.err();
-            self.finalize(stop).await;
-        }
-        .instrument(span)
-        .await;
-        self.outcome
+        // Every exit, refusals and errors included, passes through finalize.
+        let stop = std::pin::pin!(self.stages(entry)).instrument(span.clone()).await.err();
+        self.finalize(stop).instrument(span).await;
     }
 
     async fn stages(&mut self, entry: Entry) -> Result<(), Stop> {
@@ -119,19 +116,24 @@ impl<'a, H: Host> Pipeline<'a, H> {
         let until_dispatch = async {
             let mut plan = match entry {
                 Entry::Adapter => self.admit().await?,
-                Entry::Standalone => self.join().await?,
+                // Its first stage is the one that reports a bad turn.
+                Entry::Standalone => self.join().await.inspect_err(|stop| {
+                    if matches!(stop, Stop::Failed(_)) {
+                        self.enter(Stage::Record);
+                    }
+                })?,
             };
             let span = self.enter(Stage::Record);
             self.record(&mut plan).instrument(span).await?;
             Ok::<_, Stop>(plan)
         };
-        let plan = unless_aborted(abort.as_ref(), until_dispatch).await??;
+        let plan = unless_aborted(abort.as_ref(), std::pin::pin!(until_dispatch)).await??;
         // The dispatcher watches for an abort itself, since it has typing to stop.
         let span = self.enter(Stage::Dispatch);
         Ok(self.dispatch(&plan).instrument(span).await?)
     }
 
-    async fn admit(&mut self) -> Result<Plan, Stop> {
+    async fn admit(&mut self) -> Result<Box<Plan>, Stop> {
         let span = self.enter(Stage::Ingest);
         let mut event = self.ingest().instrument(span).await?;
         let span = self.enter(Stage::Classify);
@@ -148,7 +150,7 @@ impl<'a, H: Host> Pipeline<'a, H> {
     }
 
     /// Takes a turn that the caller resolved and vouches for: no gate applies, and no stage is logged.
-    async fn join(&mut self) -> Result<Plan, Stop> {
+    async fn join(&mut self) -> Result<Box<Plan>, Stop> {
         self.runtime.check_open()?;
         let (mut plan, admission) = self.resolve(None).await?;
         self.pass(admission);
@@ -200,7 +202,7 @@ impl<'a, H: Host> Pipeline<'a, H> {
     async fn resolve(
         &mut self,
         event: Option<&Ingested>,
-    ) -> Result<(Plan, ChannelTurnAdmission), Stop> {
+    ) -> Result<(Box<Plan>, ChannelTurnAdmission), Stop> {
         let mut plan = self.plan(event).await?;
         let preflight = event.map(|event| &event.preflight);
         let options = plan.params.history.as_ref().or_else(|| preflight?.history.as_ref());
@@ -225,17 +227,13 @@ impl<'a, H: Host> Pipeline<'a, H> {
         Err(Stop::Refused(admission))
     }
 
-    async fn plan(&mut self, event: Option<&Ingested>) -> Result<Plan> {
-        let mut turn = self.host.resolve(event).await?;
-        let mut facts = None;
-        if let Some(given) = turn.params.facts.take() {
-            let cfg = if given.route.is_none() { Some(self.host.config().await?) } else { None };
-            let call = &self.call.params;
-            facts = Some(facts::complete(given, &turn.params, call, event, cfg.as_deref())?);
-        }
-        let from_facts = turn.context.is_none();
-        let plan =
-            Plan { params: turn.params, facts, context: turn.context, from_facts, form: turn.form };
+    async fn plan(&mut self, event: Option<&Ingested>) -> Result<Box<Plan>> {
+        let Resolved { params, context, form } = self.host.resolve(event).await?;
+        let from_facts = context.is_none();
+        let mut plan = Box::new(Plan { params, facts: None, context, from_facts, form });
+        let needs_route = plan.params.facts.as_ref().is_some_and(|facts| facts.route.is_none());
+        let cfg = if needs_route { Some(self.host.config().await?) } else { None };
+        plan.complete_facts(&self.call.params, event, cfg.as_deref())?;
         self.progress.learn(&plan);
         self.outcome.route_session_key = plan.route_session_key().map(str::to_owned);
         Ok(plan)

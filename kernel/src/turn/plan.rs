@@ -2,19 +2,19 @@
 
 use serde_json::json;
 
-use super::{ContextHead, Form};
+use super::{ContextHead, Form, Ingested, facts};
 use crate::{
     error::{Error, Result},
     routing::account_slug,
     types::{
-        BuildContextParams, ConversationKind, DeliveryTarget, LastRouteUpdate, RecordSessionParams,
-        ThreadId, TurnParams,
+        BuildContextParams, ConversationKind, DeliveryTarget, GatewayConfig, LastRouteUpdate,
+        RecordSessionParams, RunParams, ThreadId, TurnParams,
     },
 };
 
 /// A resolved turn whose facts, if it has any, are complete.
 pub(super) struct Plan {
-    pub params: TurnParams,
+    pub params: Box<TurnParams>,
     pub facts: Option<BuildContextParams>,
     /// Absent until `assemble` if the turn brought no context.
     pub context: Option<ContextHead>,
@@ -24,6 +24,22 @@ pub(super) struct Plan {
 }
 
 impl Plan {
+    /// `cfg` is read only if the facts have no route.
+    pub fn complete_facts(
+        &mut self,
+        call: &RunParams,
+        event: Option<&Ingested>,
+        cfg: Option<&GatewayConfig>,
+    ) -> Result<()> {
+        let Some(mut given) = self.params.facts.take() else { return Ok(()) };
+        if event.is_none() && !self.from_facts {
+            // The text is in the context already, and there is no input to take it from.
+            given.message.get_or_insert_default().raw_body.get_or_insert_default();
+        }
+        self.facts = Some(facts::complete(given, &self.params, call, event, cfg)?);
+        Ok(())
+    }
+
     /// Checks that an admitted turn has all that the later stages need.
     pub fn check_runnable(&self) -> Result<()> {
         if self.facts.is_none() && self.context.is_none() {

@@ -30,7 +30,7 @@ pub struct ReplyHooks {
 
 /// Decodes each part on its own, so that an error has the path that the plugin knows.
 pub fn decode_setup(json: &str) -> Result<ReplySetup> {
-    let parts: HashMap<&str, &RawValue> = decode("", json)?;
+    let parts: HashMap<String, Box<RawValue>> = decode("", json)?;
     let part = |name: &str| parts.get(name).map_or("null", |json| json.get());
     Ok(ReplySetup {
         chat_type: decode("ctx.ChatType", part("chatType"))?,

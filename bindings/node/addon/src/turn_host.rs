@@ -138,7 +138,7 @@ impl Host for JsHost {
         self.check_params()?;
         let Described(params, beside) = self.bridge.call("resolve", "", ()).await?;
         (self.has_history_map, self.has_config) = (beside.history_map, beside.config);
-        let params: TurnParams = decode("", params.get())?;
+        let params: Box<TurnParams> = decode("", params.get())?;
         Ok(Resolved { params, context: beside.context, form: beside.form })
     }
 

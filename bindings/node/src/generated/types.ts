@@ -1449,7 +1449,7 @@ export interface UntrustedContextEntry {
   /** A name for its shape. */
   type?: string | undefined;
   /** The data. */
-  payload?: unknown;
+  payload: unknown;
 }
 
 /** Context that comes with a message. */
