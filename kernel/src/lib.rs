@@ -13,6 +13,7 @@ mod abort;
 mod chunk;
 mod context;
 mod conveniences;
+mod envelope;
 mod error;
 #[rustfmt::skip]
 mod generated;
@@ -47,6 +48,7 @@ pub mod types {
 pub mod host {
     pub use crate::{
         context::{SANITIZED_KEYS, flatten},
+        envelope::envelope_header,
         limits::{MAX_TEXT_BYTES, check_text},
         reply::{
             CONTENT_KEYS, Deliveries, Prefix, REPLY_BUFFER, Reply, ReplyHost, ReplySetup, Rewrite,

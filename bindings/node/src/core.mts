@@ -4,6 +4,9 @@ export {
   chunkText,
   createNoopChannelTurnDeliveryAdapter,
   createPluginRuntime,
+  dispatchInboundDirectDmWithRuntime,
+  dispatchInboundReplyWithBase,
+  recordInboundSessionAndDispatchReply,
   runInboundReplyTurn,
   TurnkitError,
 } from "./core.js";

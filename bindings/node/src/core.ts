@@ -1,4 +1,6 @@
 // `turnkit/plugin-sdk/core`. Its values are listed in core.mts and schema/entry-points.json too.
+export * from "./compat/direct-dm.js";
+export * from "./compat/reply-dispatch.js";
 export type { AgentContext, BuiltChannelTurnContext } from "./context.js";
 export { TurnkitError } from "./error.js";
 export type * from "./generated/types.js";

@@ -5,7 +5,7 @@ use crate::{
     types::{ConversationKind, FinalizedMsgContext},
 };
 
-pub(super) fn conversation_kind(chat_type: &str) -> Option<ConversationKind> {
+pub(crate) fn conversation_kind(chat_type: &str) -> Option<ConversationKind> {
     use ConversationKind::{Channel, Direct, Group};
     [("direct", Direct), ("dm", Direct), ("group", Group), ("channel", Channel)]
         .into_iter()

@@ -8,7 +8,7 @@ mod sanitize;
 
 pub use finalize::{SANITIZED_KEYS, finalize_context};
 pub use flatten::flatten;
-pub(crate) use label::conversation_label;
+pub(crate) use label::{conversation_kind, conversation_label};
 pub(crate) use sanitize::sanitize;
 
 use crate::{

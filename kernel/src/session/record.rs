@@ -11,6 +11,7 @@ use super::{
     route::{Route, thread_value},
 };
 use crate::{
+    context::{conversation_kind, conversation_label},
     error::{Error, Result},
     routing::fold,
     text::non_blank,
@@ -130,14 +131,15 @@ fn identify(entry: &mut Entry) {
 fn origin(ctx: &FinalizedMsgContext) -> Entry {
     let trimmed = |text: &Option<String>| non_blank(text.as_deref()).map(str::to_owned);
     let folded = |text: &Option<String>| fold(text.as_deref()?);
+    let kind = ctx.chat_type.as_deref().and_then(conversation_kind);
     let texts = [
-        ("label", crate::context::conversation_label(ctx)),
+        ("label", conversation_label(ctx)),
         (
             "provider",
             [&ctx.originating_channel, &ctx.surface, &ctx.provider].into_iter().find_map(folded),
         ),
         ("surface", folded(&ctx.surface)),
-        ("chatType", folded(&ctx.chat_type)),
+        ("chatType", kind.map(|kind| kind.to_string())),
         ("from", trimmed(&ctx.from)),
         ("to", trimmed(if ctx.originating_to.is_some() { &ctx.originating_to } else { &ctx.to })),
         ("nativeChannelId", trimmed(&ctx.native_channel_id)),

@@ -53,6 +53,12 @@ pub fn chunk_text(text: String, options: String) -> napi::Result<Vec<String>, St
     export(|| turnkit::chunk_text(&text, &decode("options", &options)?))
 }
 
+/// Gives the header of a direct message. A time that is not known is NaN.
+#[napi]
+pub fn envelope_header(channel: String, from: String, timestamp: f64, previous: f64) -> String {
+    host::envelope_header(&channel, &from, timestamp, previous)
+}
+
 /// Gives the response prefix's context after the agent chose a model.
 #[napi]
 pub fn select_model(context: String, selection: String) -> napi::Result<String, String> {

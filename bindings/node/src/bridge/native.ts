@@ -26,6 +26,7 @@ interface Addon {
   checkText(path: string, text: string): void;
   resolveAgentRoute(cfg: string, params: string): string;
   chunkText(text: string, options: string): string[];
+  envelopeHeader(channel: string, from: string, timestamp: number, previousTimestamp: number): string;
   selectModel(context: string, selection: string): string;
 }
 
