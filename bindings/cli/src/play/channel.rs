@@ -1,0 +1,48 @@
+//! The channel plugin behind `chat` and `replay`.
+
+use turnkit::{Adapter, Delivery, Event, HookResult, Turn, TurnInfo, TurnResult, types::*};
+
+use super::{Draft, Message};
+
+pub struct Terminal(pub(super) Draft);
+
+impl Adapter for Terminal {
+    type Raw = Message;
+
+    async fn ingest(&self, raw: &Message, _: &TurnInfo) -> HookResult<Option<NormalizedTurnInput>> {
+        let id = self.0.edit(|report| report.id.clone());
+        Ok(Some(NormalizedTurnInput::new(id, &*raw.text)))
+    }
+
+    async fn resolve_turn(&self, event: Event<'_, Message>) -> HookResult<Turn> {
+        let draft = self.0.clone();
+        let delivery = Delivery::new(move |reply, _| {
+            draft.edit(|report| report.replies.extend(reply.text));
+            async { Ok(()) }
+        });
+        Ok(Turn::new(facts(event.raw), delivery))
+    }
+
+    async fn on_finalize(&self, result: &TurnResult, _: &Message, _: &TurnInfo) -> HookResult {
+        self.0.edit(|report| report.finish(result));
+        Ok(())
+    }
+}
+
+fn facts(message: &Message) -> TurnFacts {
+    let sender = SenderFacts::default()
+        .with_id(&*message.sender)
+        .with_is_bot(message.bot)
+        .with_is_self(message.own);
+    let mut conversation = match &message.room {
+        Some(room) => ConversationFacts::new(ConversationKind::Group, &**room),
+        None => ConversationFacts::new(ConversationKind::Direct, &*message.sender),
+    };
+    conversation.thread_id = message.thread.clone().map(Into::into);
+    let decision = if message.denied { DmDecision::Deny } else { DmDecision::Allow };
+    let access = AccessFacts::default()
+        .with_dm(DmAccessFacts::new(decision))
+        .with_group(GroupAccessFacts::new(GroupPolicy::Open, true, !message.denied))
+        .with_mentions(MentionFacts::new(true, message.mentions_bot()).with_require_mention(true));
+    TurnFacts::new(sender, conversation).with_access(access)
+}
