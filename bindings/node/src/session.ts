@@ -1,6 +1,6 @@
 import { encoder } from "./bridge/encode.js";
 import type { Kernel } from "./bridge/native.js";
-import { Operation } from "./bridge/operation.js";
+import { Operation, unawaited } from "./bridge/operation.js";
 import { encodeContextAddresses } from "./context.js";
 import type {
   FinalizedMsgContext,
@@ -50,7 +50,7 @@ export async function recordInboundSession(kernel: Kernel, params: RecordInbound
   const write = new Operation<boolean>().run(() => kernel.startRecord(json, ctx));
   // The write's error is the one to report, whatever `onRecordError` does.
   const task = write.then(undefined, (error) => params.onRecordError?.(error)).then(nothing, nothing);
-  params?.trackSessionMetaTask?.(task);
+  unawaited(params?.trackSessionMetaTask?.(task));
   await task;
   if (await write) {
     const pin = params.updateLastRoute?.mainDmOwnerPin;

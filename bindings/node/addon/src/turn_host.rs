@@ -28,7 +28,6 @@ impl TurnHooks {
     const CLASSIFY: u32 = 2;
     const PREFLIGHT: u32 = 4;
     const ON_ADMITTED: u32 = 8;
-    const ON_FINALIZE: u32 = 16;
 
     fn has(self, hook: u32) -> bool {
         self.0 & hook != 0
@@ -150,12 +149,7 @@ impl Host for JsHost {
     }
 
     async fn finalize(&mut self, outcome: &Outcome) -> Result<()> {
-        let outcome = WireOutcome::from(outcome);
-        if !self.hooks.has(TurnHooks::ON_FINALIZE) {
-            self.bridge.notify("finalize", outcome);
-            return Ok(());
-        }
-        self.bridge.call("finalize", "", outcome).await
+        self.bridge.call("finalize", "", WireOutcome::from(outcome)).await
     }
 
     async fn config(&mut self) -> Result<Arc<GatewayConfig>> {

@@ -44,6 +44,12 @@ export function done(result: unknown): Answer | Promise<Answer> {
   return after(result, () => undefined);
 }
 
+/** For a hook that is not waited for. If it is asynchronous and rejects, that must not end the process. */
+export function unawaited<T>(result: T): T {
+  if (result instanceof Promise) result.catch(() => {});
+  return result;
+}
+
 export class Operation<T = unknown> {
   #id = 0;
   #handle: Handler;
@@ -91,7 +97,7 @@ export class Operation<T = unknown> {
     if (this.#isStepping) return;
     this.#isStepping = true;
     for (let next = this.#steps.shift(); next && !this.#hasEnded; next = this.#steps.shift()) {
-      const json = next();
+      const json = this.#attempt(next);
       let parks = false;
       if (json !== null) {
         for (const message of JSON.parse(json) as Message[]) {
@@ -102,6 +108,17 @@ export class Operation<T = unknown> {
       this.#setParked(parks);
     }
     this.#isStepping = false;
+  }
+
+  /** A step fails only if V8 cannot make its answer. Nobody is there to catch that but the caller. */
+  #attempt(step: Step): string | null {
+    try {
+      return step();
+    } catch (error) {
+      native.discard(this.#id);
+      this.#end(this.#reject, error);
+      return null;
+    }
   }
 
   #receive([call, name, argument]: Message): void {

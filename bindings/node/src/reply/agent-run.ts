@@ -1,7 +1,7 @@
 // Runs the agent, or a host's own dispatcher in its place, and queues what it says.
 import { encoder } from "../bridge/encode.js";
 import { callNative, native } from "../bridge/native.js";
-import type { Answer } from "../bridge/operation.js";
+import { type Answer, unawaited } from "../bridge/operation.js";
 import type { AgentContext } from "../context.js";
 import type { ModelSelection, ReplyKind, ReplyPayload, ResponsePrefixContext } from "../generated/types.js";
 import type { DispatchParts } from "./dispatch.js";
@@ -98,7 +98,9 @@ export class AgentRun {
   }
 
   encodePrefixContext(): string {
-    return encodePrefixContext(this.#parts.options?.responsePrefixContextProvider?.() ?? this.#prefixContext);
+    return encodePrefixContext(
+      unawaited(this.#parts.options?.responsePrefixContextProvider?.()) ?? this.#prefixContext,
+    );
   }
 
   #push(kind: ReplyKind, payload: ReplyPayload, settle?: Queued["settle"]): Promise<void> {
@@ -108,7 +110,7 @@ export class AgentRun {
   #selectModel(selection: ModelSelection): void {
     const [context, chosen] = [encodePrefixContext(this.#prefixContext), encodeSelection(selection, "onModelSelected")];
     this.#prefixContext = JSON.parse(callNative(() => native.selectModel(context, chosen)));
-    this.#parts.replyOptions?.onModelSelected?.(selection);
+    unawaited(this.#parts.replyOptions?.onModelSelected?.(selection));
   }
 
   async #replyStarted(): Promise<void> {

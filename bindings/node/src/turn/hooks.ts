@@ -35,7 +35,7 @@ interface WireOutcome {
 }
 
 /** The bits of the addon's `TurnHooks`. */
-const [LOG, CLASSIFY, PREFLIGHT, ON_ADMITTED, ON_FINALIZE] = [1, 2, 4, 8, 16];
+const [LOG, CLASSIFY, PREFLIGHT, ON_ADMITTED] = [1, 2, 4, 8];
 
 export class TurnHooks {
   readonly operation: Operation = new Operation((name, argument) => this.#handle(name, argument));
@@ -73,8 +73,7 @@ export class TurnHooks {
       (wantsLog(listener) ? LOG : 0) |
       (adapter?.classify ? CLASSIFY : 0) |
       (adapter?.preflight ? PREFLIGHT : 0) |
-      (adapter?.onAdmitted ? ON_ADMITTED : 0) |
-      (adapter?.onFinalize ? ON_FINALIZE : 0)
+      (adapter?.onAdmitted ? ON_ADMITTED : 0)
     );
   }
 

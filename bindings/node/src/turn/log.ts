@@ -1,5 +1,6 @@
 // Hands a turn's log events to its callback and to `diagnostics_channel`.
 import { channel } from "node:diagnostics_channel";
+import { unawaited } from "../bridge/operation.js";
 import type { ChannelTurnLogEvent } from "./types.js";
 
 /** Its messages are `{ event, turn }`; `turn` is an opaque object, the same for all the events of one turn. */
@@ -15,6 +16,5 @@ export function wantsLog(listener: Listener): boolean {
 
 export function emit(listener: Listener, event: ChannelTurnLogEvent, turn: object): void {
   if (stages.hasSubscribers) stages.publish({ event, turn });
-  // An asynchronous `log` that rejects must not end the process.
-  Promise.resolve(listener.log?.(event)).catch(() => {});
+  unawaited(listener.log?.(event));
 }

@@ -24,7 +24,9 @@ async function start(
   const hooks = new TurnHooks(call, defaults);
   let json = '{"channel":""}';
   let signal: AbortSignal | undefined;
+  let present = 0;
   try {
+    present = hooks.present();
     json = encodeRunParams(params);
     if (params.abortSignal != null && typeof params.abortSignal.addEventListener !== "function") {
       throw invalid("abortSignal", "expected an AbortSignal");
@@ -33,7 +35,6 @@ async function start(
   } catch (error) {
     hooks.badCall = { error };
   }
-  const present = hooks.present();
   await hooks.operation.run(
     () => kernel.startTurn(json, present, call.adapter === undefined, signal !== undefined),
     signal && (() => hooks.abort.follow(signal, () => hooks.operation.abort())),
