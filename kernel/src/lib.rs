@@ -34,6 +34,7 @@ pub use plugin::{
     Adapter, AgentTurn, Assembled, Delivery, Event, HistoryMap, Prepared, Replies, RunOptions,
     Turn, TurnInfo, TurnResult, Typing,
 };
+pub use plugin::{CONTRACT_VERSION, Plugin, RunningPlugin};
 pub use routing::resolve_agent_route;
 pub use runtime::{Runtime, RuntimeBuilder};
 pub use tokio_util::sync::CancellationToken;

@@ -20,7 +20,13 @@ use crate::{
 
 /// The kernel, with its agent and its store. Clones are cheap and share both.
 #[derive(Clone)]
-pub struct Runtime(Arc<Shared>);
+pub struct Runtime(Arc<Shared>, Holder);
+
+#[derive(Clone, Copy, PartialEq)]
+enum Holder {
+    Host,
+    Plugin,
+}
 
 struct Shared {
     options: RuntimeOptions,
@@ -87,7 +93,7 @@ impl RuntimeBuilder {
     /// Creates the runtime. It does no I/O, and needs no tokio runtime yet.
     pub fn build(self) -> Runtime {
         let store = StoreHandle::new(self.options.store.clone());
-        Runtime(Arc::new(Shared {
+        let shared = Shared {
             options: self.options,
             agent: self.agent,
             cfg: Arc::new(self.cfg),
@@ -95,7 +101,8 @@ impl RuntimeBuilder {
             store,
             bot_loops: Mutex::default(),
             closed: AtomicBool::new(false),
-        }))
+        };
+        Runtime(Arc::new(shared), Holder::Host)
     }
 }
 
@@ -129,7 +136,13 @@ impl Runtime {
     }
 
     /// Commits what is queued and closes the store. Later turns fail with the code `closed`.
+    ///
+    /// Only the host closes a runtime: on the handle that a [`Plugin`](crate::Plugin) was started
+    /// with, this does nothing.
     pub async fn close(&self) {
+        if self.1 == Holder::Plugin {
+            return tracing::warn!("a plugin cannot close its host's runtime");
+        }
         self.0.closed.store(true, Ordering::Relaxed);
         self.0.store.close().await;
     }
@@ -142,6 +155,11 @@ impl Runtime {
     #[doc(hidden)]
     pub fn sessions(&self) -> &Sessions {
         &self.0.sessions
+    }
+
+    /// A handle for a plugin.
+    pub(crate) fn lend(&self) -> Self {
+        Self(self.0.clone(), Holder::Plugin)
     }
 
     pub(crate) fn check_open(&self) -> Result<()> {

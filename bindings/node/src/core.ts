@@ -4,6 +4,7 @@ export * from "./compat/reply-dispatch.js";
 export type { AgentContext, BuiltChannelTurnContext } from "./context.js";
 export { TurnkitError } from "./error.js";
 export type * from "./generated/types.js";
+export type { Plugin, RunningPlugin } from "./plugin.js";
 export { chunkText } from "./reply/chunk.js";
 export { createNoopChannelTurnDeliveryAdapter } from "./reply/delivery.js";
 export type * from "./reply/types.js";

@@ -13,6 +13,7 @@ import type {
   RuntimeOptions,
   SessionEntry,
 } from "./generated/types.js";
+import type { Plugin, RunningPlugin } from "./plugin.js";
 import type { Agent, DispatchReplyParams } from "./reply/types.js";
 import type { RecordInboundSessionParams } from "./session.js";
 import type {
@@ -109,4 +110,9 @@ export interface PluginRuntime {
 export interface HostRuntime extends PluginRuntime {
   /** Commits what is queued and closes the store. Later turns fail with the code `closed`. */
   close(): Promise<void>;
+  /**
+   * Starts a plugin, with a runtime that it cannot close. One that needs a newer contract, or a
+   * feature that this kernel lacks, is refused with `contract-too-new` before its `start` is called.
+   */
+  start(plugin: Plugin): Promise<RunningPlugin>;
 }

@@ -4,6 +4,7 @@ import { Operation } from "./bridge/operation.js";
 import { buildContext, finalizeInboundContext } from "./context.js";
 import { requireFunction } from "./error.js";
 import type { DispatchResult, RuntimeOptions } from "./generated/types.js";
+import { startPlugin } from "./plugin.js";
 import { dispatchReply } from "./reply/standalone.js";
 import type { DispatchReplyParams } from "./reply/types.js";
 import { resolveAgentRoute } from "./routing.js";
@@ -35,7 +36,7 @@ export function createPluginRuntime(options?: PluginRuntimeOptions): HostRuntime
   const standalone = <T>(turn: ChannelTurnOptions): Promise<T> => runStandalone(kernel, defaults, turn);
   const dispatch = (params: DispatchReplyParams): Promise<DispatchResult> => dispatchReply(kernel, defaults, params);
   ownDispatchers.set(dispatch, defaults);
-  return {
+  const runtime: HostRuntime = {
     channel: {
       turn: {
         run: (params) => run(kernel, defaults, params),
@@ -52,7 +53,9 @@ export function createPluginRuntime(options?: PluginRuntimeOptions): HostRuntime
     close: async () => {
       await new Operation().run(() => kernel.startClose());
     },
+    start: (plugin) => startPlugin(kernel, runtime, plugin),
   };
+  return runtime;
 }
 
 /** Keeps bot loops and pending history in memory for the turns that have no runtime. */

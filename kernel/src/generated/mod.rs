@@ -4873,6 +4873,8 @@ pub enum ErrorCode {
     InvalidInput,
     /// An input is past a stated limit.
     LimitExceeded,
+    /// A plugin needs a newer contract, or a feature, that this kernel lacks. It was not started.
+    ContractTooNew,
     /// Neither the runtime nor the turn has an agent.
     NoAgent,
     /// A Rust hook returned an error, which this one wraps.
@@ -4905,6 +4907,7 @@ impl ErrorCode {
         match self {
             Self::InvalidInput => "invalid-input",
             Self::LimitExceeded => "limit-exceeded",
+            Self::ContractTooNew => "contract-too-new",
             Self::NoAgent => "no-agent",
             Self::HookFailed => "hook-failed",
             Self::HookPanicked => "hook-panicked",
@@ -4934,6 +4937,7 @@ impl std::str::FromStr for ErrorCode {
             match text {
                 "invalid-input" => Self::InvalidInput,
                 "limit-exceeded" => Self::LimitExceeded,
+                "contract-too-new" => Self::ContractTooNew,
                 "no-agent" => Self::NoAgent,
                 "hook-failed" => Self::HookFailed,
                 "hook-panicked" => Self::HookPanicked,
@@ -4977,7 +4981,7 @@ impl schemars::JsonSchema for ErrorCode {
 
     fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
         codec::schema(
-            r#"{"description":"The stable code of an error.","examples":["invalid-input","limit-exceeded","no-agent","hook-failed","hook-panicked","aborted","closed","store-failed","store-damaged","store-too-new","import-failed","no-addon","internal"],"type":"string"}"#,
+            r#"{"description":"The stable code of an error.","examples":["invalid-input","limit-exceeded","contract-too-new","no-agent","hook-failed","hook-panicked","aborted","closed","store-failed","store-damaged","store-too-new","import-failed","no-addon","internal"],"type":"string"}"#,
             &[],
         )
     }
@@ -8646,6 +8650,110 @@ impl schemars::JsonSchema for StageLog {
                 generator.subschema_for::<StageEvent>(),
                 generator.subschema_for::<AdmissionKind>(),
             ],
+        )
+    }
+}
+
+/// A plugin's name, and what it needs of the kernel.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct PluginManifest {
+    /// The plugin's name, usually its channel's id, such as `irc`.
+    pub id: String,
+    /// The oldest version of the contract that it works with, counted from 1. An older kernel refuses it.
+    pub contract_version: u64,
+    /// What it relies on, so that a kernel that refuses it can say what is missing. Version 1 has `turns`,
+    /// `sessions`, `routing`, `history`, `inbox` and `outbox`.
+    pub features: Option<Vec<String>>,
+}
+
+impl PluginManifest {
+    /// Creates one from the required fields.
+    pub fn new(id: impl Into<String>, contract_version: u64) -> Self {
+        Self {
+            id: id.into(),
+            contract_version,
+            features: None,
+        }
+    }
+
+    /// Sets [`features`](Self::features).
+    #[must_use]
+    pub fn with_features(mut self, value: impl Into<Vec<String>>) -> Self {
+        self.features = Some(value.into());
+        self
+    }
+}
+
+impl serde::Serialize for PluginManifest {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        codec::write_object(serializer, self)
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for PluginManifest {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        codec::read_struct(
+            deserializer,
+            "PluginManifest",
+            &["id", "contractVersion", "features"],
+        )
+    }
+}
+
+impl codec::Object for PluginManifest {
+    fn read<'de, A: serde::de::MapAccess<'de>>(mut map: A) -> Result<Self, A::Error> {
+        let mut id = None;
+        let mut contract_version = None;
+        let mut features = None;
+        while let Some(key) = codec::next_key(&mut map)? {
+            match &*key {
+                "id" => id = Some(codec::field(&mut map, &key)?),
+                "contractVersion" => {
+                    contract_version = Some(
+                        codec::field_with(&mut map, &key, codec::integer())?,
+                    );
+                }
+                "features" => {
+                    features = codec::field_with(
+                        &mut map,
+                        &key,
+                        codec::nullable(codec::list(codec::plain())),
+                    )?;
+                }
+                _ => codec::skip(&mut map)?,
+            }
+        }
+        Ok(Self {
+            id: codec::required(id, "id")?,
+            contract_version: codec::required(contract_version, "contractVersion")?,
+            features,
+        })
+    }
+
+    fn write<M: serde::ser::SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
+        map.serialize_entry("id", &self.id)?;
+        map.serialize_entry("contractVersion", &self.contract_version)?;
+        codec::write_optional(map, "features", &self.features)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for PluginManifest {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "PluginManifest".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"A plugin's name, and what it needs of the kernel.","properties":{"contractVersion":{"description":"The oldest version of the contract that it works with, counted from 1. An older kernel refuses it.","minimum":0,"type":"integer"},"features":{"description":"What it relies on, so that a kernel that refuses it can say what is missing. Version 1 has `turns`, `sessions`, `routing`, `history`, `inbox` and `outbox`.","items":{"type":"string"},"type":"array"},"id":{"description":"The plugin's name, usually its channel's id, such as `irc`.","type":"string"}},"required":["id","contractVersion"],"type":"object"}"#,
+            &[],
         )
     }
 }

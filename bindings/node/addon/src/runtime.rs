@@ -32,6 +32,12 @@ impl Kernel {
         })
     }
 
+    /// Refuses a plugin, given its `PluginManifest`, that this kernel cannot run.
+    #[napi]
+    pub fn check_plugin(&self, manifest: String) -> napi::Result<(), String> {
+        export(|| self.runtime.check_plugin(&decode("", &manifest)?))
+    }
+
     /// Builds a context. Unless `finalize` is set, it is left open for `extra` to overwrite.
     #[napi]
     pub fn build_context(&self, facts: String, finalize: bool) -> napi::Result<String, String> {

@@ -6,6 +6,7 @@ import type { ChannelEventClass } from "../generated/types.js";
 
 /** A kernel runtime. Each `start` method gives the id of an operation. */
 export interface Kernel {
+  checkPlugin(manifest: string): void;
   buildContext(facts: string, finalize: boolean): string;
   startTurn(params: string, hooks: number, standalone: boolean, abortable: boolean): number;
   startDispatch(setup: string, hooks: string): number;

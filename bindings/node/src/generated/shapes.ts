@@ -554,6 +554,14 @@ export const shapes = {
       preview: { kind: "scalar", types: ["string"] },
     },
   },
+  PluginManifest: {
+    kind: "object",
+    fields: {
+      id: { kind: "scalar", types: ["string"] },
+      contractVersion: { kind: "scalar", types: ["number"] },
+      features: { kind: "list", items: { kind: "scalar", types: ["string"] } },
+    },
+  },
   ReplyPayload: {
     kind: "object",
     fields: {

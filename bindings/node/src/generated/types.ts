@@ -568,6 +568,8 @@ export type ErrorCode =
   | "invalid-input"
   /** An input is past a stated limit. */
   | "limit-exceeded"
+  /** A plugin needs a newer contract, or a feature, that this kernel lacks. It was not started. */
+  | "contract-too-new"
   /** Neither the runtime nor the turn has an agent. */
   | "no-agent"
   /** A Rust hook returned an error, which this one wraps. */
@@ -1028,6 +1030,19 @@ export interface StageLog {
   error?: string | undefined;
   /** The message's `preview`, once known. */
   preview?: string | undefined;
+}
+
+/** A plugin's name, and what it needs of the kernel. */
+export interface PluginManifest {
+  /** The plugin's name, usually its channel's id, such as `irc`. */
+  id: string;
+  /** The oldest version of the contract that it works with, counted from 1. An older kernel refuses it. */
+  contractVersion: number;
+  /**
+   * What it relies on, so that a kernel that refuses it can say what is missing. Version 1 has `turns`,
+   * `sessions`, `routing`, `history`, `inbox` and `outbox`.
+   */
+  features?: readonly string[] | null | undefined;
 }
 
 /** One reply of the agent. Keys that are not listed pass through to `deliver`. */
