@@ -24,6 +24,8 @@ mod routing;
 mod runtime;
 mod session;
 mod store;
+#[cfg(any(feature = "testing", all(test, feature = "sqlite")))]
+pub mod testing;
 mod text;
 mod turn;
 

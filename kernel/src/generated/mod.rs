@@ -12567,6 +12567,297 @@ impl schemars::JsonSchema for SupplementalContextFacts {
     }
 }
 
+/// What should become of one of a platform's events. With neither field, it should get no reply.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct ConformanceExpectation {
+    /// Where its reply must go, as the adapter names the place to the check's `send`.
+    pub reply_to: Option<String>,
+    /// It is the bot's own message, which must never be answered.
+    pub from_self: Option<bool>,
+}
+
+impl ConformanceExpectation {
+    /// Creates one with no field set.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets [`reply_to`](Self::reply_to).
+    #[must_use]
+    pub fn with_reply_to(mut self, value: impl Into<String>) -> Self {
+        self.reply_to = Some(value.into());
+        self
+    }
+
+    /// Sets [`from_self`](Self::from_self).
+    #[must_use]
+    pub fn with_from_self(mut self, value: impl Into<bool>) -> Self {
+        self.from_self = Some(value.into());
+        self
+    }
+}
+
+impl serde::Serialize for ConformanceExpectation {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        codec::write_object(serializer, self)
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for ConformanceExpectation {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        codec::read_struct(
+            deserializer,
+            "ConformanceExpectation",
+            &["replyTo", "fromSelf"],
+        )
+    }
+}
+
+impl codec::Object for ConformanceExpectation {
+    fn read<'de, A: serde::de::MapAccess<'de>>(mut map: A) -> Result<Self, A::Error> {
+        let mut reply_to = None;
+        let mut from_self = None;
+        while let Some(key) = codec::next_key(&mut map)? {
+            match &*key {
+                "replyTo" => reply_to = codec::field(&mut map, &key)?,
+                "fromSelf" => from_self = codec::field(&mut map, &key)?,
+                _ => codec::skip(&mut map)?,
+            }
+        }
+        Ok(Self { reply_to, from_self })
+    }
+
+    fn write<M: serde::ser::SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
+        codec::write_optional(map, "replyTo", &self.reply_to)?;
+        codec::write_optional(map, "fromSelf", &self.from_self)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for ConformanceExpectation {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "ConformanceExpectation".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"What should become of one of a platform's events. With neither field, it should get no reply.","properties":{"fromSelf":{"description":"It is the bot's own message, which must never be answered.","type":"boolean"},"replyTo":{"description":"Where its reply must go, as the adapter names the place to the check's `send`.","type":"string"}},"required":[],"type":"object"}"#,
+            &[],
+        )
+    }
+}
+
+/// A kind of mistake in an adapter.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ConformanceRule {
+    /// The events cannot show every mistake: they need replies to two conversations, one event from the bot
+    /// itself, and one text of 8 characters or more.
+    TooFewEvents,
+    /// A hook failed, or returned something that the kernel refused.
+    TurnFailed,
+    /// An event got another id after a restart, so a redelivery would not be recognised.
+    UnstableId,
+    /// Two events of one conversation got the same id.
+    ReusedId,
+    /// The bot's own message was dispatched.
+    AnswersItself,
+    /// An event that should be answered was not.
+    MissingReply,
+    /// An event that should be ignored was answered.
+    UnexpectedReply,
+    /// A reply went somewhere else than it should.
+    WrongConversation,
+    /// The text of a message or a reply was logged.
+    TextInLogs,
+    /// A value that the schema does not list.
+    Other(String),
+}
+
+impl ConformanceRule {
+    /// The value as JSON spells it.
+    pub fn as_str(&self) -> &str {
+        match self {
+            Self::TooFewEvents => "too-few-events",
+            Self::TurnFailed => "turn-failed",
+            Self::UnstableId => "unstable-id",
+            Self::ReusedId => "reused-id",
+            Self::AnswersItself => "answers-itself",
+            Self::MissingReply => "missing-reply",
+            Self::UnexpectedReply => "unexpected-reply",
+            Self::WrongConversation => "wrong-conversation",
+            Self::TextInLogs => "text-in-logs",
+            Self::Other(text) => text,
+        }
+    }
+}
+
+impl std::fmt::Display for ConformanceRule {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+impl std::str::FromStr for ConformanceRule {
+    type Err = std::convert::Infallible;
+    fn from_str(text: &str) -> Result<Self, std::convert::Infallible> {
+        Ok(
+            match text {
+                "too-few-events" => Self::TooFewEvents,
+                "turn-failed" => Self::TurnFailed,
+                "unstable-id" => Self::UnstableId,
+                "reused-id" => Self::ReusedId,
+                "answers-itself" => Self::AnswersItself,
+                "missing-reply" => Self::MissingReply,
+                "unexpected-reply" => Self::UnexpectedReply,
+                "wrong-conversation" => Self::WrongConversation,
+                "text-in-logs" => Self::TextInLogs,
+                _ => Self::Other(text.to_owned()),
+            },
+        )
+    }
+}
+
+impl serde::Serialize for ConformanceRule {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.as_str())
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for ConformanceRule {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        codec::text(deserializer)?.parse().map_err(serde::de::Error::custom)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for ConformanceRule {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "ConformanceRule".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"A kind of mistake in an adapter.","examples":["too-few-events","turn-failed","unstable-id","reused-id","answers-itself","missing-reply","unexpected-reply","wrong-conversation","text-in-logs"],"type":"string"}"#,
+            &[],
+        )
+    }
+}
+
+/// One mistake that the conformance check found.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ConformanceFinding {
+    /// The kind of mistake.
+    pub rule: ConformanceRule,
+    /// What happened, and how to mend it.
+    pub message: String,
+    /// The position of the event that showed it, from 0.
+    ///
+    /// Format: `uint64`.
+    pub event: Option<u64>,
+}
+
+impl ConformanceFinding {
+    /// Creates one from the required fields.
+    pub fn new(rule: impl Into<ConformanceRule>, message: impl Into<String>) -> Self {
+        Self {
+            rule: rule.into(),
+            message: message.into(),
+            event: None,
+        }
+    }
+
+    /// Sets [`event`](Self::event).
+    #[must_use]
+    pub fn with_event(mut self, value: u64) -> Self {
+        self.event = Some(value);
+        self
+    }
+}
+
+impl serde::Serialize for ConformanceFinding {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        codec::write_object(serializer, self)
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for ConformanceFinding {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        codec::read_struct(
+            deserializer,
+            "ConformanceFinding",
+            &["rule", "message", "event"],
+        )
+    }
+}
+
+impl codec::Object for ConformanceFinding {
+    fn read<'de, A: serde::de::MapAccess<'de>>(mut map: A) -> Result<Self, A::Error> {
+        let mut rule = None;
+        let mut message = None;
+        let mut event = None;
+        while let Some(key) = codec::next_key(&mut map)? {
+            match &*key {
+                "rule" => rule = Some(codec::field(&mut map, &key)?),
+                "message" => message = Some(codec::field(&mut map, &key)?),
+                "event" => {
+                    event = codec::field_with(
+                        &mut map,
+                        &key,
+                        codec::nullable(codec::integer()),
+                    )?;
+                }
+                _ => codec::skip(&mut map)?,
+            }
+        }
+        Ok(Self {
+            rule: codec::required(rule, "rule")?,
+            message: codec::required(message, "message")?,
+            event,
+        })
+    }
+
+    fn write<M: serde::ser::SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
+        map.serialize_entry("rule", &self.rule)?;
+        map.serialize_entry("message", &self.message)?;
+        codec::write_optional(map, "event", &self.event)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for ConformanceFinding {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "ConformanceFinding".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"One mistake that the conformance check found.","properties":{"event":{"description":"The position of the event that showed it, from 0.\n\nFormat: `uint64`.","minimum":0,"type":"integer"},"message":{"description":"What happened, and how to mend it.","type":"string"},"rule":{"$ref":0,"description":"The kind of mistake."}},"required":["rule","message"],"type":"object"}"#,
+            &[generator.subschema_for::<ConformanceRule>()],
+        )
+    }
+}
+
 /// The settings of a runtime.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]

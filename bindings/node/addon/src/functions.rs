@@ -68,3 +68,9 @@ pub fn select_model(context: String, selection: String) -> napi::Result<String, 
         encode(&context)
     })
 }
+
+/// Gives the findings of a conformance check's record.
+#[napi]
+pub fn judge_conformance(trial: String) -> napi::Result<String, String> {
+    export(|| encode(&turnkit::testing::judge(&decode("", &trial)?)))
+}

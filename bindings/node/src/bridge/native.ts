@@ -28,6 +28,7 @@ interface Addon {
   resolveAgentRoute(cfg: string, params: string): string;
   chunkText(text: string, options: string): string[];
   envelopeHeader(channel: string, from: string, timestamp: number, previousTimestamp: number): string;
+  judgeConformance(trial: string): string;
   selectModel(context: string, selection: string): string;
 }
 

@@ -822,6 +822,22 @@ export const shapes = {
       groupSystemPrompt: { kind: "scalar", types: ["string"] },
     },
   },
+  ConformanceExpectation: {
+    kind: "object",
+    fields: {
+      replyTo: { kind: "scalar", types: ["string"] },
+      fromSelf: { kind: "scalar", types: ["boolean"] },
+    },
+  },
+  ConformanceRule: { kind: "scalar", types: ["string"] },
+  ConformanceFinding: {
+    kind: "object",
+    fields: {
+      rule: { kind: "ref", name: "ConformanceRule" },
+      message: { kind: "scalar", types: ["string"] },
+      event: { kind: "scalar", types: ["number"] },
+    },
+  },
   RuntimeOptions: {
     kind: "object",
     fields: {

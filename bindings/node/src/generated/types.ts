@@ -1481,6 +1481,53 @@ export interface SupplementalContextFacts {
   groupSystemPrompt?: string | null | undefined;
 }
 
+/** What should become of one of a platform's events. With neither field, it should get no reply. */
+export interface ConformanceExpectation {
+  /** Where its reply must go, as the adapter names the place to the check's `send`. */
+  replyTo?: string | null | undefined;
+  /** It is the bot's own message, which must never be answered. */
+  fromSelf?: boolean | null | undefined;
+}
+
+/** A kind of mistake in an adapter. */
+export type ConformanceRule =
+  /**
+   * The events cannot show every mistake: they need replies to two conversations, one event from the bot
+   * itself, and one text of 8 characters or more.
+   */
+  | "too-few-events"
+  /** A hook failed, or returned something that the kernel refused. */
+  | "turn-failed"
+  /** An event got another id after a restart, so a redelivery would not be recognised. */
+  | "unstable-id"
+  /** Two events of one conversation got the same id. */
+  | "reused-id"
+  /** The bot's own message was dispatched. */
+  | "answers-itself"
+  /** An event that should be answered was not. */
+  | "missing-reply"
+  /** An event that should be ignored was answered. */
+  | "unexpected-reply"
+  /** A reply went somewhere else than it should. */
+  | "wrong-conversation"
+  /** The text of a message or a reply was logged. */
+  | "text-in-logs"
+  | (string & {});
+
+/** One mistake that the conformance check found. */
+export interface ConformanceFinding {
+  /** The kind of mistake. */
+  rule: ConformanceRule;
+  /** What happened, and how to mend it. */
+  message: string;
+  /**
+   * The position of the event that showed it, from 0.
+   *
+   * Format: `uint64`.
+   */
+  event?: number | undefined;
+}
+
 /** The settings of a runtime. */
 export interface RuntimeOptions {
   /**

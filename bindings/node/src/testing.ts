@@ -1,0 +1,13 @@
+// `turnkit/testing`. Its values are listed in testing.mts and schema/entry-points.json too.
+export type { ConformanceExpectation, ConformanceFinding, ConformanceRule } from "./generated/types.js";
+export { type ScriptedAgent, type ScriptStep, scriptedAgent } from "./testing/agent.js";
+export {
+  assertConformance,
+  type ConformanceEvent,
+  type ConformanceOptions,
+  type ConformancePlatform,
+  checkConformance,
+} from "./testing/conformance.js";
+export { type RecordingDelivery, recordingDelivery } from "./testing/delivery.js";
+export { directFacts, groupFacts, textAdapter } from "./testing/facts.js";
+export { createTestRuntime } from "./testing/runtime.js";

@@ -1,0 +1,11 @@
+import { createPluginRuntime } from "../runtime.js";
+import type { HostRuntime, PluginRuntimeOptions } from "../runtime-types.js";
+
+/** A throw-away runtime. Unless `options` say otherwise, its store is in memory and its agent answers `You said: …`. */
+export function createTestRuntime(options?: PluginRuntimeOptions): HostRuntime {
+  return createPluginRuntime({
+    ...options,
+    store: options?.store || ":memory:",
+    agent: options?.agent ?? ((ctx) => ({ text: `You said: ${ctx.BodyForAgent}` })),
+  });
+}
