@@ -70,10 +70,7 @@ fn render(target: &Target) -> Result<Generated> {
     let schemas = Schemas::load(&target.schema)?;
     let model = Model::build(&schemas, target)?;
     if model.types().next().is_none() {
-        return Err(Error::new(format!(
-            "{} defines no type: it has no `$defs`, and its root allows any value",
-            target.schema.display()
-        )));
+        return Err(Error::new(format!("{} defines no type", target.schema.display())));
     }
     let inputs: Vec<_> = schemas.paths().map(PathBuf::from).collect();
     let outputs: [(_, &dyn Fn() -> Result<String>); 4] = [

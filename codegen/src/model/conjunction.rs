@@ -208,10 +208,6 @@ impl<'a> Conjunction<'a> {
         (no_own_choice && (same_types || !self.choices.is_empty())).then_some((id, own))
     }
 
-    pub fn says_more_than_type(&self) -> bool {
-        !self.choices.is_empty() || self.schemas().any(is_shaping)
-    }
-
     /// Equal for two conjunctions that give the same type.
     pub fn key(&self) -> Vec<Location> {
         let telling = self.schemas().filter(|node| {

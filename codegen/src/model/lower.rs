@@ -170,6 +170,7 @@ impl Shape {
         match self {
             Self::Plain(Ty::Never) => Kind::Union(Union::default()),
             Self::Plain(Ty::Const(value)) => super::union::of_constant(value),
+            Self::Plain(ty) if !ty.checks().is_empty() => Kind::Newtype(ty),
             Self::Plain(ty) => Kind::Alias(ty),
             Self::Declared(kind) => kind,
         }

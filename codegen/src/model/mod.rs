@@ -104,7 +104,7 @@ pub(crate) enum Kind {
     Union(Union),
     Tuple(Tuple),
     Alias(Ty),
-    /// An alias that contains itself, which Rust cannot write as an alias.
+    /// What Rust cannot write as an alias, because it has checks or contains itself.
     Newtype(Ty),
 }
 
@@ -210,6 +210,15 @@ pub(crate) struct Tuple {
 }
 
 impl Ty {
+    /// The checks on this type and on its items, short of those inside named types.
+    pub fn checks(&self) -> Vec<&Check> {
+        match self {
+            Self::Checked(inner, own) => own.iter().chain(inner.checks()).collect(),
+            Self::List(inner) | Self::Map(inner) | Self::Nullable(inner) => inner.checks(),
+            _ => Vec::new(),
+        }
+    }
+
     /// The named type that this is, or is made of.
     pub fn mention(&self) -> Option<TypeId> {
         match self {

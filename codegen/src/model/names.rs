@@ -6,7 +6,7 @@ use std::path::Path;
 use heck::{ToPascalCase, ToSnakeCase};
 
 use super::Model;
-use super::conjunction::{Conjunction, Definitions};
+
 use crate::config::Target;
 use crate::error::{Error, Result};
 use crate::load::{Node, Schemas};
@@ -127,15 +127,7 @@ pub(super) fn definitions<'a>(
 ) -> Result<Vec<(String, Node<'a>)>> {
     let mut found = Vec::new();
     for root in schemas.roots() {
-        let conjunction = Conjunction::of([root.clone()], &Definitions::new());
-        let holds_definitions =
-            ["$defs", "definitions"].iter().any(|keyword| root.get(keyword).is_some());
-        let says_only_object =
-            root.text("type") == Some("object") && !conjunction.says_more_than_type();
-        let is_pointer = holds_definitions
-            && root.target().is_some()
-            && conjunction.key() == root_key(root.target());
-        if !(conjunction.key().is_empty() || holds_definitions && says_only_object || is_pointer) {
+        if describes_value(&root) || schemas.all().nth(1).is_none() {
             let stem = root.file().path.file_stem().unwrap_or_default().to_string_lossy();
             found.push((
                 type_name(root.text("title").unwrap_or(stem.trim_end_matches(".schema"))),
@@ -188,8 +180,18 @@ pub(super) fn definitions<'a>(
     Ok(named)
 }
 
-fn root_key(node: Option<Node<'_>>) -> Vec<crate::load::Location> {
-    Conjunction::of(node, &Definitions::new()).key()
+/// False for a root that only holds definitions, or only points at one of them.
+fn describes_value(root: &Node<'_>) -> bool {
+    let holds_definitions =
+        ["$defs", "definitions"].iter().any(|keyword| root.get(keyword).is_some());
+    let is_definition = |node: Node<'_>| {
+        matches!(node.location.pointer.rsplit_once('/'), Some(("/$defs" | "/definitions", _)))
+    };
+    root.keywords().iter().any(|(keyword, node)| match *keyword {
+        "type" => !holds_definitions || node.value != "object",
+        "$ref" => !holds_definitions || !root.target().is_some_and(is_definition),
+        _ => true,
+    })
 }
 
 fn collect<'a>(node: &Node<'a>, found: &mut Vec<(String, Node<'a>, bool)>) {

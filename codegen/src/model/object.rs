@@ -70,6 +70,7 @@ impl<'a> Lowering<'a> {
         }
         let mut scope = Scope::new("_", matches!(rest, Rest::Keep(_)).then_some("additional"));
         let is_required: HashSet<_> = required.iter().collect();
+        let is_definition = self.definitions.contains_key(&site.node.location);
         let mut fields = Vec::new();
         for key in keys {
             let nodes = property_schemas(conjunction, key);
@@ -77,8 +78,9 @@ impl<'a> Lowering<'a> {
             let value = self.conjunction(nodes);
             let required = is_required.contains(&key);
             let ty = match self.ty(&value, &site)? {
-                Ty::Never if required => return Ok(Shape::Plain(Ty::Never)),
-                Ty::Never if matches!(rest, Rest::Refuse) => continue,
+                // A definition stays a struct even so, as the unions that wrap it expect.
+                Ty::Never if required && !is_definition => return Ok(Shape::Plain(Ty::Never)),
+                Ty::Never if !required && matches!(rest, Rest::Refuse) => continue,
                 ty @ Ty::Const(_) if required => ty,
                 Ty::Nullable(inner) if !required && self.target.null_is_absent => *inner,
                 ty => self.storable(ty, &site),

@@ -183,6 +183,11 @@ fn attributes(kind: &Kind) -> Vec<syn::Attribute> {
             (quote!(Clone, Copy, Debug, PartialEq, Eq, Hash), false)
         }
         Kind::Enum(_) => (quote!(Clone, Debug, PartialEq, Eq, Hash), true),
+        Kind::Newtype(Ty::Checked(inner, _))
+            if matches!(**inner, Ty::String | Ty::Signed | Ty::Unsigned) =>
+        {
+            (quote!(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash), false)
+        }
         _ => (
             quote!(Clone, Debug, PartialEq),
             matches!(kind, Kind::Union(union) if union.other.is_some()),

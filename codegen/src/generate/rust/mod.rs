@@ -38,7 +38,7 @@ struct Emitter<'a> {
 
 pub(super) fn render(model: &Model, schemars_feature: Option<&str>) -> Result<String> {
     let checks: Vec<_> =
-        model.types().flat_map(|(_, def)| def.kind.members()).flat_map(checks).collect();
+        model.types().flat_map(|(_, def)| def.kind.members()).flat_map(Ty::checks).collect();
     let mut patterns: Vec<_> = checks
         .iter()
         .filter_map(
@@ -94,14 +94,6 @@ pub(super) fn render(model: &Model, schemars_feature: Option<&str>) -> Result<St
     Ok(text)
 }
 
-fn checks(ty: &Ty) -> Vec<&Check> {
-    match ty {
-        Ty::Checked(inner, own) => own.iter().chain(checks(inner)).collect(),
-        Ty::List(inner) | Ty::Map(inner) | Ty::Nullable(inner) => checks(inner),
-        _ => Vec::new(),
-    }
-}
-
 /// Formats one item, with a blank line before it and between its methods.
 fn format(item: TokenStream) -> syn::Result<String> {
     let text = prettyplease::unparse(&syn::parse2(item)?);
@@ -126,7 +118,7 @@ impl Emitter<'_> {
             Kind::Enum(strings) => self.enum_impls(&name, strings),
             Kind::Union(union) => self.union_impls(&name, union, declaration),
             Kind::Tuple(tuple) => self.tuple_impls(&name, tuple),
-            Kind::Newtype(ty) => self.newtype_impls(&name, ty),
+            Kind::Newtype(ty) => self.newtype_impls(&name, ty, declaration),
             Kind::Alias(_) => Vec::new(),
         };
         impls.extend(schemars_feature.and_then(|feature| self.json_schema_impl(def, feature)));

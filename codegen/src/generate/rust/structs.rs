@@ -94,8 +94,8 @@ impl Emitter<'_> {
         declaration: &Declaration,
     ) -> (TokenStream, Option<TokenStream>) {
         let (ty, into) = (&declaration.types[&field.rust_name], self.std("Into"));
-        // A bare `5` would be an `i32`, which is not `Into<u64>`.
-        if *self.model.resolve(&field.ty) == Ty::Unsigned {
+        // A bare `5` would be an `i32`, which is not `Into<u64>`; and nothing converts to `()`.
+        if matches!(self.model.resolve(&field.ty), Ty::Unsigned | Ty::Null) {
             return (quote!(#name: #ty), None);
         }
         (quote!(#name: impl #into<#ty>), Some(quote!(.into())))

@@ -1,9 +1,9 @@
-//! Tuple structs: arrays whose positions have their own types, and aliases that contain themselves.
+//! Tuple structs: arrays whose positions have their own types, and newtypes.
 
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::quote;
 
-use super::Emitter;
+use super::{Declaration, Emitter};
 use crate::model::{Tuple, Ty};
 
 impl Emitter<'_> {
@@ -60,11 +60,23 @@ impl Emitter<'_> {
         ]
     }
 
-    pub(super) fn newtype_impls(&self, name: &Ident, ty: &Ty) -> Vec<TokenStream> {
-        let seed = self.seed(ty);
-        vec![
-            self.serialize_impl(name, &quote!(self.0.serialize(serializer))),
+    pub(super) fn newtype_impls(
+        &self,
+        name: &Ident,
+        ty: &Ty,
+        declaration: &Declaration,
+    ) -> Vec<TokenStream> {
+        let (inner, seed, from) = (&declaration.types[""], self.seed(ty), self.std("From"));
+        let mut impls = vec![
+            quote!(impl #from<#inner> for #name { fn from(value: #inner) -> Self { Self(value) } }),
+        ];
+        if *self.model.resolve(ty) == Ty::String {
+            impls.push(quote!(impl #from<&str> for #name { fn from(value: &str) -> Self { Self(value.to_owned()) } }));
+        }
+        impls.push(self.serialize_impl(name, &quote!(self.0.serialize(serializer))));
+        impls.push(
             self.deserialize_impl(name, &quote!(codec::decode(deserializer, #seed).map(Self))),
-        ]
+        );
+        impls
     }
 }

@@ -61,7 +61,7 @@ impl Emitter<'_> {
                 0
             }
             (_, Ty::Named(_) | Ty::Boxed(_)) | (Ty::Checked(..), _) => 1,
-            (Ty::Named(id), _) if matches!(self.model[*id].kind, Kind::Alias(Ty::Checked(..))) => 1,
+
             (_, Ty::List(item) | Ty::Map(item)) if **item == Ty::Any => 3,
             _ => 2,
         }

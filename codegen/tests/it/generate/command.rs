@@ -152,8 +152,8 @@ fn a_schema_that_cannot_be_generated_gets_its_place_and_cause() {
         assert_says(&project.generate(BOTH, 2), expected);
     }
     assert_says(
-        &Project::with(&[("user.json", "{}")]).generate(BOTH, 2),
-        "user.json defines no type",
+        &Project::with(&[("a.json", "{}"), ("b.json", "{}")]).generate(". --ts a.ts", 2),
+        ". defines no type",
     );
 }
 

@@ -145,6 +145,7 @@ fn an_error_names_the_path_and_the_branch() {
         &[
             ("CatchAll", r#"{"mode":"url"}"#, "at (mode=url): missing field `url`"),
             ("Open", r#"{"kind":"known"}"#, "at (kind=known): missing field `n`"),
+            ("Slug", r#""A""#, "invalid value: expected a string that matches `^[a-z]+$`"),
             ("Scalar", "[]", "invalid type: expected a boolean or a string or an integer or null"),
         ],
     );
