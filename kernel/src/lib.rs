@@ -10,9 +10,11 @@
 #![forbid(unsafe_code)]
 
 mod abort;
+pub mod admin;
 mod chunk;
 mod context;
 mod conveniences;
+mod durable;
 mod envelope;
 mod error;
 #[rustfmt::skip]
@@ -31,10 +33,11 @@ mod turn;
 
 pub use chunk::chunk_text;
 pub use context::finalize_context;
+pub use durable::{Reconciled, SendError, Sender};
 pub use error::{BoxError, Error, HookResult, Result};
 pub use plugin::{
-    Adapter, AgentTurn, Assembled, Delivery, Event, HistoryMap, Prepared, Replies, RunOptions,
-    Turn, TurnInfo, TurnResult, Typing,
+    Adapter, AgentTurn, Assembled, Delivery, Event, HistoryMap, Inbox, InboxSetup, Prepared,
+    Replies, RunOptions, Turn, TurnInfo, TurnResult, Typing,
 };
 pub use plugin::{CONTRACT_VERSION, Plugin, RunningPlugin};
 pub use routing::resolve_agent_route;
@@ -51,6 +54,10 @@ pub mod types {
 pub mod host {
     pub use crate::{
         context::{SANITIZED_KEYS, flatten},
+        durable::{
+            ClaimedEvent, ContextRoute, DurableReply, InboxCore, JsonSender, Runner, SenderCall,
+            Ticket,
+        },
         envelope::envelope_header,
         limits::{MAX_TEXT_BYTES, check_text},
         reply::{

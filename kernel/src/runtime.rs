@@ -7,6 +7,7 @@ use std::sync::{
 
 use crate::{
     context,
+    durable::Durability,
     error::{Error, HookResult, Result},
     plugin::{Agent, AgentTurn, Replies},
     session::Sessions,
@@ -34,6 +35,7 @@ struct Shared {
     cfg: Arc<GatewayConfig>,
     store: StoreHandle,
     sessions: Sessions,
+    durability: Durability,
     bot_loops: Mutex<BotLoops>,
     closed: AtomicBool,
 }
@@ -98,6 +100,7 @@ impl RuntimeBuilder {
             agent: self.agent,
             cfg: Arc::new(self.cfg),
             sessions: Sessions::new(store.clone()),
+            durability: Durability::new(store.clone()),
             store,
             bot_loops: Mutex::default(),
             closed: AtomicBool::new(false),
@@ -135,7 +138,8 @@ impl Runtime {
         Ok(self.sessions().read(params).await?.map(crate::session::to_entry))
     }
 
-    /// Commits what is queued and closes the store. Later turns fail with the code `closed`.
+    /// Closes the open inboxes, commits what is queued and closes the store. Later turns fail with
+    /// the code `closed`.
     ///
     /// Only the host closes a runtime: on the handle that a [`Plugin`](crate::Plugin) was started
     /// with, this does nothing.
@@ -143,6 +147,7 @@ impl Runtime {
         if self.1 == Holder::Plugin {
             return tracing::warn!("a plugin cannot close its host's runtime");
         }
+        self.0.durability.close().await;
         self.0.closed.store(true, Ordering::Relaxed);
         self.0.store.close().await;
     }
@@ -179,6 +184,10 @@ impl Runtime {
 
     pub(crate) fn cfg(&self) -> &Arc<GatewayConfig> {
         &self.0.cfg
+    }
+
+    pub(crate) fn durability(&self) -> &Durability {
+        &self.0.durability
     }
 
     pub(crate) fn store(&self) -> &StoreHandle {

@@ -8,5 +8,6 @@ export {
   dispatchInboundReplyWithBase,
   recordInboundSessionAndDispatchReply,
   runInboundReplyTurn,
+  SendError,
   TurnkitError,
 } from "./core.js";

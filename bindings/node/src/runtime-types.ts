@@ -1,5 +1,6 @@
 // What a runtime offers. Its functions work unbound, since plugins pass them around as values.
 import type { AgentContext, BuiltChannelTurnContext } from "./context.js";
+import type { Inbox, OpenInboxParams, OutboundSender } from "./durable/types.js";
 import type {
   BuildContextParams,
   DispatchAdmission,
@@ -103,12 +104,25 @@ export interface PluginRuntime {
       /** Sanitises and completes a hand-made context in place, and returns it. */
       finalizeInboundContext<T extends object>(ctx: T): T & AgentContext;
     };
+    /** Queues events durably. */
+    readonly inbox: {
+      /**
+       * Opens the inbox of a channel and account, and resumes the events that it holds. If the store
+       * turns it away, Node gets a warning, and `accept` and `drain` reject with the reason.
+       */
+      open<TRaw, TDispatchResult = DispatchResult>(params: OpenInboxParams<TRaw, TDispatchResult>): Inbox<TRaw>;
+    };
+    /** Sends durable replies. */
+    readonly outbound: {
+      /** Registers a channel's sender, in place of an earlier one, and resumes the replies that are stored. */
+      register(sender: OutboundSender): void;
+    };
   };
 }
 
 /** A runtime, as the host that created it holds it. */
 export interface HostRuntime extends PluginRuntime {
-  /** Commits what is queued and closes the store. Later turns fail with the code `closed`. */
+  /** Closes the open inboxes, commits what is queued and closes the store. Later turns fail with the code `closed`. */
   close(): Promise<void>;
   /**
    * Starts a plugin, with a runtime that it cannot close. One that needs a newer contract, or a

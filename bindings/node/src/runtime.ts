@@ -2,6 +2,8 @@ import { encoder } from "./bridge/encode.js";
 import { callNative, type Kernel, native } from "./bridge/native.js";
 import { Operation } from "./bridge/operation.js";
 import { buildContext, finalizeInboundContext } from "./context.js";
+import { openInbox } from "./durable/inbox.js";
+import { registerSender } from "./durable/outbound.js";
 import { requireFunction } from "./error.js";
 import type { DispatchResult, RuntimeOptions } from "./generated/types.js";
 import { startPlugin } from "./plugin.js";
@@ -49,6 +51,8 @@ export function createPluginRuntime(options?: PluginRuntimeOptions): HostRuntime
       session: { recordInboundSession: record, readSession: (params) => readSession(kernel, params) },
       routing: { resolveAgentRoute: (params) => resolveAgentRoute(params?.cfg ?? defaults.cfg, params) },
       reply: { dispatchReplyWithBufferedBlockDispatcher: dispatch, finalizeInboundContext },
+      inbox: { open: (params) => openInbox(kernel, defaults, params) },
+      outbound: { register: (sender) => registerSender(kernel, sender) },
     },
     close: async () => {
       await new Operation().run(() => kernel.startClose());

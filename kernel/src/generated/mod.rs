@@ -4864,6 +4864,1418 @@ impl schemars::JsonSchema for ChunkOptions {
     }
 }
 
+/// The settings of an inbox.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct InboxOptions {
+    /// The channel's id, such as `irc`.
+    pub channel: String,
+    /// The bot account. Keys belong to the channel and the account.
+    pub account_id: Option<String>,
+    /// How many lanes run at once. Default 64.
+    pub concurrency: Option<u64>,
+    /// How many events may wait or run. Past it, `accept` says `full`. Default 10,000.
+    pub max_pending: Option<u64>,
+    /// How often an event is tried. A crash counts as one attempt. Default 5.
+    pub max_attempts: Option<u64>,
+    /// The wait before the second attempt. It doubles each time, up to 5 minutes. Default 500.
+    pub retry_delay_ms: Option<u64>,
+    /// When to abort a turn, which then ends `failed`. Default 10 minutes.
+    pub turn_timeout_ms: Option<u64>,
+    /// How long a finished key is a `duplicate`. Default 7 days.
+    pub retention_ms: Option<u64>,
+    /// Drops an event whose input has an older `timestamp`, as `stale`. Default: off.
+    pub max_age_ms: Option<u64>,
+    /// Run an event again even if a reply may have gone out. Default false.
+    pub rerun_interrupted: Option<bool>,
+}
+
+impl InboxOptions {
+    /// Creates one from the required fields.
+    pub fn new(channel: impl Into<String>) -> Self {
+        Self {
+            channel: channel.into(),
+            account_id: None,
+            concurrency: None,
+            max_pending: None,
+            max_attempts: None,
+            retry_delay_ms: None,
+            turn_timeout_ms: None,
+            retention_ms: None,
+            max_age_ms: None,
+            rerun_interrupted: None,
+        }
+    }
+
+    /// Sets [`account_id`](Self::account_id).
+    #[must_use]
+    pub fn with_account_id(mut self, value: impl Into<String>) -> Self {
+        self.account_id = Some(value.into());
+        self
+    }
+
+    /// Sets [`concurrency`](Self::concurrency).
+    #[must_use]
+    pub fn with_concurrency(mut self, value: u64) -> Self {
+        self.concurrency = Some(value);
+        self
+    }
+
+    /// Sets [`max_pending`](Self::max_pending).
+    #[must_use]
+    pub fn with_max_pending(mut self, value: u64) -> Self {
+        self.max_pending = Some(value);
+        self
+    }
+
+    /// Sets [`max_attempts`](Self::max_attempts).
+    #[must_use]
+    pub fn with_max_attempts(mut self, value: u64) -> Self {
+        self.max_attempts = Some(value);
+        self
+    }
+
+    /// Sets [`retry_delay_ms`](Self::retry_delay_ms).
+    #[must_use]
+    pub fn with_retry_delay_ms(mut self, value: u64) -> Self {
+        self.retry_delay_ms = Some(value);
+        self
+    }
+
+    /// Sets [`turn_timeout_ms`](Self::turn_timeout_ms).
+    #[must_use]
+    pub fn with_turn_timeout_ms(mut self, value: u64) -> Self {
+        self.turn_timeout_ms = Some(value);
+        self
+    }
+
+    /// Sets [`retention_ms`](Self::retention_ms).
+    #[must_use]
+    pub fn with_retention_ms(mut self, value: u64) -> Self {
+        self.retention_ms = Some(value);
+        self
+    }
+
+    /// Sets [`max_age_ms`](Self::max_age_ms).
+    #[must_use]
+    pub fn with_max_age_ms(mut self, value: u64) -> Self {
+        self.max_age_ms = Some(value);
+        self
+    }
+
+    /// Sets [`rerun_interrupted`](Self::rerun_interrupted).
+    #[must_use]
+    pub fn with_rerun_interrupted(mut self, value: impl Into<bool>) -> Self {
+        self.rerun_interrupted = Some(value.into());
+        self
+    }
+}
+
+impl serde::Serialize for InboxOptions {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        codec::write_object(serializer, self)
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for InboxOptions {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        codec::read_struct(
+            deserializer,
+            "InboxOptions",
+            &[
+                "channel",
+                "accountId",
+                "concurrency",
+                "maxPending",
+                "maxAttempts",
+                "retryDelayMs",
+                "turnTimeoutMs",
+                "retentionMs",
+                "maxAgeMs",
+                "rerunInterrupted",
+            ],
+        )
+    }
+}
+
+impl codec::Object for InboxOptions {
+    fn read<'de, A: serde::de::MapAccess<'de>>(mut map: A) -> Result<Self, A::Error> {
+        let mut channel = None;
+        let mut account_id = None;
+        let mut concurrency = None;
+        let mut max_pending = None;
+        let mut max_attempts = None;
+        let mut retry_delay_ms = None;
+        let mut turn_timeout_ms = None;
+        let mut retention_ms = None;
+        let mut max_age_ms = None;
+        let mut rerun_interrupted = None;
+        while let Some(key) = codec::next_key(&mut map)? {
+            match &*key {
+                "channel" => channel = Some(codec::field(&mut map, &key)?),
+                "accountId" => account_id = codec::field(&mut map, &key)?,
+                "concurrency" => {
+                    concurrency = codec::field_with(
+                        &mut map,
+                        &key,
+                        codec::nullable(codec::integer()),
+                    )?;
+                }
+                "maxPending" => {
+                    max_pending = codec::field_with(
+                        &mut map,
+                        &key,
+                        codec::nullable(codec::integer()),
+                    )?;
+                }
+                "maxAttempts" => {
+                    max_attempts = codec::field_with(
+                        &mut map,
+                        &key,
+                        codec::nullable(codec::integer()),
+                    )?;
+                }
+                "retryDelayMs" => {
+                    retry_delay_ms = codec::field_with(
+                        &mut map,
+                        &key,
+                        codec::nullable(codec::integer()),
+                    )?;
+                }
+                "turnTimeoutMs" => {
+                    turn_timeout_ms = codec::field_with(
+                        &mut map,
+                        &key,
+                        codec::nullable(codec::integer()),
+                    )?;
+                }
+                "retentionMs" => {
+                    retention_ms = codec::field_with(
+                        &mut map,
+                        &key,
+                        codec::nullable(codec::integer()),
+                    )?;
+                }
+                "maxAgeMs" => {
+                    max_age_ms = codec::field_with(
+                        &mut map,
+                        &key,
+                        codec::nullable(codec::integer()),
+                    )?;
+                }
+                "rerunInterrupted" => rerun_interrupted = codec::field(&mut map, &key)?,
+                _ => codec::skip(&mut map)?,
+            }
+        }
+        Ok(Self {
+            channel: codec::required(channel, "channel")?,
+            account_id,
+            concurrency,
+            max_pending,
+            max_attempts,
+            retry_delay_ms,
+            turn_timeout_ms,
+            retention_ms,
+            max_age_ms,
+            rerun_interrupted,
+        })
+    }
+
+    fn write<M: serde::ser::SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
+        map.serialize_entry("channel", &self.channel)?;
+        codec::write_optional(map, "accountId", &self.account_id)?;
+        codec::write_optional(map, "concurrency", &self.concurrency)?;
+        codec::write_optional(map, "maxPending", &self.max_pending)?;
+        codec::write_optional(map, "maxAttempts", &self.max_attempts)?;
+        codec::write_optional(map, "retryDelayMs", &self.retry_delay_ms)?;
+        codec::write_optional(map, "turnTimeoutMs", &self.turn_timeout_ms)?;
+        codec::write_optional(map, "retentionMs", &self.retention_ms)?;
+        codec::write_optional(map, "maxAgeMs", &self.max_age_ms)?;
+        codec::write_optional(map, "rerunInterrupted", &self.rerun_interrupted)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for InboxOptions {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "InboxOptions".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"The settings of an inbox.","properties":{"accountId":{"description":"The bot account. Keys belong to the channel and the account.","type":"string"},"channel":{"description":"The channel's id, such as `irc`.","type":"string"},"concurrency":{"description":"How many lanes run at once. Default 64.","minimum":0,"type":"integer"},"maxAgeMs":{"description":"Drops an event whose input has an older `timestamp`, as `stale`. Default: off.","minimum":0,"type":"integer"},"maxAttempts":{"description":"How often an event is tried. A crash counts as one attempt. Default 5.","minimum":0,"type":"integer"},"maxPending":{"description":"How many events may wait or run. Past it, `accept` says `full`. Default 10,000.","minimum":0,"type":"integer"},"rerunInterrupted":{"description":"Run an event again even if a reply may have gone out. Default false.","type":"boolean"},"retentionMs":{"description":"How long a finished key is a `duplicate`. Default 7 days.","minimum":0,"type":"integer"},"retryDelayMs":{"description":"The wait before the second attempt. It doubles each time, up to 5 minutes. Default 500.","minimum":0,"type":"integer"},"turnTimeoutMs":{"description":"When to abort a turn, which then ends `failed`. Default 10 minutes.","minimum":0,"type":"integer"}},"required":["channel"],"type":"object"}"#,
+            &[],
+        )
+    }
+}
+
+/// How consecutive events of one sender are joined into one turn.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct DebounceOptions {
+    /// How long a lane must be quiet before its events are joined and run.
+    pub ms: u64,
+}
+
+impl DebounceOptions {
+    /// Creates one from the required fields.
+    pub fn new(ms: u64) -> Self {
+        Self { ms }
+    }
+}
+
+impl serde::Serialize for DebounceOptions {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        codec::write_object(serializer, self)
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for DebounceOptions {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        codec::read_struct(deserializer, "DebounceOptions", &["ms"])
+    }
+}
+
+impl codec::Object for DebounceOptions {
+    fn read<'de, A: serde::de::MapAccess<'de>>(mut map: A) -> Result<Self, A::Error> {
+        let mut ms = None;
+        while let Some(key) = codec::next_key(&mut map)? {
+            match &*key {
+                "ms" => ms = Some(codec::field_with(&mut map, &key, codec::integer())?),
+                _ => codec::skip(&mut map)?,
+            }
+        }
+        Ok(Self {
+            ms: codec::required(ms, "ms")?,
+        })
+    }
+
+    fn write<M: serde::ser::SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
+        map.serialize_entry("ms", &self.ms)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for DebounceOptions {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "DebounceOptions".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"How consecutive events of one sender are joined into one turn.","properties":{"ms":{"description":"How long a lane must be quiet before its events are joined and run.","minimum":0,"type":"integer"}},"required":["ms"],"type":"object"}"#,
+            &[],
+        )
+    }
+}
+
+/// An event for the inbox, beside its `raw`.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct AcceptParams {
+    /// Tells this event from all others of the channel and account. At most 1,024 bytes.
+    pub key: String,
+    /// Events of one lane run one at a time, in order. At most 1,024 bytes.
+    pub lane: String,
+    /// Go ahead of the lane and, if admitted, abort its running turn.
+    pub interrupt: Option<Interrupt>,
+}
+
+impl AcceptParams {
+    /// Creates one from the required fields.
+    pub fn new(key: impl Into<String>, lane: impl Into<String>) -> Self {
+        Self {
+            key: key.into(),
+            lane: lane.into(),
+            interrupt: None,
+        }
+    }
+
+    /// Sets [`interrupt`](Self::interrupt).
+    #[must_use]
+    pub fn with_interrupt(mut self, value: impl Into<Interrupt>) -> Self {
+        self.interrupt = Some(value.into());
+        self
+    }
+}
+
+impl serde::Serialize for AcceptParams {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        codec::write_object(serializer, self)
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for AcceptParams {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        codec::read_struct(deserializer, "AcceptParams", &["key", "lane", "interrupt"])
+    }
+}
+
+impl codec::Object for AcceptParams {
+    fn read<'de, A: serde::de::MapAccess<'de>>(mut map: A) -> Result<Self, A::Error> {
+        let mut key_ = None;
+        let mut lane = None;
+        let mut interrupt = None;
+        while let Some(key) = codec::next_key(&mut map)? {
+            match &*key {
+                "key" => key_ = Some(codec::field(&mut map, &key)?),
+                "lane" => lane = Some(codec::field(&mut map, &key)?),
+                "interrupt" => interrupt = codec::field(&mut map, &key)?,
+                _ => codec::skip(&mut map)?,
+            }
+        }
+        Ok(Self {
+            key: codec::required(key_, "key")?,
+            lane: codec::required(lane, "lane")?,
+            interrupt,
+        })
+    }
+
+    fn write<M: serde::ser::SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
+        map.serialize_entry("key", &self.key)?;
+        map.serialize_entry("lane", &self.lane)?;
+        codec::write_optional(map, "interrupt", &self.interrupt)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for AcceptParams {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "AcceptParams".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"An event for the inbox, beside its `raw`.","properties":{"interrupt":{"$ref":0,"description":"Go ahead of the lane and, if admitted, abort its running turn."},"key":{"description":"Tells this event from all others of the channel and account. At most 1,024 bytes.","type":"string"},"lane":{"description":"Events of one lane run one at a time, in order. At most 1,024 bytes.","type":"string"}},"required":["key","lane"],"type":"object"}"#,
+            &[generator.subschema_for::<Interrupt>()],
+        )
+    }
+}
+
+/// `true` takes the aborted turn's place; `stop` ends as `handled`.
+#[allow(missing_docs, clippy::enum_variant_names, clippy::large_enum_variant)]
+#[derive(Clone, Debug, PartialEq)]
+pub enum Interrupt {
+    Boolean(bool),
+    /// What an interrupt does other than run a turn.
+    InterruptMode(InterruptMode),
+}
+
+impl From<bool> for Interrupt {
+    fn from(value: bool) -> Self {
+        Self::Boolean(value)
+    }
+}
+
+impl From<InterruptMode> for Interrupt {
+    fn from(value: InterruptMode) -> Self {
+        Self::InterruptMode(value)
+    }
+}
+
+impl serde::Serialize for Interrupt {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Boolean(value) => value.serialize(serializer),
+            Self::InterruptMode(value) => value.serialize(serializer),
+        }
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for Interrupt {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        codec::union(
+            deserializer,
+            None,
+            None,
+            &[
+                codec::branch(
+                    "InterruptMode",
+                    codec::Holds::String,
+                    |value| codec::decode(value, codec::plain()).map(Self::InterruptMode),
+                ),
+                codec::branch(
+                    "Boolean",
+                    codec::Holds::Boolean,
+                    |value| codec::decode(value, codec::plain()).map(Self::Boolean),
+                ),
+            ],
+        )
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for Interrupt {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "Interrupt".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"anyOf":[{"type":"boolean"},{"$ref":0}],"description":"`true` takes the aborted turn's place; `stop` ends as `handled`."}"#,
+            &[generator.subschema_for::<InterruptMode>()],
+        )
+    }
+}
+
+/// What an interrupt does other than run a turn.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum InterruptMode {
+    /// It ends as `handled`, without running the agent.
+    Stop,
+}
+
+impl InterruptMode {
+    /// The value as JSON spells it.
+    pub const fn as_str(&self) -> &'static str {
+        match self {
+            Self::Stop => "stop",
+        }
+    }
+}
+
+impl std::fmt::Display for InterruptMode {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+impl std::str::FromStr for InterruptMode {
+    type Err = serde::de::value::Error;
+    fn from_str(text: &str) -> Result<Self, serde::de::value::Error> {
+        match text {
+            "stop" => Ok(Self::Stop),
+            _ => Err(codec::unknown(text, &["stop"])),
+        }
+    }
+}
+
+impl serde::Serialize for InterruptMode {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.as_str())
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for InterruptMode {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        codec::text(deserializer)?.parse().map_err(serde::de::Error::custom)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for InterruptMode {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "InterruptMode".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"What an interrupt does other than run a turn.","enum":["stop"],"type":"string"}"#,
+            &[],
+        )
+    }
+}
+
+/// The inbox's answer to an event.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum AcceptResult {
+    /// It is on disk. Acknowledge the platform.
+    Accepted,
+    /// Its key is already known. Acknowledge the platform.
+    Duplicate,
+    /// Too many events are pending. It was not kept, and its key is still free.
+    Full,
+}
+
+impl AcceptResult {
+    /// The value as JSON spells it.
+    pub const fn as_str(&self) -> &'static str {
+        match self {
+            Self::Accepted => "accepted",
+            Self::Duplicate => "duplicate",
+            Self::Full => "full",
+        }
+    }
+}
+
+impl std::fmt::Display for AcceptResult {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+impl std::str::FromStr for AcceptResult {
+    type Err = serde::de::value::Error;
+    fn from_str(text: &str) -> Result<Self, serde::de::value::Error> {
+        match text {
+            "accepted" => Ok(Self::Accepted),
+            "duplicate" => Ok(Self::Duplicate),
+            "full" => Ok(Self::Full),
+            _ => Err(codec::unknown(text, &["accepted", "duplicate", "full"])),
+        }
+    }
+}
+
+impl serde::Serialize for AcceptResult {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.as_str())
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for AcceptResult {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        codec::text(deserializer)?.parse().map_err(serde::de::Error::custom)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for AcceptResult {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "AcceptResult".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"The inbox's answer to an event.","enum":["accepted","duplicate","full"],"type":"string"}"#,
+            &[],
+        )
+    }
+}
+
+/// Where an accepted event is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum EventState {
+    /// It waits for its lane, for a retry, or for its stored replies to be sent.
+    Waiting,
+    /// Its turn is running.
+    Running,
+    /// It is finished.
+    Done,
+    /// A dead letter: its attempts are spent, it timed out, or all its deliveries failed.
+    Failed,
+    /// A dead letter: it was cut off after a reply may have gone out.
+    Interrupted,
+}
+
+impl EventState {
+    /// The value as JSON spells it.
+    pub const fn as_str(&self) -> &'static str {
+        match self {
+            Self::Waiting => "waiting",
+            Self::Running => "running",
+            Self::Done => "done",
+            Self::Failed => "failed",
+            Self::Interrupted => "interrupted",
+        }
+    }
+}
+
+impl std::fmt::Display for EventState {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+impl std::str::FromStr for EventState {
+    type Err = serde::de::value::Error;
+    fn from_str(text: &str) -> Result<Self, serde::de::value::Error> {
+        match text {
+            "waiting" => Ok(Self::Waiting),
+            "running" => Ok(Self::Running),
+            "done" => Ok(Self::Done),
+            "failed" => Ok(Self::Failed),
+            "interrupted" => Ok(Self::Interrupted),
+            _ => {
+                Err(
+                    codec::unknown(
+                        text,
+                        &["waiting", "running", "done", "failed", "interrupted"],
+                    ),
+                )
+            }
+        }
+    }
+}
+
+impl serde::Serialize for EventState {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.as_str())
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for EventState {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        codec::text(deserializer)?.parse().map_err(serde::de::Error::custom)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for EventState {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "EventState".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"Where an accepted event is.","enum":["waiting","running","done","failed","interrupted"],"type":"string"}"#,
+            &[],
+        )
+    }
+}
+
+/// Why an admitted event got no reply.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum NoReplyReason {
+    /// The agent chose silence, or nothing visible was to go out.
+    Silent,
+    /// The agent returned nothing, without choosing silence.
+    Empty,
+    /// An interrupt aborted its turn.
+    Aborted,
+    /// A value that the schema does not list.
+    Other(String),
+}
+
+impl NoReplyReason {
+    /// The value as JSON spells it.
+    pub fn as_str(&self) -> &str {
+        match self {
+            Self::Silent => "silent",
+            Self::Empty => "empty",
+            Self::Aborted => "aborted",
+            Self::Other(text) => text,
+        }
+    }
+}
+
+impl std::fmt::Display for NoReplyReason {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+impl std::str::FromStr for NoReplyReason {
+    type Err = std::convert::Infallible;
+    fn from_str(text: &str) -> Result<Self, std::convert::Infallible> {
+        Ok(
+            match text {
+                "silent" => Self::Silent,
+                "empty" => Self::Empty,
+                "aborted" => Self::Aborted,
+                _ => Self::Other(text.to_owned()),
+            },
+        )
+    }
+}
+
+impl serde::Serialize for NoReplyReason {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.as_str())
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for NoReplyReason {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        codec::text(deserializer)?.parse().map_err(serde::de::Error::custom)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for NoReplyReason {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "NoReplyReason".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"Why an admitted event got no reply.","examples":["silent","empty","aborted"],"type":"string"}"#,
+            &[],
+        )
+    }
+}
+
+/// What became of an event.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct EventOutcome {
+    /// Where it is.
+    pub state: EventState,
+    /// How many of its replies reached the platform. Each piece of a split text counts as one.
+    pub delivered: u64,
+    /// How often its turn was started.
+    pub attempts: u64,
+    /// How the event was admitted, once that is known.
+    pub admission: Option<ChannelTurnAdmission>,
+    /// Why an admitted event got no reply.
+    pub no_reply: Option<NoReplyReason>,
+    /// What went wrong last.
+    pub error: Option<String>,
+}
+
+impl EventOutcome {
+    /// Creates one from the required fields.
+    pub fn new(state: impl Into<EventState>, delivered: u64, attempts: u64) -> Self {
+        Self {
+            state: state.into(),
+            delivered,
+            attempts,
+            admission: None,
+            no_reply: None,
+            error: None,
+        }
+    }
+
+    /// Sets [`admission`](Self::admission).
+    #[must_use]
+    pub fn with_admission(mut self, value: impl Into<ChannelTurnAdmission>) -> Self {
+        self.admission = Some(value.into());
+        self
+    }
+
+    /// Sets [`no_reply`](Self::no_reply).
+    #[must_use]
+    pub fn with_no_reply(mut self, value: impl Into<NoReplyReason>) -> Self {
+        self.no_reply = Some(value.into());
+        self
+    }
+
+    /// Sets [`error`](Self::error).
+    #[must_use]
+    pub fn with_error(mut self, value: impl Into<String>) -> Self {
+        self.error = Some(value.into());
+        self
+    }
+}
+
+impl serde::Serialize for EventOutcome {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        codec::write_object(serializer, self)
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for EventOutcome {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        codec::read_struct(
+            deserializer,
+            "EventOutcome",
+            &["state", "delivered", "attempts", "admission", "noReply", "error"],
+        )
+    }
+}
+
+impl codec::Object for EventOutcome {
+    fn read<'de, A: serde::de::MapAccess<'de>>(mut map: A) -> Result<Self, A::Error> {
+        let mut state = None;
+        let mut delivered = None;
+        let mut attempts = None;
+        let mut admission = None;
+        let mut no_reply = None;
+        let mut error = None;
+        while let Some(key) = codec::next_key(&mut map)? {
+            match &*key {
+                "state" => state = Some(codec::field(&mut map, &key)?),
+                "delivered" => {
+                    delivered = Some(
+                        codec::field_with(&mut map, &key, codec::integer())?,
+                    );
+                }
+                "attempts" => {
+                    attempts = Some(codec::field_with(&mut map, &key, codec::integer())?);
+                }
+                "admission" => admission = codec::field(&mut map, &key)?,
+                "noReply" => no_reply = codec::field(&mut map, &key)?,
+                "error" => error = codec::field(&mut map, &key)?,
+                _ => codec::skip(&mut map)?,
+            }
+        }
+        Ok(Self {
+            state: codec::required(state, "state")?,
+            delivered: codec::required(delivered, "delivered")?,
+            attempts: codec::required(attempts, "attempts")?,
+            admission,
+            no_reply,
+            error,
+        })
+    }
+
+    fn write<M: serde::ser::SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
+        map.serialize_entry("state", &self.state)?;
+        map.serialize_entry("delivered", &self.delivered)?;
+        map.serialize_entry("attempts", &self.attempts)?;
+        codec::write_optional(map, "admission", &self.admission)?;
+        codec::write_optional(map, "noReply", &self.no_reply)?;
+        codec::write_optional(map, "error", &self.error)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for EventOutcome {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "EventOutcome".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"What became of an event.","properties":{"admission":{"$ref":1,"description":"How the event was admitted, once that is known."},"attempts":{"description":"How often its turn was started.","minimum":0,"type":"integer"},"delivered":{"description":"How many of its replies reached the platform. Each piece of a split text counts as one.","minimum":0,"type":"integer"},"error":{"description":"What went wrong last.","type":"string"},"noReply":{"$ref":2,"description":"Why an admitted event got no reply."},"state":{"$ref":0,"description":"Where it is."}},"required":["state","delivered","attempts"],"type":"object"}"#,
+            &[
+                generator.subschema_for::<EventState>(),
+                generator.subschema_for::<ChannelTurnAdmission>(),
+                generator.subschema_for::<NoReplyReason>(),
+            ],
+        )
+    }
+}
+
+/// How an inbox is closed.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct InboxCloseOptions {
+    /// How long running turns may go on. After that they are aborted, and wait for the next start. Default 10,000.
+    pub grace_ms: Option<u64>,
+}
+
+impl InboxCloseOptions {
+    /// Creates one with no field set.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets [`grace_ms`](Self::grace_ms).
+    #[must_use]
+    pub fn with_grace_ms(mut self, value: u64) -> Self {
+        self.grace_ms = Some(value);
+        self
+    }
+}
+
+impl serde::Serialize for InboxCloseOptions {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        codec::write_object(serializer, self)
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for InboxCloseOptions {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        codec::read_struct(deserializer, "InboxCloseOptions", &["graceMs"])
+    }
+}
+
+impl codec::Object for InboxCloseOptions {
+    fn read<'de, A: serde::de::MapAccess<'de>>(mut map: A) -> Result<Self, A::Error> {
+        let mut grace_ms = None;
+        while let Some(key) = codec::next_key(&mut map)? {
+            match &*key {
+                "graceMs" => {
+                    grace_ms = codec::field_with(
+                        &mut map,
+                        &key,
+                        codec::nullable(codec::integer()),
+                    )?;
+                }
+                _ => codec::skip(&mut map)?,
+            }
+        }
+        Ok(Self { grace_ms })
+    }
+
+    fn write<M: serde::ser::SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
+        codec::write_optional(map, "graceMs", &self.grace_ms)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for InboxCloseOptions {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "InboxCloseOptions".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"How an inbox is closed.","properties":{"graceMs":{"description":"How long running turns may go on. After that they are aborted, and wait for the next start. Default 10,000.","minimum":0,"type":"integer"}},"required":[],"type":"object"}"#,
+            &[],
+        )
+    }
+}
+
+/// Asks that a turn's final replies be stored before they are sent.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct DurableOptions {
+    /// Where they go. Default: the turn's target, else the context's `OriginatingTo` or `To`.
+    pub to: Option<String>,
+    /// The message that they answer. Default: the turn's target's.
+    pub reply_to_id: Option<String>,
+    /// Their thread. Default: the turn's target's.
+    pub thread_id: Option<ThreadId>,
+}
+
+impl DurableOptions {
+    /// Creates one with no field set.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets [`to`](Self::to).
+    #[must_use]
+    pub fn with_to(mut self, value: impl Into<String>) -> Self {
+        self.to = Some(value.into());
+        self
+    }
+
+    /// Sets [`reply_to_id`](Self::reply_to_id).
+    #[must_use]
+    pub fn with_reply_to_id(mut self, value: impl Into<String>) -> Self {
+        self.reply_to_id = Some(value.into());
+        self
+    }
+
+    /// Sets [`thread_id`](Self::thread_id).
+    #[must_use]
+    pub fn with_thread_id(mut self, value: impl Into<ThreadId>) -> Self {
+        self.thread_id = Some(value.into());
+        self
+    }
+}
+
+impl serde::Serialize for DurableOptions {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        codec::write_object(serializer, self)
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for DurableOptions {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        codec::read_struct(
+            deserializer,
+            "DurableOptions",
+            &["to", "replyToId", "threadId"],
+        )
+    }
+}
+
+impl codec::Object for DurableOptions {
+    fn read<'de, A: serde::de::MapAccess<'de>>(mut map: A) -> Result<Self, A::Error> {
+        let mut to = None;
+        let mut reply_to_id = None;
+        let mut thread_id = None;
+        while let Some(key) = codec::next_key(&mut map)? {
+            match &*key {
+                "to" => to = codec::field(&mut map, &key)?,
+                "replyToId" => reply_to_id = codec::field(&mut map, &key)?,
+                "threadId" => thread_id = codec::field(&mut map, &key)?,
+                _ => codec::skip(&mut map)?,
+            }
+        }
+        Ok(Self { to, reply_to_id, thread_id })
+    }
+
+    fn write<M: serde::ser::SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
+        codec::write_optional(map, "to", &self.to)?;
+        codec::write_optional(map, "replyToId", &self.reply_to_id)?;
+        codec::write_optional(map, "threadId", &self.thread_id)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for DurableOptions {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "DurableOptions".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"Asks that a turn's final replies be stored before they are sent.","properties":{"replyToId":{"description":"The message that they answer. Default: the turn's target's.","type":"string"},"threadId":{"$ref":0,"description":"Their thread. Default: the turn's target's."},"to":{"description":"Where they go. Default: the turn's target, else the context's `OriginatingTo` or `To`.","type":"string"}},"required":[],"type":"object"}"#,
+            &[generator.subschema_for::<ThreadId>()],
+        )
+    }
+}
+
+/// Whose stored replies a sender sends.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct SenderOptions {
+    /// The channel's id.
+    pub channel: String,
+    /// The bot account. Default: every account that has no sender of its own.
+    pub account_id: Option<String>,
+    /// How often a send is tried. Default 12, which spans about a quarter of an hour.
+    pub max_attempts: Option<u64>,
+    /// The wait before the second attempt. It doubles each time, up to 5 minutes. Default 500.
+    pub retry_delay_ms: Option<u64>,
+    /// When to stop waiting for `send` or `reconcile`. The send is then `unknown`. Default 2 minutes.
+    pub send_timeout_ms: Option<u64>,
+}
+
+impl SenderOptions {
+    /// Creates one from the required fields.
+    pub fn new(channel: impl Into<String>) -> Self {
+        Self {
+            channel: channel.into(),
+            account_id: None,
+            max_attempts: None,
+            retry_delay_ms: None,
+            send_timeout_ms: None,
+        }
+    }
+
+    /// Sets [`account_id`](Self::account_id).
+    #[must_use]
+    pub fn with_account_id(mut self, value: impl Into<String>) -> Self {
+        self.account_id = Some(value.into());
+        self
+    }
+
+    /// Sets [`max_attempts`](Self::max_attempts).
+    #[must_use]
+    pub fn with_max_attempts(mut self, value: u64) -> Self {
+        self.max_attempts = Some(value);
+        self
+    }
+
+    /// Sets [`retry_delay_ms`](Self::retry_delay_ms).
+    #[must_use]
+    pub fn with_retry_delay_ms(mut self, value: u64) -> Self {
+        self.retry_delay_ms = Some(value);
+        self
+    }
+
+    /// Sets [`send_timeout_ms`](Self::send_timeout_ms).
+    #[must_use]
+    pub fn with_send_timeout_ms(mut self, value: u64) -> Self {
+        self.send_timeout_ms = Some(value);
+        self
+    }
+}
+
+impl serde::Serialize for SenderOptions {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        codec::write_object(serializer, self)
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for SenderOptions {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        codec::read_struct(
+            deserializer,
+            "SenderOptions",
+            &["channel", "accountId", "maxAttempts", "retryDelayMs", "sendTimeoutMs"],
+        )
+    }
+}
+
+impl codec::Object for SenderOptions {
+    fn read<'de, A: serde::de::MapAccess<'de>>(mut map: A) -> Result<Self, A::Error> {
+        let mut channel = None;
+        let mut account_id = None;
+        let mut max_attempts = None;
+        let mut retry_delay_ms = None;
+        let mut send_timeout_ms = None;
+        while let Some(key) = codec::next_key(&mut map)? {
+            match &*key {
+                "channel" => channel = Some(codec::field(&mut map, &key)?),
+                "accountId" => account_id = codec::field(&mut map, &key)?,
+                "maxAttempts" => {
+                    max_attempts = codec::field_with(
+                        &mut map,
+                        &key,
+                        codec::nullable(codec::integer()),
+                    )?;
+                }
+                "retryDelayMs" => {
+                    retry_delay_ms = codec::field_with(
+                        &mut map,
+                        &key,
+                        codec::nullable(codec::integer()),
+                    )?;
+                }
+                "sendTimeoutMs" => {
+                    send_timeout_ms = codec::field_with(
+                        &mut map,
+                        &key,
+                        codec::nullable(codec::integer()),
+                    )?;
+                }
+                _ => codec::skip(&mut map)?,
+            }
+        }
+        Ok(Self {
+            channel: codec::required(channel, "channel")?,
+            account_id,
+            max_attempts,
+            retry_delay_ms,
+            send_timeout_ms,
+        })
+    }
+
+    fn write<M: serde::ser::SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
+        map.serialize_entry("channel", &self.channel)?;
+        codec::write_optional(map, "accountId", &self.account_id)?;
+        codec::write_optional(map, "maxAttempts", &self.max_attempts)?;
+        codec::write_optional(map, "retryDelayMs", &self.retry_delay_ms)?;
+        codec::write_optional(map, "sendTimeoutMs", &self.send_timeout_ms)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for SenderOptions {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "SenderOptions".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"Whose stored replies a sender sends.","properties":{"accountId":{"description":"The bot account. Default: every account that has no sender of its own.","type":"string"},"channel":{"description":"The channel's id.","type":"string"},"maxAttempts":{"description":"How often a send is tried. Default 12, which spans about a quarter of an hour.","minimum":0,"type":"integer"},"retryDelayMs":{"description":"The wait before the second attempt. It doubles each time, up to 5 minutes. Default 500.","minimum":0,"type":"integer"},"sendTimeoutMs":{"description":"When to stop waiting for `send` or `reconcile`. The send is then `unknown`. Default 2 minutes.","minimum":0,"type":"integer"}},"required":["channel"],"type":"object"}"#,
+            &[],
+        )
+    }
+}
+
+/// What a sender is told of a stored reply.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct SendInfo {
+    /// A UUID for this chunk, the same on every attempt. Use it as the platform's idempotency key.
+    pub id: String,
+    /// The bot account, or `default`.
+    pub account_id: String,
+    /// Where it goes.
+    pub target: DeliveryTarget,
+}
+
+impl SendInfo {
+    /// Creates one from the required fields.
+    pub fn new(
+        id: impl Into<String>,
+        account_id: impl Into<String>,
+        target: impl Into<DeliveryTarget>,
+    ) -> Self {
+        Self {
+            id: id.into(),
+            account_id: account_id.into(),
+            target: target.into(),
+        }
+    }
+}
+
+impl serde::Serialize for SendInfo {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        codec::write_object(serializer, self)
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for SendInfo {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        codec::read_struct(deserializer, "SendInfo", &["id", "accountId", "target"])
+    }
+}
+
+impl codec::Object for SendInfo {
+    fn read<'de, A: serde::de::MapAccess<'de>>(mut map: A) -> Result<Self, A::Error> {
+        let mut id = None;
+        let mut account_id = None;
+        let mut target = None;
+        while let Some(key) = codec::next_key(&mut map)? {
+            match &*key {
+                "id" => id = Some(codec::field(&mut map, &key)?),
+                "accountId" => account_id = Some(codec::field(&mut map, &key)?),
+                "target" => target = Some(codec::field(&mut map, &key)?),
+                _ => codec::skip(&mut map)?,
+            }
+        }
+        Ok(Self {
+            id: codec::required(id, "id")?,
+            account_id: codec::required(account_id, "accountId")?,
+            target: codec::required(target, "target")?,
+        })
+    }
+
+    fn write<M: serde::ser::SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
+        map.serialize_entry("id", &self.id)?;
+        map.serialize_entry("accountId", &self.account_id)?;
+        map.serialize_entry("target", &self.target)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for SendInfo {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "SendInfo".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"What a sender is told of a stored reply.","properties":{"accountId":{"description":"The bot account, or `default`.","type":"string"},"id":{"description":"A UUID for this chunk, the same on every attempt. Use it as the platform's idempotency key.","type":"string"},"target":{"$ref":0,"description":"Where it goes."}},"required":["id","accountId","target"],"type":"object"}"#,
+            &[generator.subschema_for::<DeliveryTarget>()],
+        )
+    }
+}
+
+/// What a sender knows of a send that certainly did not go out.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct SendErrorOptions {
+    /// The platform asks for this wait before the next attempt.
+    pub retry_after_ms: Option<serde_json::Number>,
+    /// No later attempt can succeed.
+    pub permanent: Option<bool>,
+}
+
+impl SendErrorOptions {
+    /// Creates one with no field set.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets [`retry_after_ms`](Self::retry_after_ms).
+    #[must_use]
+    pub fn with_retry_after_ms(mut self, value: impl Into<serde_json::Number>) -> Self {
+        self.retry_after_ms = Some(value.into());
+        self
+    }
+
+    /// Sets [`permanent`](Self::permanent).
+    #[must_use]
+    pub fn with_permanent(mut self, value: impl Into<bool>) -> Self {
+        self.permanent = Some(value.into());
+        self
+    }
+}
+
+impl serde::Serialize for SendErrorOptions {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        codec::write_object(serializer, self)
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for SendErrorOptions {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        codec::read_struct(
+            deserializer,
+            "SendErrorOptions",
+            &["retryAfterMs", "permanent"],
+        )
+    }
+}
+
+impl codec::Object for SendErrorOptions {
+    fn read<'de, A: serde::de::MapAccess<'de>>(mut map: A) -> Result<Self, A::Error> {
+        let mut retry_after_ms = None;
+        let mut permanent = None;
+        while let Some(key) = codec::next_key(&mut map)? {
+            match &*key {
+                "retryAfterMs" => retry_after_ms = codec::field(&mut map, &key)?,
+                "permanent" => permanent = codec::field(&mut map, &key)?,
+                _ => codec::skip(&mut map)?,
+            }
+        }
+        Ok(Self { retry_after_ms, permanent })
+    }
+
+    fn write<M: serde::ser::SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
+        codec::write_optional(map, "retryAfterMs", &self.retry_after_ms)?;
+        codec::write_optional(map, "permanent", &self.permanent)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for SendErrorOptions {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "SendErrorOptions".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"What a sender knows of a send that certainly did not go out.","properties":{"permanent":{"description":"No later attempt can succeed.","type":"boolean"},"retryAfterMs":{"description":"The platform asks for this wait before the next attempt.","type":"number"}},"required":[],"type":"object"}"#,
+            &[],
+        )
+    }
+}
+
 /// The stable code of an error.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -4895,6 +6307,14 @@ pub enum ErrorCode {
     ImportFailed,
     /// The npm package has no addon for this platform. The message says how to build one.
     NoAddon,
+    /// The inbox is already open on this SQLite store.
+    InboxLocked,
+    /// The event was taken over by another replica.
+    ClaimLost,
+    /// A stored reply could not be sent, and is left for the operator.
+    SendFailed,
+    /// A stored reply may or may not have been sent, and is left for the operator.
+    SendUnknown,
     /// A fault in turnkit itself.
     Internal,
     /// A value that the schema does not list.
@@ -4918,6 +6338,10 @@ impl ErrorCode {
             Self::StoreTooNew => "store-too-new",
             Self::ImportFailed => "import-failed",
             Self::NoAddon => "no-addon",
+            Self::InboxLocked => "inbox-locked",
+            Self::ClaimLost => "claim-lost",
+            Self::SendFailed => "send-failed",
+            Self::SendUnknown => "send-unknown",
             Self::Internal => "internal",
             Self::Other(text) => text,
         }
@@ -4948,6 +6372,10 @@ impl std::str::FromStr for ErrorCode {
                 "store-too-new" => Self::StoreTooNew,
                 "import-failed" => Self::ImportFailed,
                 "no-addon" => Self::NoAddon,
+                "inbox-locked" => Self::InboxLocked,
+                "claim-lost" => Self::ClaimLost,
+                "send-failed" => Self::SendFailed,
+                "send-unknown" => Self::SendUnknown,
                 "internal" => Self::Internal,
                 _ => Self::Other(text.to_owned()),
             },
@@ -4981,7 +6409,7 @@ impl schemars::JsonSchema for ErrorCode {
 
     fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
         codec::schema(
-            r#"{"description":"The stable code of an error.","examples":["invalid-input","limit-exceeded","contract-too-new","no-agent","hook-failed","hook-panicked","aborted","closed","store-failed","store-damaged","store-too-new","import-failed","no-addon","internal"],"type":"string"}"#,
+            r#"{"description":"The stable code of an error.","examples":["invalid-input","limit-exceeded","contract-too-new","no-agent","hook-failed","hook-panicked","aborted","closed","store-failed","store-damaged","store-too-new","import-failed","no-addon","inbox-locked","claim-lost","send-failed","send-unknown","internal"],"type":"string"}"#,
             &[],
         )
     }

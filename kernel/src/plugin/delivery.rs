@@ -7,8 +7,8 @@ use crate::{
     error::{Error, HookResult},
     reply::ReplySetup,
     types::{
-        ChannelDeliveryInfo, ChannelDeliveryResult, ChunkOptions, DispatcherOptions, ReplyKind,
-        ReplyOptions, ReplyPayload, SkipReason, TypingOptions,
+        ChannelDeliveryInfo, ChannelDeliveryResult, ChunkOptions, DispatcherOptions,
+        DurableOptions, ReplyKind, ReplyOptions, ReplyPayload, SkipReason, TypingOptions,
     },
 };
 
@@ -16,6 +16,7 @@ type Outgoing = (ReplyPayload, ChannelDeliveryInfo);
 type OnDelivered =
     dyn Fn(&ReplyPayload, &ChannelDeliveryInfo, &ChannelDeliveryResult) + Send + Sync;
 type OnError = dyn Fn(&Error, &ChannelDeliveryInfo) + Send + Sync;
+type Durable = dyn Fn(&ReplyPayload, &ChannelDeliveryInfo) -> Option<DurableOptions> + Send + Sync;
 type OnSkip = dyn Fn(&ReplyPayload, ReplyKind, SkipReason) + Send + Sync;
 
 /// A plugin's `deliver` callback, with the options and hooks around it. Clones are cheap.
@@ -24,6 +25,7 @@ type OnSkip = dyn Fn(&ReplyPayload, ReplyKind, SkipReason) + Send + Sync;
 pub struct Delivery {
     pub(super) deliver: Callback<Outgoing, ChannelDeliveryResult>,
     pub(super) prepare: Option<Callback<Outgoing, Option<ReplyPayload>>>,
+    pub(super) durable: Option<Arc<Durable>>,
     pub(super) on_delivered: Option<Arc<OnDelivered>>,
     pub(super) on_error: Option<Arc<OnError>>,
     pub(super) on_skip: Option<Arc<OnSkip>>,
@@ -46,6 +48,7 @@ impl Delivery {
         Self {
             deliver: Callback::new(move |(reply, info)| deliver(reply, info)),
             prepare: None,
+            durable: None,
             on_delivered: None,
             on_error: None,
             on_skip: None,
@@ -64,6 +67,26 @@ impl Delivery {
     /// Splits long text, as [`chunk_text`](crate::chunk_text) does.
     pub fn with_chunk(mut self, options: ChunkOptions) -> Self {
         self.setup.chunk = Some(options);
+        self
+    }
+
+    /// Stores the final replies together before any is sent, so that they survive a crash.
+    ///
+    /// They then go to the [`Sender`](crate::Sender) that is registered for the channel. Without
+    /// one, they go to `deliver`.
+    pub fn with_durable(self, options: DurableOptions) -> Self {
+        self.with_durable_fn(move |_, _| Some(options.clone()))
+    }
+
+    /// As [`Self::with_durable`], decided for each piece of a final reply. `None` delivers it directly.
+    pub fn with_durable_fn(
+        mut self,
+        decide: impl Fn(&ReplyPayload, &ChannelDeliveryInfo) -> Option<DurableOptions>
+        + Send
+        + Sync
+        + 'static,
+    ) -> Self {
+        self.durable = Some(Arc::new(decide));
         self
     }
 

@@ -13,6 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Agent, AgentTurn, Delivery, callback::guarded_sync};
 use crate::{
+    durable::{ContextRoute, DurableReply},
     error::{Error, Result, log_secondary},
     reply::{Prefix, REPLY_BUFFER, Reply, ReplyHost, ReplySetup, Rewrite, no_agent},
     types::{
@@ -110,6 +111,21 @@ impl ReplyHost for RustReplies {
         info: &ChannelDeliveryInfo,
     ) -> Result<ChannelDeliveryResult> {
         self.delivery.deliver.call("deliver", (reply.payload.clone(), info.clone())).await
+    }
+
+    async fn durable(
+        &self,
+        reply: &Reply,
+        info: &ChannelDeliveryInfo,
+    ) -> Result<Option<DurableReply>> {
+        let Some(decide) = &self.delivery.durable else { return Ok(None) };
+        let mut options = None;
+        guarded_sync("durable", || options = decide(&reply.payload, info))?;
+        Ok(options.map(|options| DurableReply {
+            options,
+            payload: serde_json::json!(reply.payload),
+            context: ContextRoute::of(&self.turn.ctx),
+        }))
     }
 
     async fn on_delivered(

@@ -52,7 +52,7 @@ impl<'a, A: Adapter> RustHost<'a, A> {
             history_read_through: 0,
             turn: None,
         };
-        (host, Call { params, abort })
+        (host, Call { params, abort, ticket: None })
     }
 
     pub(super) fn result(&self, outcome: &Outcome) -> TurnResult {

@@ -3,6 +3,7 @@
 use super::{Reply, ReplyHost, ReplySetup, Rewrite};
 use crate::{
     chunk::chunk_text,
+    durable::{OutboxRoute, Ticket},
     error::{Error, Result, log_secondary},
     types::{
         ChannelDeliveryInfo, ChannelDeliveryResult, ChunkOptions, DeliveryTarget, MessageReceipt,
@@ -15,6 +16,8 @@ use crate::{
 pub struct Deliveries {
     /// The pieces that the platform took.
     pub sent: u64,
+    /// Of those, the ones that went through the outbox.
+    pub stored: u64,
     /// The pieces that failed.
     pub failed: u64,
     /// The agent chose to say nothing, with a silent token.
@@ -34,6 +37,10 @@ pub(crate) struct Courier<'a, H> {
     pub(super) deliveries: &'a mut Deliveries,
     pub(super) counts: ReplyCounts,
     pub(super) failed_counts: ReplyCounts,
+    /// Present under an inbox.
+    pub ticket: Option<&'a Ticket>,
+    /// Present if the turn's account has a sender.
+    pub outbox: Option<&'a OutboxRoute<'a>>,
 }
 
 pub(super) fn zero_counts() -> ReplyCounts {
@@ -61,7 +68,17 @@ impl<'a, H: ReplyHost> Courier<'a, H> {
             return Err(Error::invalid("delivery.chunk.limit", "must be at least 1"));
         }
         let (counts, failed_counts) = (zero_counts(), zero_counts());
-        Ok(Self { host, chunk, target, muted, deliveries, counts, failed_counts })
+        Ok(Self {
+            host,
+            chunk,
+            target,
+            muted,
+            deliveries,
+            counts,
+            failed_counts,
+            ticket: None,
+            outbox: None,
+        })
     }
 
     pub(super) fn info(&self, kind: ReplyKind) -> ChannelDeliveryInfo {
@@ -72,6 +89,9 @@ impl<'a, H: ReplyHost> Courier<'a, H> {
 
     /// Delivers replies in order. A turn's finals come as one batch.
     pub(super) async fn send(&mut self, kind: ReplyKind, replies: Vec<Reply>) {
+        if let Some(outbox) = self.outbox.filter(|_| kind == ReplyKind::Final && !self.muted) {
+            return Box::pin(self.send_finals(outbox, replies)).await;
+        }
         for reply in replies {
             if self.muted {
                 count(&mut self.counts, kind);
@@ -89,7 +109,7 @@ impl<'a, H: ReplyHost> Courier<'a, H> {
     }
 
     /// Splitting comes after `preparePayload`, so that the limit holds for what is really sent.
-    async fn pieces(&self, kind: ReplyKind, reply: Reply) -> Result<Vec<Reply>> {
+    pub(super) async fn pieces(&self, kind: ReplyKind, reply: Reply) -> Result<Vec<Reply>> {
         let Some(reply) = self.host.rewrite(Rewrite::Prepare, reply, &self.info(kind)).await?
         else {
             return Ok(Vec::new());
@@ -103,7 +123,12 @@ impl<'a, H: ReplyHost> Courier<'a, H> {
         }
     }
 
-    async fn deliver(&mut self, kind: ReplyKind, piece: &Reply) {
+    pub(super) async fn deliver(&mut self, kind: ReplyKind, piece: &Reply) {
+        if let Some(ticket) = self.ticket
+            && let Err(error) = ticket.expose().await
+        {
+            return self.fail(kind, &error).await;
+        }
         let info = self.info(kind);
         match self.host.deliver(piece, &info).await {
             Ok(result) => self.delivered(piece, &info, result).await,
@@ -111,7 +136,7 @@ impl<'a, H: ReplyHost> Courier<'a, H> {
         }
     }
 
-    async fn delivered(
+    pub(super) async fn delivered(
         &mut self,
         piece: &Reply,
         info: &ChannelDeliveryInfo,
@@ -131,6 +156,7 @@ impl<'a, H: ReplyHost> Courier<'a, H> {
     pub(super) async fn fail(&mut self, kind: ReplyKind, error: &Error) {
         count(&mut self.failed_counts, kind);
         self.deliveries.failed += 1;
+        self.ticket.inspect(|ticket| ticket.delivery_failed(error));
         if !self.muted {
             log_secondary("onError", self.host.on_error(error, &self.info(kind)).await);
         }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::{Prefix, Reply};
 use crate::{
+    durable::DurableReply,
     error::Error,
     turn::Hook,
     types::{
@@ -71,6 +72,11 @@ pub trait ReplyHost: Send + Sync {
         reply: &Reply,
         info: &ChannelDeliveryInfo,
     ) -> impl Hook<ChannelDeliveryResult>;
+    /// Asks the delivery's `durable` whether a piece of a final reply is to be stored.
+    fn durable(&self, reply: &Reply, info: &ChannelDeliveryInfo)
+    -> impl Hook<Option<DurableReply>>;
+    /// Tells of a piece that went out through the outbox, for which `deliver` was not called.
+    fn note_stored(&self, _: &Reply, _: &ChannelDeliveryInfo, _: &ChannelDeliveryResult) {}
     /// Calls `onDelivered`.
     fn on_delivered(
         &self,

@@ -6,6 +6,7 @@ mod host;
 mod payload;
 mod prefix;
 mod silence;
+mod stored;
 mod typing;
 
 pub(crate) use courier::Courier;

@@ -5,7 +5,11 @@
 mod backend;
 mod format;
 mod history;
+mod inventory;
 mod location;
+#[cfg(feature = "postgres")]
+mod postgres;
+pub(crate) mod queue;
 mod sessions;
 mod signals;
 mod sql;
@@ -21,6 +25,8 @@ use std::sync::{
 
 use tokio::sync::oneshot;
 
+pub use self::inventory::{SessionSet, StoredSession};
+pub(crate) use self::{backend::InboxLock, signals::Listener, sql::to_json};
 use self::{
     backend::{Access, Call, Store},
     location::Location,
@@ -57,6 +63,9 @@ impl Backend {
             Location::File(path) => Ok(sqlite::backend(Some(path), signals)),
             #[cfg(not(feature = "sqlite"))]
             Location::Memory | Location::File(_) => Err(missing_feature("sqlite")),
+            #[cfg(feature = "postgres")]
+            Location::Postgres(url) => postgres::backend(&url, signals),
+            #[cfg(not(feature = "postgres"))]
             Location::Postgres(_) => Err(missing_feature("postgres")),
         }
     }
@@ -139,6 +148,7 @@ fn failed(cause: impl std::fmt::Display) -> Error {
     Error::new(ErrorCode::StoreFailed, cause.to_string())
 }
 
+#[cfg(not(all(feature = "sqlite", feature = "postgres")))]
 fn missing_feature(feature: &str) -> Error {
     Error::invalid("store", format_args!("turnkit was built without its `{feature}` feature"))
 }

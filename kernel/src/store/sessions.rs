@@ -40,6 +40,16 @@ impl StoreHandle {
         .await
     }
 
+    /// Adds the `entries` that `set` lacks, and returns how many those were.
+    pub(crate) async fn add_sessions(
+        &self,
+        set: &str,
+        entries: Vec<(String, Entry)>,
+    ) -> Result<u64> {
+        let args = (set.to_owned(), entries);
+        self.write(args, |tx, (set, entries)| Box::pin(add_missing(tx, set, entries))).await
+    }
+
     /// Adds all `entries` that `set` lacks, or gives `false` if it was imported before.
     pub(crate) async fn import_sessions(
         &self,

@@ -14,6 +14,7 @@ use super::{
 use crate::{
     Runtime,
     abort::unless_aborted,
+    durable::Ticket,
     error::{Error, Result, log_secondary},
     limits,
     reply::{self, Courier, Deliveries, Prefix},
@@ -30,6 +31,8 @@ pub struct Call {
     pub params: RunParams,
     /// Ends the turn early, with the error `aborted`.
     pub abort: Option<CancellationToken>,
+    /// Present under an inbox.
+    pub ticket: Option<Ticket>,
 }
 
 /// How a turn ended.
@@ -38,6 +41,8 @@ pub struct Outcome {
     pub admission: ChannelTurnAdmission,
     /// The dispatch stage passed.
     pub dispatched: bool,
+    /// The channel's own `runDispatch` was called.
+    pub is_prepared: bool,
     /// The routed session, once known.
     pub route_session_key: Option<String>,
     /// What the dispatch returned, if that has the usual shape.
@@ -95,6 +100,7 @@ impl<'a, H: Host> Pipeline<'a, H> {
         let outcome = Outcome {
             admission: ChannelTurnAdmission::drop("error"),
             dispatched: false,
+            is_prepared: false,
             route_session_key: None,
             dispatch_result: None,
             deliveries: Deliveries::default(),
@@ -169,6 +175,9 @@ impl<'a, H: Host> Pipeline<'a, H> {
         };
         self.progress.known.message_id = Some(input.id.clone());
         limits::check_input(&input)?;
+        if self.call.ticket.as_ref().is_some_and(|ticket| ticket.is_stale(&input)) {
+            return Err(Stop::Refused(ChannelTurnAdmission::drop("stale")));
+        }
         Ok(Ingested { input, class: default_event_class(), preflight: PreflightFacts::default() })
     }
 
@@ -188,6 +197,9 @@ impl<'a, H: Host> Pipeline<'a, H> {
         let PreflightFacts { admission, message, history, .. } = &event.preflight;
         self.progress.known.preview = message.as_ref().and_then(|it| it.preview.clone());
         let Some(refusal) = admission.as_ref().filter(|it| it.is_refusal()) else { return Ok(()) };
+        if let Some(ticket) = &self.call.ticket {
+            ticket.refused_in_preflight(refusal);
+        }
         if refusal.records_history() {
             if history.as_ref().is_none_or(|history| history.history_key.is_none()) {
                 let problem = "is missing; a drop with `recordHistory` must say where to keep it";
@@ -254,7 +266,15 @@ impl<'a, H: Host> Pipeline<'a, H> {
             return Err(Stop::Refused(refusal.into()));
         }
         self.pass(admission);
+        if let Some(ticket) = &self.call.ticket {
+            ticket.admitted(&self.outcome.admission).await?;
+        }
         self.host.on_admitted(&self.outcome.admission, event).await?;
+        if let Some(ticket) = &self.call.ticket
+            && let Some(handled) = ticket.take_over().await
+        {
+            return Err(Stop::Refused(handled));
+        }
         if plan.facts.is_none() {
             self.progress.leave_because(self.host, "no-facts");
         }
@@ -318,7 +338,14 @@ impl<'a, H: Host> Pipeline<'a, H> {
         self.outcome.dispatch_result = match plan.form {
             Some(Form::Prepared) if observing => Some(reply::nothing_dispatched()),
             Some(Form::Prepared) => {
-                unless_aborted(self.call.abort.as_ref(), self.host.run_dispatch()).await??
+                let run = async {
+                    if let Some(ticket) = &self.call.ticket {
+                        ticket.expose().await?;
+                    }
+                    self.outcome.is_prepared = true;
+                    self.host.run_dispatch().await
+                };
+                unless_aborted(self.call.abort.as_ref(), run).await??
             }
             // Boxed, so that prepared and refused turns do not carry the dispatcher's state.
             _ => Some(Box::pin(self.dispatch_replies(plan, observing)).await?),
@@ -348,7 +375,14 @@ impl<'a, H: Host> Pipeline<'a, H> {
         let target = plan.target();
         let muted = observing || target.as_ref().is_some_and(|it| it.mode == Some(ReplyMode::None));
         let deliveries = &mut self.outcome.deliveries;
-        let courier = Courier::new(&replies, &setup, target, muted, deliveries)?;
+        // As the plugin spelled it, which is how it registered its sender. A route's is a slug.
+        let known = &self.progress.known;
+        let account_id = plan.params.account_id.as_ref().or(self.call.params.account_id.as_ref());
+        let account_id = account_id.or(plan.facts.as_ref().and_then(|it| it.account_id.as_ref()));
+        let account_id = account_id.or(known.account_id.as_ref()).map(String::as_str);
+        let outbox = self.runtime.durability().outbox_route(&known.channel, account_id);
+        let mut courier = Courier::new(&replies, &setup, target, muted, deliveries)?;
+        (courier.ticket, courier.outbox) = (self.call.ticket.as_ref(), outbox.as_ref());
         reply::dispatch(courier, &setup, prefix, self.call.abort.as_ref()).await
     }
 

@@ -5,7 +5,9 @@
 mod bridge;
 mod decode;
 pub mod functions;
+pub mod inbox;
 pub mod operation;
 mod reply_host;
 pub mod runtime;
+pub mod sender;
 mod turn_host;

@@ -32,7 +32,7 @@ static TOKIO: LazyLock<std::io::Result<tokio::runtime::Runtime>> = LazyLock::new
 });
 
 /// Weak: JavaScript decides when the process is kept alive.
-type WakeUp = ThreadsafeFunction<u32, (), u32, Status, false, true>;
+pub(crate) type WakeUp = ThreadsafeFunction<u32, (), u32, Status, false, true>;
 
 /// The operations of one JavaScript thread.
 #[derive(Default)]
@@ -96,6 +96,11 @@ pub(crate) fn start<T: Serialize>(
     })
 }
 
+/// Lets this thread start background tasks and timers, until the guard is dropped.
+pub(crate) fn enter_tokio() -> Result<tokio::runtime::EnterGuard<'static>> {
+    Ok(TOKIO.as_ref().map_err(internal)?.enter())
+}
+
 fn internal(problem: impl ToString) -> Error {
     Error::new(ErrorCode::Internal, problem.to_string())
 }
@@ -103,7 +108,7 @@ fn internal(problem: impl ToString) -> Error {
 impl Operation {
     /// Whether it has ended.
     fn poll(&mut self) -> Result<bool> {
-        let _in_tokio = TOKIO.as_ref().map_err(internal)?.enter();
+        let _in_tokio = enter_tokio()?;
         self.signal.is_on_its_way.store(false, Ordering::SeqCst);
         let waker = Waker::from(self.signal.clone());
         let poll = || self.work.as_mut().poll(&mut Context::from_waker(&waker));

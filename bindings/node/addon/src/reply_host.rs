@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use turnkit::{
     Error, Result,
-    host::{Prefix, Reply, ReplyHost, ReplySetup, Rewrite, no_agent},
+    host::{DurableReply, Prefix, Reply, ReplyHost, ReplySetup, Rewrite, no_agent},
     types::{
         ChannelDeliveryInfo, ChannelDeliveryResult, ReplyKind, ResponsePrefixContext, SkipReason,
     },
@@ -25,6 +25,7 @@ pub struct ReplyHooks {
     transform_reply_payload: bool,
     before_deliver: bool,
     prepare_payload: bool,
+    durable: bool,
     on_delivered: bool,
 }
 
@@ -118,6 +119,26 @@ impl ReplyHost for JsReplies {
     ) -> Result<ChannelDeliveryResult> {
         let result: Option<_> = self.bridge.call("deliver", "", (wire(reply), info)).await?;
         Ok(result.unwrap_or_default())
+    }
+
+    async fn durable(
+        &self,
+        reply: &Reply,
+        info: &ChannelDeliveryInfo,
+    ) -> Result<Option<DurableReply>> {
+        if !self.hooks.durable {
+            return Ok(None);
+        }
+        self.bridge.call("durable", "delivery.durable", (wire(reply), info)).await
+    }
+
+    fn note_stored(
+        &self,
+        reply: &Reply,
+        info: &ChannelDeliveryInfo,
+        result: &ChannelDeliveryResult,
+    ) {
+        self.bridge.notify("stored", (wire(reply), info, result));
     }
 
     async fn on_delivered(

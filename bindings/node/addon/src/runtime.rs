@@ -66,7 +66,7 @@ impl Kernel {
             RunParams::new("")
         });
         let abort = abortable.then(CancellationToken::new);
-        let call = Call { params, abort: abort.clone() };
+        let call = Call { params, abort: abort.clone(), ticket: None };
         start(bridge, abort, async move {
             let entry = if standalone { Entry::Standalone } else { Entry::Adapter };
             let outcome = host::run(&runtime, &mut js, call, entry).await;

@@ -13,10 +13,25 @@ export interface Kernel {
   startRecord(params: string, ctx: string): number;
   startRead(params: string): number;
   startClose(): number;
+  registerSender(options: string, onRequest: (id: number) => void): void;
+  takeSend(id: number): string | null;
+  answerSend(id: number, answer: string): void;
+}
+
+/** An open inbox. `key` is text, and `debounceBy` is only compared. */
+export interface KernelInbox {
+  startReady(): number;
+  startNext(): number;
+  startTurn(claim: number, hooks: number): number;
+  startAccept(params: string, raw: string, debounceBy?: string): number;
+  startOutcome(key: string): number;
+  startDrain(): number;
+  startClose(options: string): number;
 }
 
 interface Addon {
   Kernel: new (options: string) => Kernel;
+  KernelInbox: new (kernel: Kernel, options: string, debounce: string) => KernelInbox;
   onWake(wakeUp: (id: number) => void): void;
   step(id: number, call: number, json?: string): string | null;
   stepThrown(id: number, call: number, handle: number, message: string): string | null;

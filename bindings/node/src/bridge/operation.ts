@@ -25,7 +25,8 @@ const abandoned = new FinalizationRegistry<number>((id) => native.discard(id));
 
 native.onWake((id) => parked.get(id)?.());
 
-function describe(thrown: unknown): string {
+/** What a store keeps of a thrown value. */
+export function describe(thrown: unknown): string {
   try {
     return String(thrown instanceof Error ? thrown.message : thrown).slice(0, 1000);
   } catch {

@@ -326,6 +326,90 @@ export const shapes = {
       unit: { kind: "ref", name: "ChunkUnit" },
     },
   },
+  InboxOptions: {
+    kind: "object",
+    fields: {
+      channel: { kind: "scalar", types: ["string"] },
+      accountId: { kind: "scalar", types: ["string"] },
+      concurrency: { kind: "scalar", types: ["number"] },
+      maxPending: { kind: "scalar", types: ["number"] },
+      maxAttempts: { kind: "scalar", types: ["number"] },
+      retryDelayMs: { kind: "scalar", types: ["number"] },
+      turnTimeoutMs: { kind: "scalar", types: ["number"] },
+      retentionMs: { kind: "scalar", types: ["number"] },
+      maxAgeMs: { kind: "scalar", types: ["number"] },
+      rerunInterrupted: { kind: "scalar", types: ["boolean"] },
+    },
+  },
+  DebounceOptions: {
+    kind: "object",
+    fields: {
+      ms: { kind: "scalar", types: ["number"] },
+    },
+  },
+  AcceptParams: {
+    kind: "object",
+    fields: {
+      key: { kind: "scalar", types: ["string"] },
+      lane: { kind: "scalar", types: ["string"] },
+      interrupt: { kind: "ref", name: "Interrupt" },
+    },
+  },
+  Interrupt: { kind: "scalar", types: ["string", "boolean"] },
+  InterruptMode: { kind: "scalar", types: ["string"] },
+  AcceptResult: { kind: "scalar", types: ["string"] },
+  EventState: { kind: "scalar", types: ["string"] },
+  NoReplyReason: { kind: "scalar", types: ["string"] },
+  EventOutcome: {
+    kind: "object",
+    fields: {
+      state: { kind: "ref", name: "EventState" },
+      delivered: { kind: "scalar", types: ["number"] },
+      attempts: { kind: "scalar", types: ["number"] },
+      admission: { kind: "ref", name: "ChannelTurnAdmission" },
+      noReply: { kind: "ref", name: "NoReplyReason" },
+      error: { kind: "scalar", types: ["string"] },
+    },
+  },
+  InboxCloseOptions: {
+    kind: "object",
+    fields: {
+      graceMs: { kind: "scalar", types: ["number"] },
+    },
+  },
+  DurableOptions: {
+    kind: "object",
+    fields: {
+      to: { kind: "scalar", types: ["string"] },
+      replyToId: { kind: "scalar", types: ["string"] },
+      threadId: { kind: "ref", name: "ThreadId" },
+    },
+  },
+  SenderOptions: {
+    kind: "object",
+    fields: {
+      channel: { kind: "scalar", types: ["string"] },
+      accountId: { kind: "scalar", types: ["string"] },
+      maxAttempts: { kind: "scalar", types: ["number"] },
+      retryDelayMs: { kind: "scalar", types: ["number"] },
+      sendTimeoutMs: { kind: "scalar", types: ["number"] },
+    },
+  },
+  SendInfo: {
+    kind: "object",
+    fields: {
+      id: { kind: "scalar", types: ["string"] },
+      accountId: { kind: "scalar", types: ["string"] },
+      target: { kind: "ref", name: "DeliveryTarget" },
+    },
+  },
+  SendErrorOptions: {
+    kind: "object",
+    fields: {
+      retryAfterMs: { kind: "scalar", types: ["number"] },
+      permanent: { kind: "scalar", types: ["boolean"] },
+    },
+  },
   ErrorCode: { kind: "scalar", types: ["string"] },
   NormalizedTurnInput: {
     kind: "object",

@@ -559,6 +559,148 @@ export interface ChunkOptions {
   unit?: ChunkUnit | null | undefined;
 }
 
+/** The settings of an inbox. */
+export interface InboxOptions {
+  /** The channel's id, such as `irc`. */
+  channel: string;
+  /** The bot account. Keys belong to the channel and the account. */
+  accountId?: string | null | undefined;
+  /** How many lanes run at once. Default 64. */
+  concurrency?: number | null | undefined;
+  /** How many events may wait or run. Past it, `accept` says `full`. Default 10,000. */
+  maxPending?: number | null | undefined;
+  /** How often an event is tried. A crash counts as one attempt. Default 5. */
+  maxAttempts?: number | null | undefined;
+  /** The wait before the second attempt. It doubles each time, up to 5 minutes. Default 500. */
+  retryDelayMs?: number | null | undefined;
+  /** When to abort a turn, which then ends `failed`. Default 10 minutes. */
+  turnTimeoutMs?: number | null | undefined;
+  /** How long a finished key is a `duplicate`. Default 7 days. */
+  retentionMs?: number | null | undefined;
+  /** Drops an event whose input has an older `timestamp`, as `stale`. Default: off. */
+  maxAgeMs?: number | null | undefined;
+  /** Run an event again even if a reply may have gone out. Default false. */
+  rerunInterrupted?: boolean | null | undefined;
+}
+
+/** How consecutive events of one sender are joined into one turn. */
+export interface DebounceOptions {
+  /** How long a lane must be quiet before its events are joined and run. */
+  ms: number;
+}
+
+/** An event for the inbox, beside its `raw`. */
+export interface AcceptParams {
+  /** Tells this event from all others of the channel and account. At most 1,024 bytes. */
+  key: string;
+  /** Events of one lane run one at a time, in order. At most 1,024 bytes. */
+  lane: string;
+  /** Go ahead of the lane and, if admitted, abort its running turn. */
+  interrupt?: Interrupt | null | undefined;
+}
+
+/** `true` takes the aborted turn's place; `stop` ends as `handled`. */
+export type Interrupt = boolean | InterruptMode;
+
+/** What an interrupt does other than run a turn. */
+export type InterruptMode = "stop";
+
+/** The inbox's answer to an event. */
+export type AcceptResult =
+  /** It is on disk. Acknowledge the platform. */
+  | "accepted"
+  /** Its key is already known. Acknowledge the platform. */
+  | "duplicate"
+  /** Too many events are pending. It was not kept, and its key is still free. */
+  | "full";
+
+/** Where an accepted event is. */
+export type EventState =
+  /** It waits for its lane, for a retry, or for its stored replies to be sent. */
+  | "waiting"
+  /** Its turn is running. */
+  | "running"
+  /** It is finished. */
+  | "done"
+  /** A dead letter: its attempts are spent, it timed out, or all its deliveries failed. */
+  | "failed"
+  /** A dead letter: it was cut off after a reply may have gone out. */
+  | "interrupted";
+
+/** Why an admitted event got no reply. */
+export type NoReplyReason =
+  /** The agent chose silence, or nothing visible was to go out. */
+  | "silent"
+  /** The agent returned nothing, without choosing silence. */
+  | "empty"
+  /** An interrupt aborted its turn. */
+  | "aborted"
+  | (string & {});
+
+/** What became of an event. */
+export interface EventOutcome {
+  /** Where it is. */
+  state: EventState;
+  /** How many of its replies reached the platform. Each piece of a split text counts as one. */
+  delivered: number;
+  /** How often its turn was started. */
+  attempts: number;
+  /** How the event was admitted, once that is known. */
+  admission?: ChannelTurnAdmission | undefined;
+  /** Why an admitted event got no reply. */
+  noReply?: NoReplyReason | undefined;
+  /** What went wrong last. */
+  error?: string | undefined;
+}
+
+/** How an inbox is closed. */
+export interface InboxCloseOptions {
+  /** How long running turns may go on. After that they are aborted, and wait for the next start. Default 10,000. */
+  graceMs?: number | null | undefined;
+}
+
+/** Asks that a turn's final replies be stored before they are sent. */
+export interface DurableOptions {
+  /** Where they go. Default: the turn's target, else the context's `OriginatingTo` or `To`. */
+  to?: string | null | undefined;
+  /** The message that they answer. Default: the turn's target's. */
+  replyToId?: string | null | undefined;
+  /** Their thread. Default: the turn's target's. */
+  threadId?: ThreadId | null | undefined;
+}
+
+/** Whose stored replies a sender sends. */
+export interface SenderOptions {
+  /** The channel's id. */
+  channel: string;
+  /** The bot account. Default: every account that has no sender of its own. */
+  accountId?: string | null | undefined;
+  /** How often a send is tried. Default 12, which spans about a quarter of an hour. */
+  maxAttempts?: number | null | undefined;
+  /** The wait before the second attempt. It doubles each time, up to 5 minutes. Default 500. */
+  retryDelayMs?: number | null | undefined;
+  /** When to stop waiting for `send` or `reconcile`. The send is then `unknown`. Default 2 minutes. */
+  sendTimeoutMs?: number | null | undefined;
+}
+
+/** What a sender is told of a stored reply. */
+export interface SendInfo {
+  /** A UUID for this chunk, the same on every attempt. Use it as the platform's idempotency key. */
+  id: string;
+  /** The bot account, or `default`. */
+  accountId: string;
+  /** Where it goes. */
+  target: DeliveryTarget;
+}
+
+/** What a sender knows of a send that certainly did not go out. */
+export interface SendErrorOptions {
+  /** The platform asks for this wait before the next attempt. */
+  retryAfterMs?: number | null | undefined;
+  /** No later attempt can succeed. */
+  permanent?: boolean | null | undefined;
+}
+
 /** The stable code of an error. */
 export type ErrorCode =
   /**
@@ -590,6 +732,14 @@ export type ErrorCode =
   | "import-failed"
   /** The npm package has no addon for this platform. The message says how to build one. */
   | "no-addon"
+  /** The inbox is already open on this SQLite store. */
+  | "inbox-locked"
+  /** The event was taken over by another replica. */
+  | "claim-lost"
+  /** A stored reply could not be sent, and is left for the operator. */
+  | "send-failed"
+  /** A stored reply may or may not have been sent, and is left for the operator. */
+  | "send-unknown"
   /** A fault in turnkit itself. */
   | "internal"
   | (string & {});

@@ -1,6 +1,8 @@
 // Calls a plugin's delivery hooks for the kernel's courier.
-import { encoder, skip } from "../bridge/encode.js";
+import { encoder, skip, wellFormed } from "../bridge/encode.js";
 import { type Answer, after, done } from "../bridge/operation.js";
+import type { AgentContext } from "../context.js";
+import { toJson } from "../durable/json.js";
 import type { ChannelDeliveryInfo, ChannelDeliveryResult, MessageReceipt, ReplyPayload } from "../generated/types.js";
 import type { ChannelTurnDeliveryAdapter } from "./types.js";
 
@@ -9,6 +11,9 @@ const encodeResult = encoder("ChannelDeliveryResult", {
   lenient: true,
   fields: { "ChannelDeliveryResult.receipt": skip },
 });
+
+const encodeDurable = encoder("DurableOptions");
+const encodeRoute = encoder("FinalizedMsgContext", { lenient: true });
 
 /** A delivery adapter that sends nothing. */
 export function createNoopChannelTurnDeliveryAdapter(): ChannelTurnDeliveryAdapter {
@@ -36,6 +41,25 @@ export class DeliveryHooks {
         return undefined;
       }
     });
+  }
+
+  /** The kernel's `DurableReply`, if the adapter wants this payload stored. */
+  durable(payload: ReplyPayload, info: ChannelDeliveryInfo, ctx: AgentContext): Answer | Promise<Answer> {
+    const adapter = this.#adapter;
+    const decided = typeof adapter.durable === "function" ? adapter.durable(payload, info) : adapter.durable;
+    return after(decided, (options) => {
+      if (!options) return undefined;
+      const { OriginatingTo, To, ReplyToIdFull, ReplyToId, MessageThreadId } = ctx;
+      const json = toJson("reply", payload, (_, value) => (typeof value === "string" ? wellFormed(value) : value));
+      return `{"options":${encodeDurable(options, "delivery.durable")},"payload":${json},
+        "context":${encodeRoute({ OriginatingTo, To, ReplyToIdFull, ReplyToId, MessageThreadId })}}`;
+    });
+  }
+
+  /** Takes note of a payload that went out through the outbox. */
+  stored(payload: ReplyPayload, info: ChannelDeliveryInfo, result: ChannelDeliveryResult): void {
+    this.#last = [payload, info, result];
+    if (result.receipt) this.receipts.push(result.receipt);
   }
 
   onDelivered(): Answer | Promise<Answer> {

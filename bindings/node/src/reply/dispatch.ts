@@ -3,7 +3,14 @@ import { encoder, quote } from "../bridge/encode.js";
 import { type Answer, after, done, type WireError } from "../bridge/operation.js";
 import { type AgentContext, finalizeInboundContext } from "../context.js";
 import { requireFunction } from "../error.js";
-import type { ChannelDeliveryInfo, GatewayConfig, ReplyKind, ReplyPayload, SkipReason } from "../generated/types.js";
+import type {
+  ChannelDeliveryInfo,
+  ChannelDeliveryResult,
+  GatewayConfig,
+  ReplyKind,
+  ReplyPayload,
+  SkipReason,
+} from "../generated/types.js";
 import { AgentRun, type HostDispatcher, type WirePrefix } from "./agent-run.js";
 import { DeliveryHooks } from "./delivery.js";
 import { Indicator } from "./indicator.js";
@@ -78,6 +85,7 @@ export class Dispatch {
       transformReplyPayload: (options?.transformReplyPayload ?? pipeline?.transformReplyPayload) != null,
       beforeDeliver: options?.beforeDeliver != null,
       preparePayload: delivery.preparePayload != null,
+      durable: Boolean(delivery.durable),
       onDelivered: delivery.onDelivered != null,
     });
   }
@@ -118,6 +126,14 @@ export class Dispatch {
       case "deliver": {
         const [reply, info] = argument as Outgoing;
         return this.delivery.deliver(this.#payloads.get(reply), info);
+      }
+      case "durable": {
+        const [reply, info] = argument as Outgoing;
+        return this.delivery.durable(this.#payloads.get(reply), info, this.#ctx);
+      }
+      case "stored": {
+        const [reply, info, result] = argument as [...Outgoing, ChannelDeliveryResult];
+        return void this.delivery.stored(this.#payloads.get(reply), info, result);
       }
       case "onDelivered":
         return this.delivery.onDelivered();

@@ -6,6 +6,7 @@ import type {
   ChannelDeliveryResult,
   ChunkOptions,
   DispatcherOptions,
+  DurableOptions,
   FinalizedMsgContext,
   GatewayConfig,
   ModelSelection,
@@ -59,6 +60,15 @@ export type Agent = {
   ): MaybePromise<ReplyPayload | readonly ReplyPayload[] | null | undefined | void>;
 }["answer"];
 
+/** Options that ask for a reply to be stored, or anything false to deliver it directly. */
+export type DurableChoice = DurableOptions | false | null | undefined;
+
+/** Decides whether one piece of a final reply is stored. */
+export type DurableDecider = {
+  // A method, so that one typed with a host's own, richer types is accepted.
+  decide(payload: ReplyPayload, info: ChannelDeliveryInfo): MaybePromise<DurableChoice>;
+}["decide"];
+
 /** How a turn's replies get to the platform. */
 export interface ChannelTurnDeliveryAdapter {
   /**
@@ -68,6 +78,11 @@ export interface ChannelTurnDeliveryAdapter {
   deliver(payload: ReplyPayload, info: ChannelDeliveryInfo): unknown;
   /** Splits long text. Attachments and layouts go with the last piece. */
   chunk?: ChunkOptions | null | undefined;
+  /**
+   * Stores the final replies together before any is sent, so that they survive a crash. They then go
+   * to the channel's registered sender, or without one to `deliver`. A function decides for each piece.
+   */
+  durable?: DurableChoice | DurableDecider;
   /** Changes each reply before it is split and delivered. `null` cancels it. */
   preparePayload?(payload: ReplyPayload, info: ChannelDeliveryInfo): MaybePromise<ReplyPayload | null>;
   /** Called after each delivery, with what `deliver` returned. If it throws, the reply still counts as sent. */

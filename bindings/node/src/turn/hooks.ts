@@ -115,6 +115,11 @@ export class TurnHooks {
         this.#historyMap ??= new HistoryMapAccess(history?.historyMap ?? new Map());
         return this.#historyMap.apply(...(argument as [string, MapAccess]));
       }
+      case "abort":
+        return void this.abort.abort();
+      case "runDispatch":
+        // Only an inbox reads what it returns.
+        return this.#turn?.handle(name, (info.key !== undefined) as never);
       case "finalize":
         this.result = this.#finish(argument);
         return done(adapter?.onFinalize?.(this.result, info));

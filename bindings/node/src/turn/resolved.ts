@@ -41,6 +41,18 @@ function encodeHead({ SessionKey, InboundHistory }: FinalizedMsgContext): string
 
 function ignore(): void {}
 
+/** The counts in what `runDispatch` returned, which may be of any shape. */
+function encodeCounts(result: unknown): Answer {
+  const { counts, failedCounts } = (result ?? {}) as Partial<DispatchResult>;
+  const whole = (count: number | undefined): number => (Number.isSafeInteger(count) ? Math.max(count ?? 0, 0) : 0);
+  const copy = (it: typeof counts): object => ({
+    tool: whole(it?.tool),
+    block: whole(it?.block),
+    final: whole(it?.final),
+  });
+  return JSON.stringify({ queuedFinal: false, counts: copy(counts), failedCounts: copy(failedCounts) });
+}
+
 export class ResolvedTurn {
   ctx: FinalizedMsgContext | undefined;
   readonly #turn: AnyTurn;
@@ -108,7 +120,7 @@ export class ResolvedTurn {
       case "runDispatch":
         return after(turn.runDispatch?.(), (result) => {
           this.#prepared = { result };
-          return undefined;
+          return argument ? encodeCounts(result) : undefined;
         });
       case "openReplies":
         return this.#openReplies();

@@ -1,6 +1,8 @@
 //! One suite for both databases. It runs on PostgreSQL when `TURNKIT_TEST_POSTGRES` holds a URL.
 
 mod history;
+#[cfg(feature = "postgres")]
+mod postgres;
 mod sessions;
 mod sqlite_file;
 
@@ -18,6 +20,10 @@ pub(crate) struct TestStore {
 
 impl TestStore {
     pub(crate) async fn new() -> Self {
+        #[cfg(feature = "postgres")]
+        if let Ok(url) = std::env::var("TURNKIT_TEST_POSTGRES") {
+            return Self { location: postgres::new_schema(&url).await, ..Self::sqlite() };
+        }
         Self::sqlite()
     }
 

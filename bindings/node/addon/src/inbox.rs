@@ -1,0 +1,172 @@
+//! An inbox whose turns JavaScript drives. Claims wait in a channel until its loop takes them.
+
+use std::{collections::HashMap, sync::Arc};
+
+use napi_derive::napi;
+use serde::Serialize;
+use tokio::sync::{Mutex, mpsc, oneshot};
+use turnkit::{
+    Error, Runtime,
+    host::{self, Call, ClaimedEvent, Entry, InboxCore, Outcome, Runner, Ticket},
+    types::{ErrorCode, InboxOptions, RunParams},
+};
+
+use crate::{
+    bridge::Bridge,
+    decode::{decode, export},
+    operation::{enter_tokio, start},
+    runtime::Kernel,
+    turn_host::{JsHost, TurnHooks},
+};
+
+type Claim = (ClaimedEvent, oneshot::Sender<Outcome>);
+
+/// Each `start_*` method gives the id of an operation.
+#[napi]
+pub struct KernelInbox {
+    runtime: Runtime,
+    params: RunParams,
+    core: InboxCore,
+    claims: Arc<Mutex<mpsc::UnboundedReceiver<Claim>>>,
+    handed_out: Arc<std::sync::Mutex<HandedOut>>,
+}
+
+/// The claims that JavaScript has been told of, and has not started yet.
+#[derive(Default)]
+struct HandedOut {
+    by_id: HashMap<u32, (Ticket, oneshot::Sender<Outcome>)>,
+    last_id: u32,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct WireClaim {
+    id: u32,
+    key: String,
+    attempt: u32,
+    body: String,
+    is_joined: bool,
+}
+
+impl HandedOut {
+    fn add(&mut self, (ClaimedEvent { ticket, body, is_joined }, ended): Claim) -> WireClaim {
+        self.last_id = self.last_id.wrapping_add(1);
+        let (id, key, attempt) = (self.last_id, ticket.key().to_owned(), ticket.attempt());
+        self.by_id.insert(id, (ticket, ended));
+        WireClaim { id, key, attempt, body, is_joined }
+    }
+}
+
+fn abandoned() -> Error {
+    Error::new(ErrorCode::Aborted, "JavaScript abandoned the turn")
+}
+
+#[napi]
+impl KernelInbox {
+    /// Opens an inbox from its `InboxOptions` and its `DebounceOptions` or `null`.
+    #[napi(constructor)]
+    pub fn new(kernel: &Kernel, options: String, debounce: String) -> napi::Result<Self, String> {
+        export(|| {
+            let options: InboxOptions = decode("", &options)?;
+            let debounce: Option<_> = decode("debounce", &debounce)?;
+            let (hand_over, claims) = mpsc::unbounded_channel();
+            let runner: Runner = Box::new(move |event| {
+                let (ended, outcome) = oneshot::channel();
+                // If JavaScript is gone, `ended` is dropped, and that is reported below.
+                let _ = hand_over.send((event, ended));
+                Box::pin(async { outcome.await.map_err(|_| abandoned()) })
+            });
+            let _in_tokio = enter_tokio()?;
+            let core = kernel.runtime.open_inbox_core(&options, debounce.as_ref(), runner)?;
+            let mut params = RunParams::new(options.channel);
+            params.account_id = options.account_id;
+            let (runtime, claims) = (kernel.runtime.clone(), Arc::new(Mutex::new(claims)));
+            Ok(Self { runtime, params, core, claims, handed_out: Arc::default() })
+        })
+    }
+
+    /// Starts to wait for claims. It returns none once the inbox has ended.
+    #[napi]
+    pub fn start_next(&self) -> napi::Result<u32, String> {
+        let (claims, handed_out) = (self.claims.clone(), self.handed_out.clone());
+        start(Bridge::default(), None, async move {
+            let mut batch = Vec::new();
+            claims.lock().await.recv_many(&mut batch, 64).await;
+            let mut handed_out = handed_out.lock().map_err(|_| abandoned())?;
+            Ok(batch.into_iter().map(|claim| handed_out.add(claim)).collect::<Vec<_>>())
+        })
+    }
+
+    /// Starts the turn of a claim. Its failure goes to the inbox, not to JavaScript.
+    #[napi]
+    pub fn start_turn(&self, claim: u32, hooks: u32) -> napi::Result<u32, String> {
+        let claim = self.handed_out.lock().ok().and_then(|mut it| it.by_id.remove(&claim));
+        let (runtime, params, bridge) =
+            (self.runtime.clone(), self.params.clone(), Bridge::default());
+        let mut js = JsHost::new(bridge.clone(), TurnHooks(hooks), runtime.context_visibility());
+        start(bridge.clone(), None, async move {
+            let (ticket, ended) = claim.ok_or_else(abandoned)?;
+            let abort = ticket.abort().clone();
+            let call = Call { params, abort: Some(abort.clone()), ticket: Some(ticket) };
+            let mut turn = std::pin::pin!(host::run(&runtime, &mut js, call, Entry::Adapter));
+            let early = tokio::select! {
+                biased;
+                () = abort.cancelled() => None,
+                outcome = &mut turn => Some(outcome),
+            };
+            if abort.is_cancelled() {
+                bridge.notify("abort", ());
+            }
+            let outcome = match early {
+                Some(outcome) => outcome,
+                None => turn.await,
+            };
+            // The inbox may have stopped waiting.
+            let _ = ended.send(outcome);
+            Ok(())
+        })
+    }
+
+    /// Starts to wait until the store has let this process in.
+    #[napi]
+    pub fn start_ready(&self) -> napi::Result<u32, String> {
+        let core = self.core.clone();
+        start(Bridge::default(), None, async move { core.ready().await })
+    }
+
+    /// Starts to accept an event.
+    #[napi]
+    pub fn start_accept(
+        &self,
+        params: String,
+        raw: String,
+        debounce_by: Option<String>,
+    ) -> napi::Result<u32, String> {
+        let accepted = decode("", &params).map(|params| self.core.accept(params, raw, debounce_by));
+        start(Bridge::default(), None, async move { accepted?.await })
+    }
+
+    /// Starts to read the outcome of the event whose key is the text `key`.
+    #[napi]
+    pub fn start_outcome(&self, key: String) -> napi::Result<u32, String> {
+        let core = self.core.clone();
+        start(Bridge::default(), None, async move { core.outcome(&key).await })
+    }
+
+    /// Starts to wait until nothing is pending.
+    #[napi]
+    pub fn start_drain(&self) -> napi::Result<u32, String> {
+        let core = self.core.clone();
+        start(Bridge::default(), None, async move { core.drain().await })
+    }
+
+    /// Starts to close the inbox.
+    #[napi]
+    pub fn start_close(&self, options: String) -> napi::Result<u32, String> {
+        let core = self.core.clone();
+        start(Bridge::default(), None, async move {
+            core.close(&decode("", &options)?).await;
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,131 @@
+//! A sender written in JavaScript. It is told of a request, takes it, and answers it.
+
+use std::{
+    collections::HashMap,
+    sync::{
+        LazyLock, Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicU32, Ordering},
+    },
+    time::Duration,
+};
+
+use napi::{Status, threadsafe_function::ThreadsafeFunctionCallMode};
+use napi_derive::napi;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::sync::oneshot;
+use turnkit::{
+    HookResult, Reconciled, SendError,
+    host::{JsonSender, SenderCall},
+    types::{MessageReceipt, SendErrorOptions, SendInfo},
+};
+
+use crate::{
+    decode::{decode, export},
+    operation::{WakeUp, enter_tokio},
+    runtime::Kernel,
+};
+
+/// Each request's JSON until it is taken, and who waits for its answer.
+type Requests = HashMap<u32, (Option<String>, oneshot::Sender<String>)>;
+
+static REQUESTS: LazyLock<Mutex<Requests>> = LazyLock::new(Mutex::default);
+static LAST_ID: AtomicU32 = AtomicU32::new(0);
+
+fn requests() -> MutexGuard<'static, Requests> {
+    REQUESTS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Withdraws a request when the outbox stops waiting, so that a late send is never started.
+struct Open(u32);
+
+impl Drop for Open {
+    fn drop(&mut self) {
+        requests().remove(&self.0);
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum Answer {
+    /// What the plugin gave for a receipt. The reply is out whatever that is.
+    Sent(Value),
+    NotSent,
+    CannotTell,
+    Refused(String, SendErrorOptions),
+    Threw(String),
+}
+
+struct JsSender(WakeUp);
+
+impl JsSender {
+    async fn ask(&self, request: Value) -> HookResult<Reconciled> {
+        let (reply, answer) = oneshot::channel();
+        let open = Open(LAST_ID.fetch_add(1, Ordering::Relaxed));
+        requests().insert(open.0, (Some(request.to_string()), reply));
+        if self.0.call(open.0, ThreadsafeFunctionCallMode::NonBlocking) != Status::Ok {
+            return Err(SendError::new("the sender's thread has ended").into());
+        }
+        match decode("", &answer.await?)? {
+            Answer::Sent(receipt) => {
+                let receipt = serde_json::from_value(receipt);
+                Ok(Reconciled::Sent(receipt.unwrap_or_else(|_| MessageReceipt::new(Vec::new()))))
+            }
+            Answer::NotSent => Ok(Reconciled::NotSent),
+            Answer::CannotTell => Ok(Reconciled::Unknown),
+            Answer::Refused(message, options) => Err(refusal(message, &options).into()),
+            Answer::Threw(message) => Err(message.into()),
+        }
+    }
+}
+
+fn refusal(message: String, options: &SendErrorOptions) -> SendError {
+    let wait = options.retry_after_ms.as_ref().and_then(serde_json::Number::as_f64);
+    match wait.and_then(|ms| Duration::try_from_secs_f64(ms / 1000.0).ok()) {
+        _ if options.permanent == Some(true) => SendError::permanent(message),
+        Some(wait) => SendError::new(message).with_retry_after(wait),
+        None => SendError::new(message),
+    }
+}
+
+impl JsonSender for JsSender {
+    fn send(&self, payload: Value, info: SendInfo) -> SenderCall<'_, MessageReceipt> {
+        Box::pin(async move {
+            match self.ask(json!({ "payload": payload, "info": info })).await? {
+                Reconciled::Sent(receipt) => Ok(receipt),
+                _ => Err("`send` gave no answer".into()),
+            }
+        })
+    }
+
+    fn reconcile(&self, info: SendInfo) -> SenderCall<'_, Reconciled> {
+        Box::pin(self.ask(json!({ "info": info })))
+    }
+}
+
+#[napi]
+impl Kernel {
+    /// Registers a sender by its `SenderOptions`. `on_request` is called with each request's id.
+    #[napi]
+    pub fn register_sender(&self, options: String, on_request: WakeUp) -> napi::Result<(), String> {
+        export(|| {
+            let _in_tokio = enter_tokio()?;
+            self.runtime
+                .register_json_sender(&decode("", &options)?, Box::new(JsSender(on_request)))
+        })
+    }
+
+    /// A request, unless it has been withdrawn.
+    #[napi]
+    pub fn take_send(&self, id: u32) -> Option<String> {
+        requests().get_mut(&id)?.0.take()
+    }
+
+    /// Answers a request. The answer to one that has been withdrawn is discarded.
+    #[napi]
+    pub fn answer_send(&self, id: u32, answer: String) {
+        if let Some((_, reply)) = requests().remove(&id) {
+            let _ = reply.send(answer);
+        }
+    }
+}

@@ -1,0 +1,108 @@
+// Opens an inbox, and drives the turn of each event that the kernel claims.
+import { encoder, wellFormed } from "../bridge/encode.js";
+import { callNative, type Kernel, type KernelInbox, native } from "../bridge/native.js";
+import { Operation } from "../bridge/operation.js";
+import { invalid, requireFunction } from "../error.js";
+import type { AcceptResult, EventOutcome } from "../generated/types.js";
+import { TurnHooks } from "../turn/hooks.js";
+import type { TurnDefaults } from "../turn/resolved.js";
+import type { ChannelTurnAdapter } from "../turn/types.js";
+import { toJson } from "./json.js";
+import type { Inbox, InboxDebounce, OpenInboxParams } from "./types.js";
+
+interface WireClaim {
+  id: number;
+  key: string;
+  attempt: number;
+  body: string;
+  isJoined: boolean;
+}
+
+const encodeOptions = encoder("InboxOptions");
+const encodeDebounce = encoder("DebounceOptions");
+const encodeEvent = encoder("AcceptParams");
+const encodeClose = encoder("InboxCloseOptions");
+
+function perform<T>(start: () => number): Promise<T> {
+  return new Operation<T>().run(start);
+}
+
+export function openInbox<TRaw, TResult>(
+  kernel: Kernel,
+  defaults: TurnDefaults,
+  params: OpenInboxParams<TRaw, TResult>,
+): Inbox<TRaw> {
+  if (params == null) throw invalid("argument", "is missing");
+  const { adapter, debounce } = params;
+  requireFunction("adapter.ingest", adapter?.ingest);
+  requireFunction("adapter.resolveTurn", adapter.resolveTurn);
+  if (debounce != null) {
+    requireFunction("debounce.by", debounce.by);
+    requireFunction("debounce.merge", debounce.merge);
+  }
+  const options = encodeOptions(params);
+  const debounceOptions = debounce == null ? "null" : encodeDebounce(debounce, "debounce");
+  const inbox = callNative(() => new native.KernelInbox(kernel, options, debounceOptions));
+
+  const runTurn = async ({ id, key, attempt, body, isJoined }: WireClaim): Promise<void> => {
+    let raw: unknown;
+    let badCall: TurnHooks["badCall"];
+    try {
+      raw = JSON.parse(body);
+      if (isJoined) raw = await debounce?.merge(raw as TRaw[]);
+    } catch (error) {
+      badCall = { error };
+    }
+    const call = { adapter: adapter as ChannelTurnAdapter<unknown, unknown>, raw, listener: params };
+    const hooks = new TurnHooks(call, defaults);
+    hooks.badCall = badCall;
+    Object.assign(hooks.info, { key, attempt });
+    await hooks.operation.run(() => inbox.startTurn(id, hooks.present()));
+  };
+  // The loop starts here, so every turn has the AsyncLocalStorage context of `open`.
+  serve(inbox, runTurn).catch(warn);
+  perform(() => inbox.startReady()).catch(warn);
+
+  return {
+    accept: async (event) => {
+      if (event == null) throw invalid("argument", "is missing");
+      const [json, raw] = [encodeEvent(event), event.raw];
+      const body = toJson("raw", raw);
+      const by = debounce == null ? undefined : senderOf(debounce, raw);
+      return perform<AcceptResult>(() => inbox.startAccept(json, body, by));
+    },
+    outcome: async (key) => {
+      if (typeof key !== "string") throw invalid("key", "expected a string");
+      return (await perform<EventOutcome | null>(() => inbox.startOutcome(wellFormed(key)))) ?? undefined;
+    },
+    drain: async () => {
+      await perform(() => inbox.startDrain());
+    },
+    close: async (options) => {
+      const json = encodeClose(options);
+      await perform(() => inbox.startClose(json));
+    },
+  };
+}
+
+async function serve(inbox: KernelInbox, runTurn: (claim: WireClaim) => Promise<void>): Promise<void> {
+  for (;;) {
+    const claims = await perform<WireClaim[]>(() => inbox.startNext());
+    if (claims.length === 0) return;
+    for (const claim of claims) runTurn(claim).catch(warn);
+  }
+}
+
+function senderOf<TRaw>(debounce: InboxDebounce<TRaw>, raw: TRaw): string | undefined {
+  const by = debounce.by(raw);
+  if (by == null) return undefined;
+  // Objects and promises would all look alike, and join the words of different senders.
+  if (typeof by === "object") throw invalid("debounce.by", "must return a string, a number or nothing");
+  return JSON.stringify(String(by));
+}
+
+/** For a failure that no caller awaits. */
+function warn(error: unknown): void {
+  const { code, message } = error as { code?: string; message?: string };
+  if (code !== "closed") process.emitWarning(String(message), { type: "TurnkitWarning", code: String(code) });
+}

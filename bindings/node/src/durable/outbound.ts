@@ -1,0 +1,76 @@
+// Registers a plugin's sender, and answers the outbox's requests with it.
+import { AsyncResource } from "node:async_hooks";
+import { encoder, quote, skip } from "../bridge/encode.js";
+import { callNative, type Kernel } from "../bridge/native.js";
+import { describe } from "../bridge/operation.js";
+import { invalid, requireFunction } from "../error.js";
+import type { ReplyPayload, SendErrorOptions, SendInfo } from "../generated/types.js";
+import type { OutboundSender } from "./types.js";
+
+/** A send that certainly did not go out. It is tried again, unless it is `permanent`. */
+export class SendError extends Error {
+  override readonly name: string = "SendError";
+  /** The platform asks for this wait before the next attempt. */
+  readonly retryAfterMs: number | undefined;
+  /** No later attempt can succeed. The send is left for the operator. */
+  readonly permanent: boolean;
+
+  /** The message may be left out. */
+  constructor(message?: string, options?: SendErrorOptions & { cause?: unknown });
+  constructor(options: SendErrorOptions & { cause?: unknown });
+  constructor(first?: string | SendErrorOptions, second?: SendErrorOptions) {
+    const options: (SendErrorOptions & { cause?: unknown }) | undefined = typeof first === "object" ? first : second;
+    super(typeof first === "string" ? first : "the send did not go out", options);
+    this.retryAfterMs = options?.retryAfterMs ?? undefined;
+    this.permanent = options?.permanent === true;
+  }
+}
+
+/** Without a payload, it asks to reconcile. */
+interface Request {
+  payload?: ReplyPayload;
+  info: SendInfo;
+}
+
+const encodeOptions = encoder("SenderOptions");
+const encodeRefusal = encoder("SendErrorOptions", { lenient: true });
+const encodeReceipt = encoder("MessageReceipt", {
+  lenient: true,
+  fields: { "MessageReceipt.raw": skip, "MessageReceiptPart.raw": skip },
+});
+
+export function registerSender(kernel: Kernel, sender: OutboundSender): void {
+  if (sender == null) throw invalid("argument", "is missing");
+  requireFunction("send", sender.send);
+  if (sender.reconcile != null) requireFunction("reconcile", sender.reconcile);
+  const options = encodeOptions(sender);
+  const onRequest = (id: number): void => {
+    const request = kernel.takeSend(id);
+    if (request === null) return;
+    void answer(sender, JSON.parse(request))
+      .catch(() => '{"threw":"a value that cannot be shown"}')
+      .then((json) => kernel.answerSend(id, json));
+  };
+  callNative(() => kernel.registerSender(options, AsyncResource.bind(onRequest)));
+}
+
+async function answer(sender: OutboundSender, { payload, info }: Request): Promise<string> {
+  try {
+    if (payload) return sent(await sender.send(payload, info));
+    if (!sender.reconcile) return '"cannotTell"';
+    const receipt = await sender.reconcile(info);
+    return receipt ? sent(receipt) : '"notSent"';
+  } catch (error) {
+    const message = quote(describe(error));
+    return error instanceof SendError ? `{"refused":[${message},${encodeRefusal(error)}]}` : `{"threw":${message}}`;
+  }
+}
+
+/** The reply is out, whatever stands for its receipt. */
+function sent(receipt: unknown): string {
+  try {
+    return `{"sent":${encodeReceipt({ platformMessageIds: [], ...(receipt as object) })}}`;
+  } catch {
+    return '{"sent":null}';
+  }
+}

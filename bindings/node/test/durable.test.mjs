@@ -1,0 +1,242 @@
+// What the binding adds to the inbox and the outbox. Their rules are tested in kernel/src/durable.
+import assert from "node:assert/strict";
+import { AsyncLocalStorage } from "node:async_hooks";
+import { spawnSync } from "node:child_process";
+import fs from "node:fs";
+import os from "node:os";
+import path from "node:path";
+import { test } from "node:test";
+import { SendError } from "turnkit/plugin-sdk/core";
+import { deferred, directFacts, never, openRuntime, runTurn } from "./support.mjs";
+
+const repeat = (ctx) => ctx.BodyForAgent.split("|").map((text) => ({ text }));
+
+function openInbox(runtime, { adapter, delivery, ...options } = {}) {
+  const delivered = [];
+  const inbox = runtime.channel.inbox.open({
+    channel: "irc",
+    retryDelayMs: 1,
+    ...options,
+    adapter: {
+      ingest: (raw, { key }) => ({ id: key, rawText: raw.text }),
+      resolveTurn: () => ({
+        facts: directFacts,
+        delivery: { deliver: ({ text }) => void delivered.push(text), ...delivery },
+      }),
+      ...adapter,
+    },
+  });
+  const say = (text, more) => inbox.accept({ key: text, lane: "a", raw: { text }, ...more });
+  return { ...inbox, say, delivered };
+}
+
+function storeFile(t) {
+  const folder = fs.mkdtempSync(path.join(os.tmpdir(), "turnkit-"));
+  t.after(() => fs.rmSync(folder, { recursive: true }));
+  return path.join(folder, "store.db");
+}
+
+test("events run in the order of the calls, awaited or not", async (t) => {
+  const inbox = openInbox(openRuntime(t, { agent: repeat }));
+  const texts = Array.from({ length: 50 }, (_, n) => `m${n}`);
+  const answers = Promise.all([...texts, "m0"].map((text) => inbox.say(text)));
+  await inbox.drain();
+  assert.deepEqual(inbox.delivered, texts);
+  assert.equal((await answers).at(-1), "duplicate");
+  const outcome = { state: "done", admission: { kind: "dispatch" }, delivered: 1, attempts: 1 };
+  assert.deepEqual(await inbox.outcome("m0"), outcome);
+  assert.equal(await inbox.outcome("unknown"), undefined);
+});
+
+test("hooks get a copy of raw, the key, the attempt and the context of open", async (t) => {
+  const [storage, seen] = [new AsyncLocalStorage(), []];
+  const ingest = (raw, { key, attempt }) => {
+    seen.push([raw, key, attempt, storage.getStore()]);
+    if (attempt === 1) throw new Error("not yet");
+    return null;
+  };
+  const inbox = storage.run("open", () => openInbox(openRuntime(t), { adapter: { ingest } }));
+  const raw = { text: "a\0\ud800", list: [1.5, null] };
+  await storage.run("accept", () => inbox.say("k", { raw }));
+  await inbox.drain();
+  assert.deepEqual(seen, [
+    [raw, "k", 1, "open"],
+    [raw, "k", 2, "open"],
+  ]);
+  assert.notEqual(seen[0][0], raw);
+});
+
+test("bad arguments are errors that name their field", async (t) => {
+  const runtime = openRuntime(t);
+  assert.throws(() => runtime.channel.inbox.open({ channel: "irc" }), /adapter\.ingest/);
+  assert.throws(() => openInbox(runtime, { concurrency: "many" }), /concurrency/);
+  assert.throws(() => runtime.channel.outbound.register({ channel: "irc" }), /send: is missing/);
+  const inbox = openInbox(runtime, { debounce: { ms: 1, by: async () => "x", merge: never } });
+  const cyclic = {};
+  cyclic.self = cyclic;
+  await assert.rejects(inbox.say("k", { raw: cyclic }), { code: "invalid-input", message: /^raw: / });
+  await assert.rejects(inbox.say("k"), /debounce\.by/);
+  const plain = openInbox(runtime, { accountId: "b" });
+  await assert.rejects(plain.say("k", { lane: undefined }), /lane/);
+  await assert.rejects(plain.say("k", { interrupt: "now" }), /interrupt/);
+  await assert.rejects(plain.say("k", { raw: "x".repeat(32 << 20) }), { code: "limit-exceeded" });
+  assert.equal(await plain.say("k", { raw: "x".repeat((32 << 20) - 2) }), "accepted");
+});
+
+test("an interrupt aborts the agent's signal, and what the agent still says is discarded", async (t) => {
+  const started = deferred();
+  const agent = (ctx, options) => {
+    if (ctx.BodyForAgent !== "slow") return repeat(ctx);
+    started.resolve(options);
+    return never();
+  };
+  const inbox = openInbox(openRuntime(t, { agent }));
+  await inbox.say("slow");
+  const options = await started.promise;
+  await inbox.say("stop", { interrupt: "stop" });
+  await inbox.drain();
+  assert.equal(options.abortSignal.aborted, true);
+  await options.onBlockReply({ text: "late" });
+  await inbox.say("next", { interrupt: true });
+  await inbox.drain();
+  assert.deepEqual(inbox.delivered, ["next"]);
+  assert.equal((await inbox.outcome("slow")).state, "done");
+  assert.equal((await inbox.outcome("stop")).admission.kind, "handled");
+});
+
+test("a hook that never settles times out", async (t) => {
+  const inbox = openInbox(openRuntime(t), { turnTimeoutMs: 20, adapter: { preflight: never } });
+  await inbox.say("m");
+  await inbox.drain();
+  assert.equal((await inbox.outcome("m")).state, "failed");
+});
+
+test("debounced events are merged, and share one outcome", async (t) => {
+  const merge = async (raws) => ({ text: raws.map((raw) => raw.text).join("+") });
+  const by = ({ text }) => (text === "/go" ? undefined : 7);
+  const inbox = openInbox(openRuntime(t, { agent: repeat }), { debounce: { ms: 60_000, by, merge } });
+  for (const text of ["a", "b", "/go"]) await inbox.say(text);
+  await inbox.drain();
+  assert.deepEqual(inbox.delivered, ["a+b", "/go"]);
+  assert.deepEqual(await inbox.outcome("b"), await inbox.outcome("a"));
+});
+
+test("the counts of a prepared turn become its outcome", async (t) => {
+  const results = { sent: { counts: { block: 1, final: 2 } }, lost: { failedCounts: { final: 1 } }, odd: "text" };
+  const resolveTurn = ({ id }) => ({ ctxPayload: {}, routeSessionKey: "s", runDispatch: () => results[id] });
+  const inbox = openInbox(openRuntime(t), { adapter: { resolveTurn } });
+  for (const key of Object.keys(results)) await inbox.say(key);
+  await inbox.drain();
+  const outcomes = await Promise.all(Object.keys(results).map(inbox.outcome));
+  assert.deepEqual(
+    outcomes.map((it) => `${it.state} ${it.delivered}`),
+    ["done 3", "failed 0", "done 0"],
+  );
+});
+
+test("a durable reply reaches the sender whole, in chunks, and its receipt comes back", async (t) => {
+  const agent = () => ({ text: "one two", channelData: { card: [1] }, custom: "\ud800" });
+  const runtime = openRuntime(t, { agent });
+  const [sent, reported] = [[], []];
+  const delivery = {
+    durable: { threadId: 7 },
+    chunk: { limit: 4 },
+    onDelivered: ({ text }, _, { messageIds }) => reported.push([text, ...messageIds]),
+  };
+  assert.deepEqual((await runTurn(runtime, { delivery })).texts, ["one", "two"]);
+
+  reported.length = 0;
+  runtime.channel.outbound.register({
+    channel: "irc",
+    send: (payload, { target, accountId }) => ({ platformMessageIds: [`p${sent.push([payload, target, accountId])}`] }),
+  });
+  const result = await runTurn(runtime, { delivery });
+  const target = { to: "ada", threadId: 7 };
+  assert.deepEqual(sent, [
+    [{ text: "one", custom: "\ufffd" }, target, "default"],
+    [{ text: "two", channelData: { card: [1] }, custom: "\ufffd" }, target, "default"],
+  ]);
+  assert.deepEqual(result.texts, []);
+  assert.deepEqual(result.receipts, [{ platformMessageIds: ["p1"] }, { platformMessageIds: ["p2"] }]);
+  assert.deepEqual(reported, [
+    ["one", "p1"],
+    ["two", "p2"],
+  ]);
+});
+
+test("only a SendError is tried again without reconcile", async (t) => {
+  const runtime = openRuntime(t, { agent: repeat });
+  const [tried, errors] = [[], []];
+  const thrown = {
+    limited: new SendError("slow down", { retryAfterMs: 5.5 }),
+    banned: new SendError({ permanent: true }),
+    lost: Object.assign(new Error("timed out"), { retryAfterMs: 1 }),
+  };
+  const send = ({ text }) => {
+    const isFirst = !tried.includes(text);
+    tried.push(text);
+    if (isFirst && thrown[text]) throw thrown[text];
+  };
+  runtime.channel.outbound.register({ channel: "irc", retryDelayMs: 1, send });
+  const delivery = { durable: async ({ text }) => text !== "direct" && {}, onError: (it) => errors.push(it.code) };
+  const result = await runTurn(runtime, { text: "direct|limited|banned|lost|last", delivery });
+  assert.deepEqual(result.texts, ["direct"]);
+  assert.deepEqual(tried, ["limited", "limited", "banned", "lost", "last"]);
+  assert.deepEqual(errors, ["send-failed", "send-unknown"]);
+});
+
+/** Runs a gateway that is killed inside its first send. */
+function dieWhileSending(store) {
+  const script = `
+    const runtime = require("turnkit/plugin-sdk/core").createPluginRuntime({
+      store: process.argv[1],
+      agent: () => [{ text: "first" }, { text: "second" }],
+    });
+    runtime.channel.outbound.register({ channel: "irc", send: () => process.kill(process.pid, "SIGKILL") });
+    const turn = { facts: ${JSON.stringify(directFacts)}, delivery: { deliver() {}, durable: {} } };
+    const adapter = { ingest: () => ({ id: "m", rawText: "hi" }), resolveTurn: () => turn };
+    runtime.channel.inbox.open({ channel: "irc", adapter }).accept({ key: "m", lane: "a", raw: null });`;
+  assert.equal(spawnSync(process.execPath, ["-e", script, store], { stdio: "inherit" }).signal, "SIGKILL");
+}
+
+for (const [name, reconcile, expected] of [
+  ["says that it never arrived", () => null, ["first", "second"]],
+  ["finds it", () => ({ platformMessageIds: ["p"] }), ["second"]],
+  ["is absent", undefined, ["second"]],
+]) {
+  test(`after SIGKILL in a send, where reconcile ${name}`, async (t) => {
+    const store = storeFile(t);
+    dieWhileSending(store);
+    const runtime = openRuntime(t, { store, agent: () => assert.fail("the agent ran again") });
+    const sent = [];
+    const send = ({ text }) => void sent.push(text);
+    runtime.channel.outbound.register({ channel: "irc", retryDelayMs: 1, send, reconcile });
+    const inbox = openInbox(runtime);
+    await inbox.drain();
+    assert.deepEqual(sent, expected);
+    assert.equal((await inbox.outcome("m")).state, "done");
+    await runtime.close();
+  });
+}
+
+test("a second holder of a SQLite inbox is told why it is turned away", async (t) => {
+  const store = storeFile(t);
+  const first = openRuntime(t, { store });
+  await openInbox(first).say("m");
+  const warning = new Promise((resolve) => process.once("warning", resolve));
+  const second = openInbox(openRuntime(t, { store }));
+  await assert.rejects(second.say("n"), { code: "inbox-locked" });
+  await assert.rejects(second.drain(), { code: "inbox-locked" });
+  assert.equal((await warning).code, "inbox-locked");
+  await first.close();
+});
+
+test("an open inbox keeps the process alive, and a registered sender does not", () => {
+  const script = `
+    const runtime = require("turnkit/plugin-sdk/core").createPluginRuntime({ store: ":memory:" });
+    runtime.channel.outbound.register({ channel: "irc", send() {} });
+    const inbox = runtime.channel.inbox.open({ channel: "irc", adapter: { ingest() {}, resolveTurn() {} } });
+    setTimeout(() => inbox.close().then(() => console.log("closed")), 200).unref();`;
+  const { status, stdout } = spawnSync(process.execPath, ["-e", script], { encoding: "utf8", timeout: 60_000 });
+  assert.deepEqual([status, stdout], [0, "closed\n"]);
+});

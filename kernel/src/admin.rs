@@ -1,0 +1,210 @@
+//! Looks into a store and mends it. Every call is safe beside a running gateway.
+//!
+//! Times are milliseconds since the Unix epoch. Lists are read a page at a time: pass the last id
+//! or key of one page as the `after` of the next, until a page is empty.
+
+use std::{path::Path, time::Duration};
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+pub use crate::store::{
+    SessionSet, StoredSession,
+    queue::{EventTrace, QueueKind, QueueStatus, Record, RecordState, Refusal, Trace},
+};
+use crate::{
+    error::{Error, Result},
+    routing::fold,
+    session,
+    store::StoreHandle,
+    types::ErrorCode,
+};
+
+/// Sessions in one transaction of long work. A gateway's writes get their turn in between.
+const SESSIONS_AT_ONCE: usize = 1000;
+
+/// An operator's connection to a store. It runs no turns and sends nothing.
+#[derive(Clone)]
+pub struct Admin {
+    store: StoreHandle,
+    location: String,
+}
+
+/// What a store holds.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Status {
+    /// The version of the store's format.
+    pub format_version: i64,
+    /// The sessions of all sets.
+    pub sessions: u64,
+    /// The messages that are kept as pending history.
+    pub history_entries: u64,
+    /// Each inbox and outbox.
+    pub queues: Vec<QueueStatus>,
+}
+
+/// How far long work on sessions has come.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The sessions that there were to look at when the work began.
+    pub total: u64,
+    /// Those that have been looked at.
+    pub seen: u64,
+    /// Those that were added, or removed.
+    pub changed: u64,
+}
+
+impl Admin {
+    /// Opens a store that exists. The location has the same forms and default as a runtime's.
+    pub async fn open(location: Option<String>) -> Result<Self> {
+        let admin = Self::at(location)?;
+        if !admin.store.exists().await? {
+            let problem = format!("there is no store at {}", admin.location);
+            return Err(Error::new(ErrorCode::StoreFailed, problem));
+        }
+        Ok(admin)
+    }
+
+    /// Opens a store, and creates it if it does not exist.
+    pub async fn open_or_create(location: Option<String>) -> Result<Self> {
+        let admin = Self::at(location)?;
+        admin.store.create().await?;
+        Ok(admin)
+    }
+
+    fn at(location: Option<String>) -> Result<Self> {
+        let store = StoreHandle::new(location);
+        Ok(Self { location: store.name()?.to_owned(), store })
+    }
+
+    /// The store's path, or its URL without credentials.
+    pub fn location(&self) -> &str {
+        &self.location
+    }
+
+    /// Counts what the store holds. This reads every row.
+    pub async fn status(&self) -> Result<Status> {
+        let (format_version, sessions, history_entries) = self.store.counts().await?;
+        Ok(Status {
+            format_version,
+            sessions,
+            history_entries,
+            queues: self.store.queue_statuses().await?,
+        })
+    }
+
+    /// What became of the message with `key`.
+    pub async fn why(&self, key: &str) -> Result<Trace> {
+        self.store.trace(key).await
+    }
+
+    /// The events that are `failed` or `interrupted`, oldest first. Start with an `after` of 0.
+    pub async fn dead_letters(&self, after: i64, limit: usize) -> Result<Vec<Record>> {
+        self.store.stuck(QueueKind::Inbox, after, limit).await
+    }
+
+    /// The sends that are `unknown` or `failed`, oldest first. Start with an `after` of 0.
+    pub async fn stuck_sends(&self, after: i64, limit: usize) -> Result<Vec<Record>> {
+        self.store.stuck(QueueKind::Outbox, after, limit).await
+    }
+
+    /// An event's `raw`, or a send's `{ payload, target }`, as JSON. It is gone once that is done.
+    pub async fn body(&self, id: i64) -> Result<Option<String>> {
+        self.store.body(id).await
+    }
+
+    /// Queues a dead letter or a stuck send again, even if a reply may then go out twice.
+    ///
+    /// An event whose replies are stored does not run again: its failed sends do. Gives `false` if
+    /// `id` does not wait for the operator.
+    pub async fn retry(&self, id: i64) -> Result<bool> {
+        self.store.retry(id).await
+    }
+
+    /// Gives up a dead letter or a stuck send, and erases its body.
+    ///
+    /// Its key stays known for 7 days. Gives `false` if `id` does not wait for the operator.
+    pub async fn discard(&self, id: i64) -> Result<bool> {
+        self.store.discard(id).await
+    }
+
+    /// The sets that hold sessions.
+    pub async fn session_sets(&self) -> Result<Vec<SessionSet>> {
+        self.store.session_sets().await
+    }
+
+    /// The sessions of the set that `store_path` names, in the order of their keys.
+    pub async fn sessions(
+        &self,
+        store_path: Option<&str>,
+        after: Option<&str>,
+        limit: usize,
+    ) -> Result<Vec<StoredSession>> {
+        self.store.sessions(store_path.unwrap_or_default(), after.unwrap_or_default(), limit).await
+    }
+
+    /// One session's entry. Unlike a runtime, this never takes over a `sessions.json`.
+    pub async fn session(
+        &self,
+        store_path: Option<&str>,
+        key: &str,
+    ) -> Result<Option<Map<String, Value>>> {
+        let key = fold(key).unwrap_or_default();
+        self.store.read_session(store_path.unwrap_or_default(), &key).await
+    }
+
+    /// Adds the sessions of a `sessions.json` that the set lacks. It is safe to repeat.
+    pub async fn import_sessions(
+        &self,
+        store_path: Option<&str>,
+        file: &Path,
+        mut report: impl FnMut(Progress),
+    ) -> Result<Progress> {
+        let (set, file) = (store_path.unwrap_or_default(), file.to_owned());
+        let entries = tokio::task::spawn_blocking(move || session::file::read(&file)).await;
+        let mut entries =
+            entries.map_err(|cause| Error::new(ErrorCode::Internal, cause))??.into_iter();
+        let mut progress = Progress { total: entries.len() as u64, ..Progress::default() };
+        while entries.len() > 0 {
+            let page: Vec<_> = entries.by_ref().take(SESSIONS_AT_ONCE).collect();
+            progress.seen += page.len() as u64;
+            progress.changed += self.store.add_sessions(set, page).await?;
+            report(progress);
+        }
+        Ok(progress)
+    }
+
+    /// Removes the set's sessions that have not been recorded or imported for `idle_for`.
+    pub async fn prune_sessions(
+        &self,
+        store_path: Option<&str>,
+        idle_for: Duration,
+        mut report: impl FnMut(Progress),
+    ) -> Result<Progress> {
+        let set = store_path.unwrap_or_default();
+        let idle_ms = i64::try_from(idle_for.as_millis()).unwrap_or(i64::MAX);
+        let sets = self.store.session_sets().await?;
+        let found =
+            sets.iter().find(|found| found.store_path.as_deref().unwrap_or_default() == set);
+        let mut progress =
+            Progress { total: found.map_or(0, |it| it.sessions), ..Progress::default() };
+        let mut after = String::new();
+        while let Some(page) =
+            self.store.prune_sessions(set, &after, SESSIONS_AT_ONCE, idle_ms).await?
+        {
+            after = page.last_key;
+            progress.seen += page.seen;
+            progress.changed += page.removed;
+            report(progress);
+        }
+        Ok(progress)
+    }
+
+    /// Lets go of the store.
+    pub async fn close(&self) {
+        self.store.close().await;
+    }
+}

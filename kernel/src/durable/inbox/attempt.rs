@@ -1,0 +1,163 @@
+//! One attempt at an event: whether to run its turn, and when to abort it.
+
+use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
+
+use futures_util::{FutureExt, future::BoxFuture};
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    lanes::{Lanes, Running},
+    ticket::{Attempt, Ticket},
+    verdict::Cutoff,
+};
+use crate::{
+    durable::{
+        settings::InboxSettings,
+        worker::{Handler, Hold},
+    },
+    error::{Error, Result},
+    store::queue::{EventResult, Item, Next, SendProgress, Settlement},
+    turn::Outcome,
+    types::ErrorCode,
+};
+
+/// How long an aborted turn has for `onFinalize` before its lane goes on without it.
+const FINALIZE_GRACE: Duration = Duration::from_secs(5);
+
+/// An event whose turn is to be run.
+pub struct ClaimedEvent {
+    /// Goes into the turn's call.
+    pub ticket: Ticket,
+    /// The `raw`, as JSON.
+    pub body: String,
+    /// The body is an array of debounced events, which are to be merged.
+    pub is_joined: bool,
+}
+
+/// Runs an event's turn. It fails if the turn could not even be started.
+pub type Runner = Box<dyn Fn(ClaimedEvent) -> BoxFuture<'static, Result<Outcome>> + Send + Sync>;
+
+pub(super) struct Attempts {
+    settings: Arc<InboxSettings>,
+    runner: Runner,
+}
+
+impl Attempts {
+    pub(super) fn handler(settings: Arc<InboxSettings>, runner: Runner) -> Handler {
+        let (attempts, lanes) = (Arc::new(Self { settings, runner }), Arc::<Lanes>::default());
+        Box::new(move |item, hold| {
+            let (attempts, (seat, earlier)) =
+                (Arc::clone(&attempts), lanes.enter(&hold.claim.lane));
+            Box::pin(async move {
+                if let Some(settlement) = attempts.attempt(item, &hold, &seat.own, earlier).await {
+                    hold.settle(settlement).await;
+                }
+                drop(seat);
+            })
+        })
+    }
+
+    /// Gives `None` if the event is no longer this worker's to settle.
+    async fn attempt(
+        &self,
+        mut item: Item,
+        hold: &Hold,
+        own: &Running,
+        earlier: Vec<Arc<Running>>,
+    ) -> Option<Settlement> {
+        if item.answered {
+            let sends = sends(hold).await?;
+            return Some(self.settings.after_sends(
+                &item,
+                &sends,
+                Settlement::untried(self.settings.done()),
+            ));
+        }
+        if let Some(settlement) = self.refuse(&item, hold) {
+            return Some(settlement);
+        }
+        let ticket = Ticket(Arc::new(Attempt {
+            hold: hold.clone(),
+            key: std::mem::take(&mut item.key),
+            number: item.attempts + 1,
+            abort: CancellationToken::new(),
+            max_age: self.settings.max_age,
+            supersedes: if item.interrupts { earlier } else { Vec::new() },
+            stops: item.stops,
+            marks: Default::default(),
+        }));
+        let body = std::mem::take(&mut item.body);
+        let event = ClaimedEvent { ticket: ticket.clone(), body, is_joined: item.parts > 1 };
+        let (outcome, cutoff) = self.run(event, hold, own).await;
+        if cutoff == Some(Cutoff::ClaimLost) {
+            return None;
+        }
+
+        let marks = ticket.marks().clone();
+        let settlement = self.settings.judge(&item, &marks, &outcome, cutoff);
+        let sends = if marks.answering { sends(hold).await? } else { Vec::new() };
+        if sends.is_empty() {
+            return Some(settlement);
+        }
+        // Its answer is stored, so it is never run again, however its turn ended.
+        let result = outcome.ok().map(|outcome| {
+            EventResult { admission: Some(outcome.admission), no_reply: None }.to_json()
+        });
+        let answered = Settlement {
+            next: self.settings.done(),
+            attempted: true,
+            result,
+            error: None,
+            ..settlement
+        };
+        Some(self.settings.after_sends(&item, &sends, answered))
+    }
+
+    /// The end of an event that must not be run now.
+    fn refuse(&self, item: &Item, hold: &Hold) -> Option<Settlement> {
+        let crash = "the gateway stopped during the turn";
+        if item.exposed && !self.settings.rerun_interrupted {
+            let cause = format_args!("{crash}, after a reply may have gone out");
+            Some(Settlement::untried(Next::Interrupted).because(cause))
+        } else if item.attempts >= self.settings.retries.max_attempts {
+            let spent = Settlement::untried(Next::Failed);
+            Some(if item.crashed { spent.because(crash) } else { spent })
+        } else if item.parts > 1 && self.settings.debounce_ms.is_none() {
+            let cause = "it was joined with other events, and the inbox no longer has `debounce`";
+            Some(Settlement::untried(Next::Failed).because(cause))
+        } else {
+            hold.halt.is_cancelled().then(|| Settlement::untried(Next::Wait { delay_ms: 0 }))
+        }
+    }
+
+    async fn run(
+        &self,
+        event: ClaimedEvent,
+        hold: &Hold,
+        own: &Running,
+    ) -> (Result<Outcome>, Option<Cutoff>) {
+        let abort = event.ticket.abort().clone();
+        let panicked = |_| Err(Error::new(ErrorCode::HookPanicked, "the turn panicked"));
+        let turn = AssertUnwindSafe(async { (self.runner)(event).await }).catch_unwind();
+        let mut turn = std::pin::pin!(turn.map(|ended| ended.unwrap_or_else(panicked)));
+        let cutoff = tokio::select! {
+            biased;
+            () = hold.lost.cancelled() => Cutoff::ClaimLost,
+            outcome = &mut turn => {
+                // Only the ticket aborts by itself, when the store will not take its note.
+                return (outcome, abort.is_cancelled().then_some(Cutoff::Closing));
+            }
+            () = own.superseded.cancelled() => Cutoff::Superseded,
+            () = hold.halt.cancelled() => Cutoff::Closing,
+            () = sleep(self.settings.turn_timeout) => Cutoff::TimedOut,
+        };
+        abort.cancel();
+        let unfinished = |_| Err(Error::new(ErrorCode::Aborted, "the turn was aborted"));
+        (timeout(FINALIZE_GRACE, turn).await.unwrap_or_else(unfinished), Some(cutoff))
+    }
+}
+
+async fn sends(hold: &Hold) -> Option<Vec<SendProgress>> {
+    hold.persist(|| hold.store.sends(hold.claim.item, 0, usize::MAX)).await
+}

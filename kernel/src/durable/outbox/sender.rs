@@ -1,0 +1,109 @@
+//! What a plugin implements to send stored replies.
+
+use std::{fmt, time::Duration};
+
+use futures_util::future::BoxFuture;
+use serde_json::Value;
+
+use crate::{
+    error::{BoxError, HookResult},
+    types::{MessageReceipt, ReplyPayload, SendInfo},
+};
+
+/// Sends the replies that turns have stored, also those from before a restart.
+pub trait Sender: Send + Sync + 'static {
+    /// Sends one chunk.
+    ///
+    /// Fail with a [`SendError`] when it is certain that nothing went out. After any other error
+    /// the send is `unknown`, and is repeated only if [`reconcile`](Self::reconcile) finds that it
+    /// never arrived.
+    fn send(
+        &self,
+        payload: ReplyPayload,
+        info: SendInfo,
+    ) -> impl Future<Output = HookResult<MessageReceipt>> + Send;
+
+    /// Asks the platform whether the send with `info.id` reached it.
+    ///
+    /// By default nobody can tell, and an `unknown` send waits for the operator.
+    fn reconcile(&self, info: SendInfo) -> impl Future<Output = HookResult<Reconciled>> + Send {
+        let _ = info;
+        async { Ok(Reconciled::Unknown) }
+    }
+}
+
+/// Whether a send reached the platform.
+#[derive(Debug)]
+#[non_exhaustive]
+#[expect(clippy::large_enum_variant, reason = "it is rare, and a box would burden every plugin")]
+pub enum Reconciled {
+    /// It did, and is not sent again.
+    Sent(MessageReceipt),
+    /// It did not, and is sent again with the same id.
+    NotSent,
+    /// Nobody can tell. It waits for the operator.
+    Unknown,
+}
+
+/// A send that certainly did not go out. It is tried again, unless it is permanent.
+#[derive(Debug)]
+pub struct SendError {
+    cause: BoxError,
+    pub(super) retry_after: Option<Duration>,
+    pub(super) is_permanent: bool,
+}
+
+impl SendError {
+    /// A failure that may pass.
+    pub fn new(cause: impl Into<BoxError>) -> Self {
+        Self { cause: cause.into(), retry_after: None, is_permanent: false }
+    }
+
+    /// A failure that no later attempt can mend. The send is left for the operator.
+    pub fn permanent(cause: impl Into<BoxError>) -> Self {
+        Self { is_permanent: true, ..Self::new(cause) }
+    }
+
+    /// The platform asks for this wait before the next attempt.
+    #[must_use]
+    pub fn with_retry_after(self, wait: Duration) -> Self {
+        Self { retry_after: Some(wait), ..self }
+    }
+}
+
+impl fmt::Display for SendError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.cause.fmt(f)
+    }
+}
+
+impl std::error::Error for SendError {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.cause.source()
+    }
+}
+
+/// A sender in any language. It gets each payload as it was stored.
+pub trait JsonSender: Send + Sync {
+    /// As [`Sender::send`].
+    fn send(&self, payload: Value, info: SendInfo) -> SenderCall<'_, MessageReceipt>;
+    /// As [`Sender::reconcile`].
+    fn reconcile(&self, info: SendInfo) -> SenderCall<'_, Reconciled>;
+}
+
+/// A call into a sender.
+pub type SenderCall<'a, T> = BoxFuture<'a, HookResult<T>>;
+
+impl<S: Sender> JsonSender for S {
+    // The plugin is called inside the future, where a panic is caught.
+    fn send(&self, payload: Value, info: SendInfo) -> SenderCall<'_, MessageReceipt> {
+        Box::pin(async move {
+            let payload = serde_json::from_value(payload).map_err(SendError::permanent)?;
+            Sender::send(self, payload, info).await
+        })
+    }
+
+    fn reconcile(&self, info: SendInfo) -> SenderCall<'_, Reconciled> {
+        Box::pin(async move { Sender::reconcile(self, info).await })
+    }
+}
