@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::align::Alignment;
+use super::view::View;
 use crate::load::Node;
 use crate::solve::{Clause, Lowering, Reading};
 
@@ -14,6 +15,8 @@ pub(super) struct Refusal<'a, 'v> {
     pub value: &'v Value,
     /// The property that the clause does not allow.
     pub key: Option<&'v str>,
+    /// The innermost property that the value is in.
+    pub holder: Option<&'v str>,
 }
 
 pub(super) struct Blame<'a, 'v> {
@@ -32,13 +35,29 @@ pub(super) fn blame<'a, 'v>(
 ) -> Option<Blame<'a, 'v>> {
     let mut search = Search { alignment, lowering, reading: Reading::Adjusted };
     let mut leaf = search.refusal(reader, witness)?;
-    let mut site = None;
+    let (mut site, mut peers) = (None, alignment.counterparts(reader));
     while let Some((node, value)) = search.inner(&mut leaf) {
+        let is_deeper = !std::ptr::eq(value, leaf.value);
+        let mut members = leaf.value.as_object().into_iter().flatten();
+        let name =
+            members.find(|(_, member)| std::ptr::eq(*member, value)).map(|(name, _)| name.as_str());
+        // A property that only the reader declares is one cause, whatever its schema goes on to demand.
+        let lacks = |name| {
+            !peers.is_empty() && peers.iter().all(|peer| View::wide(peer).property(name).is_none())
+        };
+        if leaf.clause.keyword == "properties" && name.is_some_and(lacks) {
+            break;
+        }
+        if is_deeper || peers.is_empty() {
+            peers = alignment.counterparts(&node);
+        }
         if site.is_none() && search.lowering.stand_ins.contains_key(&node.id()) {
             (site, search.reading) = (Some(leaf.clone()), Reading::Exact);
         }
         match search.refusal(&node, value) {
-            Some(inner) if *node.value != false => leaf = inner,
+            Some(inner) if *node.value != false => {
+                leaf = Refusal { holder: name.or(leaf.holder), ..inner }
+            }
             _ => break,
         }
     }
@@ -57,7 +76,7 @@ impl<'a> Search<'_, 'a> {
         clauses.sort_by_key(|(clause, _)| clause.keyword != "type");
         let (clause, _) =
             clauses.into_iter().find(|(_, term)| !self.lowering.solver.holds(*term, value))?;
-        Some(Refusal { node: node.clone(), clause, value, key: None })
+        Some(Refusal { node: node.clone(), clause, value, key: None, holder: None })
     }
 
     fn refuses(&mut self, node: &Node<'a>, value: &Value) -> bool {
@@ -66,7 +85,7 @@ impl<'a> Search<'_, 'a> {
 
     /// The subschema that is the reason for a refusal, with the value that it refuses.
     fn inner<'v>(&mut self, refusal: &mut Refusal<'a, 'v>) -> Option<(Node<'a>, &'v Value)> {
-        let Refusal { node, clause, value, key } = refusal;
+        let Refusal { node, clause, value, key, .. } = refusal;
         let (value, schema) = (*value, clause.schema(node));
         let members = value.as_object().into_iter().flatten();
         match (clause.keyword, &clause.member) {
@@ -101,7 +120,7 @@ impl<'a> Search<'_, 'a> {
                 None
             }
             ("unevaluatedProperties", _) if *schema.value == false => {
-                let declared = super::view::View::wide(node).properties();
+                let declared = View::wide(node).properties();
                 *key = members
                     .map(|(name, _)| name.as_str())
                     .find(|name| !declared.contains_key(name));

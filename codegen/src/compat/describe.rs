@@ -41,7 +41,8 @@ pub(super) fn describe<'a>(
     written: &Vocabulary,
     lowering: &mut Lowering<'a>,
 ) -> Description {
-    let Refusal { node, clause, value, key } = refusal;
+    let Refusal { node, clause, value, key, holder } = refusal;
+    let within = holder.map_or(String::new(), |name| format!(" in `{name}`"));
     let (is, _) = way.roles("is no longer", "is now");
     let general = |rules: (Rule, Rule), message: String| Description {
         rule: way.roles(rules.0, rules.1).0,
@@ -79,9 +80,20 @@ pub(super) fn describe<'a>(
             let rules = (Rule::RequiredPropertyAdded, Rule::RequiredPropertyRemoved);
             Description { detail: Detail::Property(name.clone()), ..general(rules, message) }
         }
+        ("properties", Some(name)) => {
+            let member = abridged(&value[name].to_string(), QUOTED_CHARACTERS);
+            let message = match way {
+                Direction::Forward => {
+                    format!("`{name}` is no longer declared, and may be {member}")
+                }
+                _ => format!("`{name}` is now declared, and may no longer be {member}"),
+            };
+            let rules = (Rule::PropertyDeclared, Rule::PropertyUndeclared);
+            Description { detail: Detail::Property(name.clone()), ..general(rules, message) }
+        }
         ("type", _) => general(
             (Rule::TypeNarrowed, Rule::TypeWidened),
-            format!("{} {is} allowed", sort_of(value)),
+            format!("{} {is} allowed{within}", sort_of(value)),
         ),
         ("oneOf", _)
             if node
@@ -128,8 +140,10 @@ pub(super) fn describe<'a>(
                 format!("`{keyword}{member}: {text}`")
             };
             let message = match way {
-                Direction::Forward => format!("{shown} is now allowed, which {constraint} refused"),
-                _ => format!("{constraint} refuses {shown}, which was allowed"),
+                Direction::Forward => {
+                    format!("{shown} is now allowed{within}, which {constraint} refused")
+                }
+                _ => format!("{constraint} refuses {shown}{within}, which was allowed"),
             };
             let detail = Detail::Keyword(format!("{keyword}{member}"));
             Description {

@@ -113,27 +113,35 @@ fn outline<'a>(node: &Node<'a>) -> Outline<'a> {
     (plain, inner)
 }
 
-/// How the text of a schema changed, leaving aside the schemas that it refers to.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+/// How the text of a subject changed, leaving aside the other subjects that it refers to.
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Edit {
     None,
     Annotations,
     Assertions,
 }
 
-pub(super) fn edit(old: &Node<'_>, new: &Node<'_>) -> Edit {
-    if old.value == new.value {
-        return Edit::None;
+pub(super) fn edit(subjects: &Subjects<'_>, index: usize) -> Edit {
+    let subject = &subjects.pairs[index];
+    let mut pending = vec![(subject.old.clone(), subject.new.clone())];
+    let (mut seen, mut edit) = (FxHashSet::default(), Edit::None);
+    while let Some((old, new)) = pending.pop() {
+        if !seen.insert((old.id(), new.id())) {
+            continue;
+        }
+        let (is_alike, inner) = compare_keywords(&old, &new);
+        if !is_alike || old.text("$ref") != new.text("$ref") {
+            return Edit::Assertions;
+        }
+        if annotations(&old) != annotations(&new) {
+            edit = Edit::Annotations;
+        }
+        pending.extend(inner);
+        let is_own =
+            |(_, target): &(_, Node<'_>)| subjects.owner(target).is_none_or(|owner| owner == index);
+        pending.extend(old.target().zip(new.target()).filter(is_own));
     }
-    let (is_alike, inner) = compare_keywords(old, new);
-    let own = if !is_alike || old.text("$ref") != new.text("$ref") {
-        Edit::Assertions
-    } else if annotations(old) != annotations(new) {
-        Edit::Annotations
-    } else {
-        Edit::None
-    };
-    inner.iter().map(|(old, new)| edit(old, new)).fold(own, Edit::max)
+    edit
 }
 
 fn annotations<'a>(node: &Node<'a>) -> BTreeMap<&'a str, &'a Value> {

@@ -15,6 +15,7 @@ pub(super) fn add<'a>(
     mode: Mode,
     ledger: &mut Ledger<'_>,
 ) {
+    let edits: Vec<Edit> = (0..subjects.pairs.len()).map(|index| edit(subjects, index)).collect();
     for (name, node) in &subjects.added {
         ledger.push(
             Finding::new(Rule::Added, node.place(), format!("`{name}` is new")).within(Some(name)),
@@ -27,7 +28,7 @@ pub(super) fn add<'a>(
             ledger.push(Finding { severity: Severity::Warning, ..finding.within(Some(name)) });
         }
     } else {
-        add_properties(subjects, wire, ledger);
+        add_properties(subjects, &edits, wire, ledger);
     }
 
     let reported: FxHashSet<Option<String>> = (ledger.findings.iter())
@@ -40,8 +41,10 @@ pub(super) fn add<'a>(
             finding.affects.keys().cloned().map(Some).chain([finding.definition.clone()])
         })
         .collect();
-    for subject in subjects.pairs.iter().filter(|subject| !reported.contains(&subject.name)) {
-        let (rule, change) = match edit(&subject.old, &subject.new) {
+    for (subject, edit) in
+        subjects.pairs.iter().zip(edits).filter(|(subject, _)| !reported.contains(&subject.name))
+    {
+        let (rule, change) = match edit {
             Edit::None => continue,
             Edit::Annotations => (Rule::DocumentationChanged, "changed in its documentation only"),
             Edit::Assertions => match Direction::WAYS
@@ -69,7 +72,12 @@ pub(super) fn add<'a>(
     }
 }
 
-fn add_properties<'a>(subjects: &Subjects<'a>, wire: &Wire<'_, 'a>, ledger: &mut Ledger<'_>) {
+fn add_properties<'a>(
+    subjects: &Subjects<'a>,
+    edits: &[Edit],
+    wire: &Wire<'_, 'a>,
+    ledger: &mut Ledger<'_>,
+) {
     let mut told: FxHashSet<_> = (ledger.findings.iter())
         .filter_map(|finding| Some((finding.definition.clone(), finding.name.clone()?)))
         .collect();
@@ -77,10 +85,9 @@ fn add_properties<'a>(subjects: &Subjects<'a>, wire: &Wire<'_, 'a>, ledger: &mut
         let view = View::of(&pair.new);
         for name in pair.added_properties() {
             let Some(property) = view.property(name) else { continue };
-            let Some(owner) = subjects.owner(&property).map(|owner| &subjects.pairs[owner]) else {
-                continue;
-            };
-            if edit(&owner.old, &owner.new) == Edit::Assertions
+            let Some(index) = subjects.owner(&property) else { continue };
+            let owner = &subjects.pairs[index];
+            if edits[index] == Edit::Assertions
                 && told.insert((owner.name.clone(), name.to_owned()))
             {
                 let note = Finding::new(

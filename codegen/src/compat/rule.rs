@@ -51,6 +51,12 @@ rules! {
     PropertyAllowed "property_allowed"
         "An object allows a property that older readers refuse."
         "Release readers that allow the property before any writer sends it.",
+    PropertyDeclared "property_declared"
+        "A property is declared whose name could hold other values before. SDK mode takes this as safe, unless the object is a map."
+        "Accept this with a waiver if no writer uses the name, or check in SDK mode.",
+    PropertyUndeclared "property_undeclared"
+        "A property is no longer declared, so its name may hold values that older readers refuse."
+        "Keep the declaration, and mark it `deprecated`.",
     TypeNarrowed "type_narrowed"
         "A value may no longer be of a JSON type that older code writes."
         "Keep accepting the old type, or add a new property for the new one.",

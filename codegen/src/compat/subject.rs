@@ -124,7 +124,7 @@ impl<'a> Subjects<'a> {
     }
 
     /// The index of the subject that a schema of either version is written in.
-    pub fn owner(&self, node: &Node<'a>) -> Option<usize> {
+    pub fn owner(&self, node: &Node<'_>) -> Option<usize> {
         ancestors(node).find_map(|ancestor| self.indices.get(&ancestor.id()).copied())
     }
 

@@ -182,7 +182,15 @@ impl<'s, 'a> Wire<'s, 'a> {
                     .iter()
                     .find(|(index, other)| *other == spot && !ledger.is_waived(*index));
                 let Some(&(index, _)) = cause else {
-                    ledger.push(finding);
+                    let index = ledger.push(finding);
+                    if ledger.is_waived(index) {
+                        let Finding { place, definition, .. } = ledger.findings[index].clone();
+                        let message = "there are too many waived causes to see whether another lies behind them";
+                        ledger.push(
+                            Finding::new(Rule::Undecided, place, message)
+                                .within(definition.as_deref()),
+                        );
+                    }
                     return;
                 };
                 ledger.bear_on(index, finding.definition.as_deref());

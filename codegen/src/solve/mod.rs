@@ -15,6 +15,7 @@ mod number;
 mod object;
 mod pattern;
 mod search;
+mod shallow;
 mod string;
 mod term;
 mod unevaluated;
@@ -27,6 +28,7 @@ use serde_json::Value;
 
 pub(crate) use lower::{Adjustments, Clause, Lowering, Reading};
 pub(crate) use number::exact;
+use shallow::{Pass, SUSPICIOUS_DEPTH};
 pub(crate) use term::{Kind, Shape, Term, Terms};
 
 /// The most memory that terms and remembered answers may hold.
@@ -93,6 +95,9 @@ pub(crate) struct Solver {
     /// Terms for which no value was found while some other term was still open.
     provisional: Vec<Term>,
     open: usize,
+    pass: Pass,
+    /// The greatest depth within which no value of a term was found.
+    lacking_room: FxHashMap<Term, usize>,
     focused: FxHashMap<(Term, Kind), Term>,
     patterns: pattern::Patterns,
     steps_left: usize,
@@ -106,6 +111,8 @@ impl Solver {
             answers: FxHashMap::default(),
             provisional: Vec::new(),
             open: 0,
+            pass: Pass::Probing,
+            lacking_room: FxHashMap::default(),
             focused: FxHashMap::default(),
             patterns: pattern::Patterns::default(),
             steps_left: 0,
@@ -122,7 +129,7 @@ impl Solver {
             self.values_weight = 0;
         }
         self.steps_left = *steps;
-        let answer = self.solve(goal);
+        let answer = self.solve_shallow_first(goal);
         *steps = self.steps_left;
         self.provisional.clear();
         if let Some(source) = self.patterns.failed.take() {
@@ -135,6 +142,9 @@ impl Solver {
     /// A recursive term is taken to be empty while it is being solved. That is sound because values
     /// are finite: the smallest value of a term holds no smaller value of the same term.
     fn solve(&mut self, goal: Term) -> Answer {
+        if let Pass::Within(room) = self.pass {
+            return self.solve_within(goal, room);
+        }
         match self.answers.get_mut(&goal) {
             Some(Progress::Done(answer)) => return answer.clone(),
             Some(Progress::Open { assumed }) => {
@@ -168,7 +178,12 @@ impl Solver {
     }
 
     fn keep(&mut self, value: Value) -> Result<Rc<Value>, Doubt> {
-        if depth(&value) > MAX_VALUE_DEPTH {
+        let depth = depth(&value);
+        if depth > SUSPICIOUS_DEPTH && self.pass == Pass::Probing {
+            self.pass = Pass::Stopped(std::mem::take(&mut self.steps_left));
+            return Err(Cause::Budget.into());
+        }
+        if depth > MAX_VALUE_DEPTH {
             return Err(Cause::TooLarge.into());
         }
         self.values_weight += weight(&value);

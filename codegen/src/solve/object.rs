@@ -12,6 +12,8 @@ use super::search::{Built, Sizes};
 use super::{Answer, Cause, Doubt, Doubts, Kind, Shape, Solver, Term};
 
 const MAX_PROPERTIES: u64 = 100_000;
+/// How many names of the way to a doubt are kept.
+const MAX_PATH: usize = 16;
 
 /// A literal about the properties whose names are in `key`.
 struct Rule {
@@ -68,6 +70,9 @@ impl Solver {
         if count.max(demands.sizes.min) > demands.sizes.max {
             return Ok(Built::Conflict(literals.to_vec()));
         }
+        if let Some(conflict) = self.head_on_conflict(&demands) {
+            return Ok(Built::Conflict(conflict));
+        }
         if count < demands.sizes.min || !demands.some.is_empty() {
             self.add_optional_regions(&demands, &mut regions)?;
         }
@@ -120,6 +125,18 @@ impl Solver {
         demands
     }
 
+    /// Two rules about the same names that leave no value, which takes no regions to see.
+    fn head_on_conflict(&mut self, demands: &Demands) -> Option<Vec<Term>> {
+        let pairs = demands
+            .some
+            .iter()
+            .flat_map(|some| demands.every.iter().map(move |every| (some, every)));
+        pairs.filter(|(some, every)| some.key == every.key).find_map(|(some, every)| {
+            let both = self.terms.all([some.value, every.value]);
+            matches!(self.solve(both), Ok(None)).then(|| vec![some.literal, every.literal])
+        })
+    }
+
     /// The literals that apply to a property of this name, and the values that they leave it.
     fn demands_on(&mut self, name: &str, demands: &Demands) -> (Vec<Term>, Term) {
         let own =
@@ -132,6 +149,9 @@ impl Solver {
 
     fn solve_member(&mut self, name: &str, value: Term) -> Answer {
         self.spend(4).and_then(|()| self.solve(value)).map_err(|mut doubt| {
+            if doubt.path.len() == MAX_PATH {
+                doubt.path.remove(0);
+            }
             doubt.path.push(name.to_owned());
             doubt
         })

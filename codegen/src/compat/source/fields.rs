@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::types::Inner;
 use super::{Comparison, Site};
 use crate::compat::ledger::Detail;
+use crate::compat::subject::nearest;
 use crate::compat::view::View;
 use crate::compat::{Direction, Finding, Rule};
 use crate::error::Place;
@@ -146,7 +147,7 @@ impl<'a> Comparison<'_, 'a> {
             return self.subjects.place_of_removed(old);
         };
         let inside = &old.location.pointer[owner.old.location.pointer.len()..];
-        let around = crate::compat::subject::nearest(&owner.new, inside).place();
+        let around = nearest(&owner.new, inside).place();
         Place { pointer: format!("{}{inside}", owner.new.location.pointer), ..around }
     }
 

@@ -53,6 +53,15 @@ struct Comparison<'c, 'a> {
 pub(super) fn compare(subjects: &Subjects<'_>, options: &Options, ledger: &mut Ledger<'_>) {
     let (old, new) = match versions(subjects, &options.target) {
         Ok(versions) => versions,
+        Err(_)
+            if subjects
+                .old
+                .roots()
+                .map(|root| root.value)
+                .eq(subjects.new.roots().map(|root| root.value)) =>
+        {
+            return;
+        }
         Err(error) => {
             let place =
                 error.place().cloned().unwrap_or_else(|| Place::at_line(&options.target.schema, 1));

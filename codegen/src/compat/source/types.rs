@@ -1,7 +1,10 @@
 //! Whether one generated type can stand where another stood.
 
+use serde_json::Value;
+
 use super::{Comparison, Site};
 use crate::compat::ledger::Detail;
+use crate::compat::view::View;
 use crate::compat::{Direction, Finding, Rule};
 use crate::model::{self, Kind, Model, Rest, Ty, TypeId};
 
@@ -171,7 +174,7 @@ pub(super) enum Inner {
 
 impl Site<'_> {
     pub(super) fn inner(&self, inner: Inner) -> Self {
-        let parts = crate::compat::view::View::wide(&self.node).parts;
+        let parts = View::wide(&self.node).parts;
         let node = parts.iter().find_map(|part| match inner {
             Inner::Item(index) => part.tuple_items().into_iter().nth(index),
             Inner::Items => part.further_items(),
@@ -202,16 +205,12 @@ pub(super) fn sorts_of(model: &Model, ty: &Ty, depth: usize) -> u8 {
         _ if depth > MAX_DEPTH => 0,
         (Ty::Never, _) => 0,
         (Ty::Null, _) => sorts::NULL,
-        (Ty::Bool | Ty::Const(serde_json::Value::Bool(_)), _) => sorts::BOOLEAN,
-        (Ty::Signed | Ty::Unsigned | Ty::Number | Ty::Const(serde_json::Value::Number(_)), _) => {
-            sorts::NUMBER
-        }
-        (Ty::Const(serde_json::Value::String(_)), _) => sorts::LISTED_STRING,
+        (Ty::Bool | Ty::Const(Value::Bool(_)), _) => sorts::BOOLEAN,
+        (Ty::Signed | Ty::Unsigned | Ty::Number | Ty::Const(Value::Number(_)), _) => sorts::NUMBER,
+        (Ty::Const(Value::String(_)), _) => sorts::LISTED_STRING,
         (_, Some(Kind::Enum(strings))) if strings.other.is_none() => sorts::LISTED_STRING,
         (Ty::String, _) | (_, Some(Kind::Enum(_))) => sorts::STRING,
-        (Ty::List(_) | Ty::Const(serde_json::Value::Array(_)), _) | (_, Some(Kind::Tuple(_))) => {
-            sorts::ARRAY
-        }
+        (Ty::List(_) | Ty::Const(Value::Array(_)), _) | (_, Some(Kind::Tuple(_))) => sorts::ARRAY,
         (Ty::Map(_) | Ty::Const(_), _) | (_, Some(Kind::Struct(_))) => sorts::OBJECT,
         (Ty::Nullable(inner), _) => sorts::NULL | sorts_of(model, inner, depth + 1),
         (_, Some(Kind::Union(union))) if union.other.is_some() && union.tag.is_none() => u8::MAX,

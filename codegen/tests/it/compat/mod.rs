@@ -1,6 +1,11 @@
 //! `compat`, through the library and the command.
 
+mod command;
+mod findings;
+mod limits;
 mod random;
+mod released;
+mod sdk;
 mod soundness;
 mod strict;
 

@@ -18,7 +18,7 @@ pub static OWN: LazyLock<Compiled> = LazyLock::new(|| {
     )
 });
 
-const MANIFEST: &str = r#"
+pub const MANIFEST: &str = r#"
 [package]
 name = "NAME"
 edition = "2024"
@@ -183,7 +183,7 @@ pub fn refused_by_tsc(module: &Module, cases: &[(&str, String)]) -> BTreeSet<usi
 }
 
 /// The Node package's compiler, which is installed on first use.
-fn tsc() -> PathBuf {
+pub fn tsc() -> PathBuf {
     let _turn = take_turn("npm");
     let package = repository().join("bindings/node");
     let tsc = package.join("node_modules/typescript/bin/tsc");
@@ -195,21 +195,21 @@ fn tsc() -> PathBuf {
 }
 
 /// Keeps other tests out, also those in other processes, until the result is dropped.
-fn take_turn(name: &str) -> File {
+pub fn take_turn(name: &str) -> File {
     fs::create_dir_all(scratch()).unwrap();
     let file = File::create(scratch().join(format!("{name}.lock"))).unwrap();
     file.lock().unwrap();
     file
 }
 
-fn write_if_changed(path: &Path, text: &str) {
+pub fn write_if_changed(path: &Path, text: &str) {
     if fs::read_to_string(path).ok().as_deref() != Some(text) {
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, text).unwrap();
     }
 }
 
-fn succeed(command: &mut Command) -> Output {
+pub fn succeed(command: &mut Command) -> Output {
     let output = command
         .output()
         .unwrap_or_else(|cause| panic!("these tests need {:?}: {cause}", command.get_program()));

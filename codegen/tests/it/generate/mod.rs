@@ -1,7 +1,7 @@
 //! The generator: its command, its output, and what the two compilers make of that output.
 
 mod command;
-mod compilers;
+pub mod compilers;
 mod decoding;
 mod lockstep;
 mod oracle;
@@ -11,16 +11,16 @@ use std::path::{Path, PathBuf};
 
 use turnkit_codegen::{Config, Generated, Target, generate};
 
-fn repository() -> &'static Path {
+pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
 }
 
-fn scratch() -> PathBuf {
+pub fn scratch() -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR")).join("generate")
 }
 
 /// A target, generated in memory into every kind of output.
-struct Module {
+pub struct Module {
     name: String,
     target: Target,
     generated: Generated,

@@ -1,0 +1,203 @@
+//! `turnkit-codegen compat`, as a user runs it.
+
+use std::fs;
+use std::process::Command;
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::generate::compilers::succeed;
+use crate::generate::repository;
+
+const CONFIG: &str = "[[target]]\nschema = \".\"\nbaseline = \"released\"\n";
+
+struct Project(TempDir);
+
+impl Project {
+    fn with(files: &[(&str, &str)]) -> Self {
+        let project = Self(tempfile::tempdir().unwrap());
+        files.iter().for_each(|(name, text)| project.write(name, text));
+        project
+    }
+
+    fn write(&self, name: &str, text: &str) {
+        let path = self.0.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+    }
+
+    /// Checks the exit code, and returns all that was printed.
+    #[track_caller]
+    fn compat(&self, args: &str, code: i32) -> String {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_turnkit-codegen"));
+        let output = command
+            .arg("compat")
+            .args(args.split_whitespace())
+            .current_dir(&self.0)
+            .output()
+            .unwrap();
+        let printed = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        assert_eq!(output.status.code(), Some(code), "{printed}");
+        printed
+    }
+
+    fn git(&self, args: &str) {
+        let identity = "-c user.name=test -c user.email=test@example.com -c commit.gpgsign=false";
+        succeed(
+            Command::new("git")
+                .args(identity.split(' ').chain(args.split(' ')))
+                .current_dir(&self.0),
+        );
+    }
+}
+
+/// The code blocks of the manual that are in `language`.
+fn documented(language: &str) -> Vec<String> {
+    let manual = fs::read_to_string(repository().join("docs/compat.md")).unwrap();
+    let blocks = manual.split("```").skip(1).step_by(2);
+    blocks
+        .filter_map(|block| Some(block.strip_prefix(language)?.strip_prefix('\n')?.to_owned()))
+        .collect()
+}
+
+/// The manual's example: a schema, released before `roles` was required.
+fn example() -> Project {
+    let new = &documented("json")[0];
+    let old = new.replace(r#"["id", "roles"]"#, r#"["id"]"#);
+    Project::with(&[
+        ("schema/sender.json", new),
+        ("schema/released/sender.json", &old),
+        ("schema/codegen.toml", CONFIG),
+    ])
+}
+
+#[test]
+#[cfg(unix)]
+fn prints_the_report_that_the_manual_shows() {
+    assert_eq!(example().compat("", 1), documented("text")[0]);
+}
+
+#[test]
+fn json_has_the_verdicts_and_the_witness() {
+    let report: Value = serde_json::from_str(&example().compat("--format json", 1)).unwrap();
+    assert_eq!(
+        (&report["verdict"], &report["definitions"]),
+        (&json!("breaking"), &json!({ "Sender": "breaking" }))
+    );
+    let finding = &report["findings"][0];
+    let fields =
+        ["rule", "severity", "definition", "line", "pointer", "witness"].map(|key| &finding[key]);
+    assert_eq!(
+        json!(fields),
+        json!(["required_property_added", "breaking", "Sender", 10, "/$defs/Sender/required", { "id": "" }])
+    );
+}
+
+#[test]
+fn a_null_witness_keeps_its_key() {
+    let project = Project::with(&[("a.json", r#"{ "type": "null" }"#), ("b.json", "false")]);
+    let report: Value =
+        serde_json::from_str(&project.compat("a.json b.json --mode strict --format json", 1))
+            .unwrap();
+    assert_eq!(report["findings"][0].get("witness"), Some(&Value::Null));
+    project.compat("a.json b.json --mode strict --direction forward", 0);
+}
+
+#[test]
+fn text_from_a_schema_stays_text() {
+    let hostile =
+        json!({ "type": "object", "required": ["a\n::error::100%\u{1b}[2J"] }).to_string();
+    let project = Project::with(&[("a.json", r#"{ "type": "object" }"#), ("b,c.json", &hostile)]);
+    let annotations = project.compat("a.json b,c.json --mode strict --format github", 1);
+    let start = r"::error file=b%2Cc.json,line=1,title=required_property_added::`a\n::error::100%25\u{1b}[2J` is now required%0A";
+    assert!(annotations.starts_with(start), "{annotations}");
+    assert_eq!(annotations.lines().count(), 2);
+    assert!(!project.compat("a.json b,c.json --mode strict", 1).contains('\u{1b}'));
+}
+
+#[test]
+fn a_waiver_accepts_its_own_finding_and_no_other() {
+    let project = example();
+    project.write("schema/codegen.toml", &documented("toml")[0]);
+    assert!(project.compat("", 0).contains("waived[required_property_added]"));
+
+    let new = &documented("json")[0];
+    project.write("schema/sender.json", &new.replace(r#""id": { "#, r#""id": { "minLength": 1, "#));
+    assert!(project.compat("", 1).contains("breaking[constraint_tightened]"));
+    project.write("schema/sender.json", &new.replace(r#""roles"]"#, r#""roles", "name"]"#));
+    assert!(project.compat("", 1).contains("`name` is now required"));
+
+    project.write("schema/sender.json", new);
+    project.write("schema/released/sender.json", new);
+    assert!(project.compat("", 0).contains("warning[unused_waiver] schema/codegen.toml:5"));
+}
+
+#[test]
+fn a_waiver_needs_a_known_rule_and_a_reason() {
+    let project = example();
+    for (rule, reason, complaint) in [
+        ("nope", "Why.", "unknown variant `nope`"),
+        ("undecided", " ", "needs a place and a reason"),
+    ] {
+        let waiver = format!(
+            "[[target.waiver]]\nrule = \"{rule}\"\nplace = \"Sender\"\nreason = \"{reason}\"\n"
+        );
+        project.write("schema/codegen.toml", &format!("{CONFIG}{waiver}"));
+        assert!(project.compat("", 2).contains(complaint));
+    }
+}
+
+#[test]
+fn exit_codes_tell_bad_input_from_undecided() {
+    let project = Project::with(&[
+        ("any.json", r#"{ "type": "string" }"#),
+        ("huge.json", r#"{ "type": "string", "maxLength": 1000000000000 }"#),
+        ("loop.json", r##"{ "$ref": "#" }"##),
+    ]);
+    assert!(
+        project
+            .compat("any.json huge.json --mode strict", 3)
+            .contains("unknown[undecided] huge.json:1")
+    );
+    assert!(project.compat("any.json loop.json", 2).contains("loop.json:1 (#/$ref): `$ref` loop"));
+    assert!(project.compat("any.json gone.json", 2).contains("cannot read gone.json"));
+    assert!(project.compat("any.json", 2).contains("give both OLD and NEW"));
+}
+
+#[test]
+fn explains_a_rule() {
+    let project = Project::with(&[]);
+    assert!(project.compat("--explain field_removed", 0).contains("fix: Keep the property"));
+    assert!(project.compat("--explain nope", 2).contains("the rules are required_property_added,"));
+}
+
+#[test]
+#[ignore = "needs git"]
+fn compares_with_a_git_revision() {
+    let project = Project::with(&[("common/id.json", r#"{ "type": "string" }"#)]);
+    project.git("init -q");
+    project.git("add .");
+    project.git("commit -qm first");
+    project.git("tag before");
+    project.write("schema/codegen.toml", CONFIG);
+    project.write(
+        "schema/user.json",
+        r#"{ "type": "object", "properties": { "id": { "$ref": "../common/id.json" } } }"#,
+    );
+    project.git("add .");
+    project.git("commit -qm second");
+
+    assert!(project.compat("--against HEAD", 0).contains("no change"));
+    assert!(project.compat("--against before", 0).contains("is new since `before`"));
+    assert!(project.compat("--against nope", 2).contains("git knows no revision `nope`"));
+    project.write("common/id.json", r#"{ "type": "integer" }"#);
+    assert!(project.compat("--against HEAD", 1).contains("breaking[type_narrowed]"));
+    project.compat("--against HEAD schema/user.json --mode strict", 1);
+
+    project.git("clone -q --depth 1 --no-local . shallow");
+    assert!(
+        project
+            .compat("--against HEAD~1 shallow/schema", 2)
+            .contains("this shallow clone does not have `HEAD~1`")
+    );
+}
