@@ -1,0 +1,32 @@
+# A convenience: `cargo demo` and `cargo test` need only Rust and Node.js.
+
+[private]
+default:
+    @just --list
+
+# Write the Rust types, the TypeScript types and the reference from schema/
+generate:
+    cargo run --quiet --bin turnkit-codegen -- generate
+
+# Judge schema/ against the last release, or with `--against REF` against a commit
+compat *args:
+    cargo run --quiet --bin turnkit-codegen -- compat {{ args }}
+
+# Run rustfmt, clippy, Biome and tsc
+lint:
+    .ci/run lint
+
+# Format all Rust, TypeScript and JavaScript
+fmt:
+    cargo fmt --all
+    bindings/node/node_modules/.bin/biome check --write
+
+# Run the Rust benchmarks, or those of one target with `--bench NAME`
+bench *args:
+    cargo bench {{ args }}
+
+# Make schema/ the baseline that later changes are judged against, unless it breaks the last one
+release: compat
+    cargo run --quiet --bin turnkit-codegen -- generate --check
+    rm -f schema/released/*.json
+    cp schema/*.json schema/released/
