@@ -1,17 +1,23 @@
-// Builds the addon and the JavaScript. With --debug the addon goes to debug/, apart from the
-// release one in prebuilds/; TURNKIT_ADDON selects it.
+// Builds the addon and the JavaScript.
+//
+//   --debug         a debug addon in debug/, apart from the one in prebuilds/; TURNKIT_ADDON selects it
+//   --library FILE  takes an addon that cargo has built already
+//
+// TURNKIT_PROFILE names another cargo profile for prebuilds/ than `release`.
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import { createRequire } from "node:module";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
+import { parseArgs } from "node:util";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
-const debug = process.argv.includes("--debug");
+const { debug, library } = parseArgs({ options: { debug: { type: "boolean" }, library: { type: "string" } } }).values;
+const profile = debug ? "dev" : process.env.TURNKIT_PROFILE || "release";
 
 function buildAddon() {
   const args = ["build", "--package=turnkit-node", "--message-format=json-render-diagnostics"];
-  const output = execFileSync(process.env.CARGO ?? "cargo", debug ? args : [...args, "--release"], {
+  const output = execFileSync(process.env.CARGO ?? "cargo", [...args, `--profile=${profile}`], {
     cwd: root,
     encoding: "utf8",
     stdio: ["ignore", "pipe", "inherit"],
@@ -36,7 +42,7 @@ function install(library) {
 }
 
 try {
-  install(buildAddon());
+  install(library ?? buildAddon());
   const tsc = createRequire(import.meta.url).resolve("typescript/bin/tsc");
   execFileSync(process.execPath, [tsc], { cwd: root, stdio: "inherit" });
 } catch (error) {

@@ -1,0 +1,3 @@
+//! The tests that span crates and languages, as one binary so that they are linked once.
+
+mod typescript;
