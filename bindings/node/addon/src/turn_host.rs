@@ -9,13 +9,12 @@ use turnkit::{
     types::{
         BuildContextParams, ChannelEventClass, ChannelTurnAdmission, ContextVisibility,
         DispatchResult, GatewayConfig, HistoryEntry, NormalizedTurnInput, PreflightFacts,
-        RecordSessionParams, StageLog, TurnParams,
+        RecordSessionParams, StageLog,
     },
 };
 
 use crate::{
     bridge::{Bridge, WireError},
-    decode::decode,
     reply_host::{JsReplies, ReplyHooks, decode_setup},
 };
 
@@ -53,10 +52,6 @@ struct Beside {
     history_map: bool,
     config: bool,
 }
-
-/// Data and what is beside it. The data is decoded apart, so that paths in errors are the plugin's.
-#[derive(Deserialize)]
-struct Described(Box<serde_json::value::RawValue>, Beside);
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -127,17 +122,16 @@ impl Host for JsHost {
         if !self.hooks.has(TurnHooks::PREFLIGHT) {
             return Ok(None);
         }
-        let answer: Option<Described> = self.bridge.call("preflight", "", ()).await?;
-        let Some(Described(facts, beside)) = answer else { return Ok(None) };
+        let answer: Option<(_, Beside)> = self.bridge.call("preflight", "preflight", ()).await?;
+        let Some((facts, beside)) = answer else { return Ok(None) };
         self.has_history_map = beside.history_map;
-        decode("preflight", facts.get())
+        Ok(Some(facts))
     }
 
     async fn resolve(&mut self, _: Option<&Ingested>) -> Result<Resolved> {
         self.check_params()?;
-        let Described(params, beside) = self.bridge.call("resolve", "", ()).await?;
+        let (params, beside): (_, Beside) = self.bridge.call("resolve", "", ()).await?;
         (self.has_history_map, self.has_config) = (beside.history_map, beside.config);
-        let params: Box<TurnParams> = decode("", params.get())?;
         Ok(Resolved { params, context: beside.context, form: beside.form })
     }
 

@@ -13,6 +13,7 @@ import type {
 } from "../generated/types.js";
 import { LazyAbort } from "./abort.js";
 import { HistoryMapAccess, type MapAccess } from "./history-map.js";
+import { TurnInfo } from "./info.js";
 import { emit, wantsLog } from "./log.js";
 import { ResolvedTurn, type TurnDefaults } from "./resolved.js";
 import type { ChannelTurnAdapter, ChannelTurnLogEvent, ChannelTurnResult, PreflightFacts } from "./types.js";
@@ -41,7 +42,7 @@ export class TurnHooks {
   readonly operation: Operation = new Operation((name, argument) => this.#handle(name, argument));
   readonly abort = new LazyAbort();
   /** The last argument of every hook. */
-  readonly info: { raw: unknown; input?: NormalizedTurnInput; key?: string; attempt: number; abortSignal: AbortSignal };
+  readonly info: TurnInfo;
   /** Present once the turn is finalized. */
   result: ChannelTurnResult<unknown> | undefined;
   /** What was wrong with the call. It fails the first hook, so that the turn is still finalized. */
@@ -54,16 +55,9 @@ export class TurnHooks {
   #historyMap: HistoryMapAccess | undefined;
 
   constructor(call: TurnCall, defaults: TurnDefaults) {
-    const abort = this.abort;
     this.#call = call;
     this.#defaults = defaults;
-    this.info = {
-      raw: call.raw,
-      attempt: 1,
-      get abortSignal() {
-        return abort.signal;
-      },
-    };
+    this.info = new TurnInfo(call.raw, this.abort);
   }
 
   /** Which optional hooks there are. */
