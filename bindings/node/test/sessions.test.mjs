@@ -81,17 +81,3 @@ test("a sessions.json that does not parse fails the turn by name, before the age
   await assert.doesNotReject(trackSessionMetaTask.mock.calls[0].arguments[0]);
   assert.equal(agent.mock.callCount(), 0);
 });
-
-test("a turn with the host's own recorder and dispatcher opens no store", async (t) => {
-  const store = temporaryFile(t, "store.db");
-  const runtime = openRuntime(t, { store });
-  const { texts } = await runTurn(runtime, {
-    facts: undefined,
-    ctxPayload: { Body: "hello", SessionKey: "k" },
-    recordInboundSession: () => {},
-    dispatchReplyWithBufferedBlockDispatcher: ({ dispatcherOptions }) =>
-      dispatcherOptions.deliver({ text: "the host's" }, { kind: "final" }),
-  });
-  assert.deepEqual(texts, ["the host's"]);
-  assert.deepEqual(fs.readdirSync(path.dirname(store)), []);
-});

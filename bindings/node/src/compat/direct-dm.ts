@@ -1,7 +1,13 @@
 // OpenClaw's helper that routes, wraps, records and dispatches one direct message.
 import { native } from "../bridge/native.js";
 import { invalid, requireFunction } from "../error.js";
-import type { FinalizedMsgContext, GatewayConfig, ReadSessionParams, SessionEntry } from "../generated/types.js";
+import type {
+  FinalizedMsgContext,
+  GatewayConfig,
+  ReadSessionParams,
+  ResolveAgentRouteParams,
+  SessionEntry,
+} from "../generated/types.js";
 import {
   dispatchInboundReplyWithBase,
   type InboundReplyCallbacks,
@@ -23,7 +29,7 @@ export interface DirectDmRuntime {
   /** The runtime's functions for channel plugins. */
   channel: InboundReplyRuntime["channel"] & {
     routing: {
-      resolveAgentRoute(params: Pick<DirectDmParams, "cfg" | "channel" | "accountId" | "peer">): DirectDmRoute;
+      resolveAgentRoute(params: ResolveAgentRouteParams & { cfg?: GatewayConfig | undefined }): DirectDmRoute;
     };
     session: {
       resolveStorePath?(store: string | undefined, options?: { agentId?: string }): string;

@@ -69,6 +69,11 @@ export type DurableDecider = {
   decide(payload: ReplyPayload, info: ChannelDeliveryInfo): MaybePromise<DurableChoice>;
 }["decide"];
 
+/** An agent for one turn. `cfg` is always given; it is optional here because it is in OpenClaw's resolvers. */
+export type ReplyResolver = {
+  answer(ctx: AgentContext, options: AgentOptions, cfg?: GatewayConfig): ReturnType<Agent>;
+}["answer"];
+
 /** How a turn's replies get to the platform. */
 export interface ChannelTurnDeliveryAdapter {
   /**
@@ -86,7 +91,8 @@ export interface ChannelTurnDeliveryAdapter {
   /** Changes each reply before it is split and delivered. `null` cancels it. */
   preparePayload?(payload: ReplyPayload, info: ChannelDeliveryInfo): MaybePromise<ReplyPayload | null>;
   /** Called after each delivery, with what `deliver` returned. If it throws, the reply still counts as sent. */
-  onDelivered?(payload: ReplyPayload, info: ChannelDeliveryInfo, result: ChannelDeliveryResult | undefined): unknown;
+  // biome-ignore lint/suspicious/noConfusingVoidType: a hook that is typed for OpenClaw takes `void`
+  onDelivered?(payload: ReplyPayload, info: ChannelDeliveryInfo, result: ChannelDeliveryResult | void): unknown;
   /** Called for each failed delivery. The turn does not fail. */
   onError?(error: unknown, info: ChannelDeliveryInfo): unknown;
 }
@@ -149,5 +155,5 @@ export interface DispatchReplyParams {
   /** Options for this run of the agent. */
   replyOptions?: ChannelTurnReplyOptions | undefined;
   /** Overrides the runtime's agent. */
-  replyResolver?: Agent | undefined;
+  replyResolver?: ReplyResolver | undefined;
 }

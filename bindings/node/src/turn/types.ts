@@ -20,13 +20,13 @@ import type {
   TurnParams,
 } from "../generated/types.js";
 import type {
-  Agent,
   ChannelTurnDeliveryAdapter,
   ChannelTurnDispatcherOptions,
   ChannelTurnReplyOptions,
   ChannelTurnReplyPipelineOptions,
   DispatchReplyParams,
   MaybePromise,
+  ReplyResolver,
 } from "../reply/types.js";
 import type { ChannelTurnRecordOptions, RecordInboundSessionParams } from "../session.js";
 
@@ -83,15 +83,17 @@ export interface DeliveredTurnOptions extends ChannelTurnOptions {
   /** How replies get to the platform. */
   delivery: ChannelTurnDeliveryAdapter;
   /** Overrides the runtime's agent. */
-  replyResolver?: Agent | undefined;
+  replyResolver?: ReplyResolver | undefined;
   /** Typing, the configured response prefix and a transform. */
   replyPipeline?: ChannelTurnReplyPipelineOptions | undefined;
   /** How the dispatcher dresses replies. */
   dispatcherOptions?: ChannelTurnDispatcherOptions | undefined;
   /** Options for this run of the agent. */
   replyOptions?: ChannelTurnReplyOptions | undefined;
-  /** Runs the agent. Default: the runtime's. */
-  dispatchReplyWithBufferedBlockDispatcher?(params: DispatchReplyParams): MaybePromise<DispatchResult>;
+  /** Runs the agent. Default: the runtime's. What it returns is the turn's `dispatchResult`, unchanged. */
+  dispatchReplyWithBufferedBlockDispatcher?(
+    params: DispatchReplyParams,
+  ): MaybePromise<Omit<DispatchResult, "failedCounts">>;
 }
 
 /** A turn whose context, route and pending history the kernel works out from its facts. */
@@ -152,6 +154,10 @@ export interface RefusedChannelTurnResult {
   dispatched: false;
   /** Why. */
   admission: DropAdmission | HandledAdmission;
+  /** Never present. */
+  ctxPayload?: undefined;
+  /** Never present. */
+  routeSessionKey?: undefined;
   /** Never present. */
   error?: undefined;
 }
