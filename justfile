@@ -30,3 +30,7 @@ release: compat
     cargo run --quiet --bin turnkit-codegen -- generate --check
     rm -f schema/released/*.json
     cp schema/*.json schema/released/
+
+# Compare types and random turns with OpenClaw's. It needs Node 22, and installs 400 MB outside the project.
+openclaw *tests:
+    tests/openclaw/run.sh {{ tests }}

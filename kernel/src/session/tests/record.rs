@@ -68,6 +68,8 @@ async fn a_later_message_keeps_what_it_does_not_restate() {
     let later = json!({ "Provider": "irc", "From": "irc:group:#a", "GroupSubject": " ", "AccountId": "two" });
     record(&sessions, json!({ "sessionKey": "key" }), later).await;
     expected["origin"]["accountId"] = json!("two");
+    // A label is worked out from each message, at worst from its address.
+    expected["origin"]["label"] = json!("irc:group:#a");
     assert_eq!(read(&sessions, "key").await, expected);
     assert_eq!(read_from(&sessions, Some("other"), "key").await, Value::Null);
 }
