@@ -13,6 +13,7 @@ export type * from "./reply/types.js";
 export { createPluginRuntime, runInboundReplyTurn } from "./runtime.js";
 export type * from "./runtime-types.js";
 export type { ChannelTurnRecordOptions, InboundLastRouteUpdate, RecordInboundSessionParams } from "./session.js";
+export type { StageMessage } from "./turn/log.js";
 export type * from "./turn/types.js";
 // Settles the clash with the generated type, which lacks `historyMap`.
 export type { PreflightFacts } from "./turn/types.js";

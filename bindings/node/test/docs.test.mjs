@@ -5,7 +5,14 @@ import test from "node:test";
 
 const read = (path) => fs.readFileSync(new URL(`../../../${path}`, import.meta.url), "utf8");
 
-for (const page of ["README.md", "docs/turns.md", "docs/replies.md", "docs/sessions.md", "docs/from-openclaw.md"]) {
+for (const page of [
+  "README.md",
+  "docs/turns.md",
+  "docs/replies.md",
+  "docs/observability.md",
+  "docs/sessions.md",
+  "docs/from-openclaw.md",
+]) {
   test(`the JavaScript in ${page} prints what follows it`, () => {
     const examples = [...read(page).matchAll(/^```js\n(.*?)^```\n.*?^```text\n(.*?)^```/gms)];
     assert.ok(examples.length > 0);

@@ -96,7 +96,7 @@ struct Pipeline<'a, H> {
 
 impl<'a, H: Host> Pipeline<'a, H> {
     fn new(runtime: &'a Runtime, host: &'a mut H, call: Call) -> Self {
-        let progress = Progress::new(&call.params.channel, call.params.account_id.as_deref());
+        let progress = Progress::new(&call);
         let outcome = Outcome {
             admission: ChannelTurnAdmission::drop("error"),
             dispatched: false,
@@ -110,8 +110,7 @@ impl<'a, H: Host> Pipeline<'a, H> {
     }
 
     async fn drive(&mut self, entry: Entry) {
-        let RunParams { channel, account_id, .. } = &self.call.params;
-        let span = tracing::info_span!("turn", channel, account_id);
+        let span = self.progress.span();
         // Every exit, refusals and errors included, passes through finalize.
         let stop = std::pin::pin!(self.stages(entry)).instrument(span.clone()).await.err();
         self.finalize(stop).instrument(span).await;

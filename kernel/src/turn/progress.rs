@@ -1,12 +1,15 @@
 //! The one place that reports a turn's stages, to its `log` callback and to `tracing`.
 
-use tracing::Span;
+use std::mem::replace;
+
+use tracing::{Span, field::Empty};
 
 use super::{
-    Host,
+    Call, Host,
     plan::{self, Plan},
 };
 use crate::{
+    durable::Ticket,
     error::Error,
     types::{ChannelTurnAdmission, ChannelTurnStage, StageEvent, StageLog},
 };
@@ -14,29 +17,83 @@ use crate::{
 /// The open stage, and all that its log events say so far.
 pub(super) struct Progress {
     pub known: StageLog,
-    open: bool,
+    turn: Span,
+    /// The span of the open stage.
+    open: Option<Span>,
+    /// The turn's span has its message id, and its error. A text log would show a second value too.
+    is_named: bool,
+    has_failed: bool,
 }
 
 impl Progress {
-    pub fn new(channel: &str, account_id: Option<&str>) -> Self {
+    pub fn new(Call { params, ticket, .. }: &Call) -> Self {
+        let (channel, account_id) = (params.channel.as_str(), params.account_id.as_deref());
         let mut known = StageLog::new(ChannelTurnStage::Ingest, StageEvent::Start, channel);
         known.account_id = account_id.map(str::to_owned);
-        Self { known, open: false }
+        let turn = tracing::info_span!(
+            "turn",
+            channel,
+            account_id,
+            key = ticket.as_ref().map(Ticket::key),
+            attempt = ticket.as_ref().map(Ticket::attempt),
+            message_id = Empty,
+            session_key = Empty,
+            admission = Empty,
+            reason = Empty,
+            error = Empty,
+            otel.status_code = Empty,
+        );
+        Self { known, turn, open: None, is_named: false, has_failed: false }
+    }
+
+    /// The span of the whole turn.
+    pub fn span(&self) -> Span {
+        self.turn.clone()
     }
 
     /// Ends the open stage as done, and starts `stage`.
     pub fn enter(&mut self, host: &mut impl Host, stage: ChannelTurnStage) -> Span {
         self.leave(host, StageEvent::Done, None);
         self.known.stage = stage;
-        self.open = true;
         self.emit(host, StageEvent::Start, None);
-        tracing::info_span!("stage", otel.name = stage.as_str(), stage = stage.as_str())
+        let span = tracing::info_span!(
+            "stage",
+            otel.name = stage.as_str(),
+            stage = stage.as_str(),
+            outcome = Empty,
+            error = Empty,
+            otel.status_code = Empty,
+        );
+        self.open.insert(span).clone()
     }
 
     /// Ends the open stage, if there is one.
     pub fn leave(&mut self, host: &mut impl Host, event: StageEvent, error: Option<&Error>) {
-        if std::mem::take(&mut self.open) {
-            self.emit(host, event, error);
+        let Some(stage) = self.open.take() else { return };
+        stage.record("outcome", event.as_str());
+        if let Some(error) = error {
+            mark_failed(&stage, error);
+        }
+        self.describe_turn(error);
+        self.emit(host, event, error);
+    }
+
+    fn describe_turn(&mut self, error: Option<&Error>) {
+        let known = &self.known;
+        if let Some(id) = &known.message_id
+            && !replace(&mut self.is_named, true)
+        {
+            self.turn.record("message_id", id);
+        }
+        if let Some(error) = error
+            && !replace(&mut self.has_failed, true)
+        {
+            mark_failed(&self.turn, error);
+        }
+        if known.stage == ChannelTurnStage::Finalize {
+            self.turn.record("session_key", &known.session_key);
+            self.turn.record("admission", known.admission.map(|kind| kind.as_str()));
+            self.turn.record("reason", &known.reason);
         }
     }
 
@@ -93,4 +150,8 @@ impl Progress {
             host.log(log, error);
         }
     }
+}
+
+fn mark_failed(span: &Span, error: &Error) {
+    span.record("error", error.code().as_str()).record("otel.status_code", "ERROR");
 }

@@ -14,7 +14,7 @@ import type {
 import { LazyAbort } from "./abort.js";
 import { HistoryMapAccess, type MapAccess } from "./history-map.js";
 import { TurnInfo } from "./info.js";
-import { emit, wantsLog } from "./log.js";
+import { emit, type StageMessage, wantsLog } from "./log.js";
 import { ResolvedTurn, type TurnDefaults } from "./resolved.js";
 import type { ChannelTurnAdapter, ChannelTurnLogEvent, ChannelTurnResult, PreflightFacts } from "./types.js";
 
@@ -53,6 +53,8 @@ export class TurnHooks {
   #preflight: PreflightFacts = {};
   #turn: ResolvedTurn | undefined;
   #historyMap: HistoryMapAccess | undefined;
+  /** Stands for the turn before subscribers, since `info` holds the message. */
+  #published: StageMessage["turn"] | undefined;
 
   constructor(call: TurnCall, defaults: TurnDefaults) {
     this.#call = call;
@@ -78,7 +80,8 @@ export class TurnHooks {
     switch (name) {
       case "log": {
         const [event, error] = argument as [StageLog, WireError | null];
-        return void emit(listener, error ? { ...event, error: this.operation.error(error) } : event, this.abort);
+        this.#published ??= info.key === undefined ? { attempt: 1 } : { key: info.key, attempt: info.attempt };
+        return void emit(listener, error ? { ...event, error: this.operation.error(error) } : event, this.#published);
       }
       case "ingest":
         if (this.badCall) throw this.badCall.error;

@@ -1,9 +1,16 @@
 // Hands a turn's log events to its callback and to `diagnostics_channel`.
 import { channel } from "node:diagnostics_channel";
 import { unawaited } from "../bridge/operation.js";
-import type { ChannelTurnLogEvent } from "./types.js";
+import type { ChannelTurnInfo, ChannelTurnLogEvent } from "./types.js";
 
-/** Its messages are `{ event, turn }`; `turn` is an opaque object, the same for all the events of one turn. */
+/** A message of the `diagnostics_channel` named `turnkit:stage`. */
+export interface StageMessage {
+  /** What a `log` callback would get. */
+  readonly event: ChannelTurnLogEvent;
+  /** One object for all the events of a turn, fit to be the key of a `WeakMap`. It may gain fields. */
+  readonly turn: Pick<ChannelTurnInfo, "key" | "attempt">;
+}
+
 const stages = channel("turnkit:stage");
 
 interface Listener {
@@ -14,7 +21,7 @@ export function wantsLog(listener: Listener): boolean {
   return listener.log != null || stages.hasSubscribers;
 }
 
-export function emit(listener: Listener, event: ChannelTurnLogEvent, turn: object): void {
-  if (stages.hasSubscribers) stages.publish({ event, turn });
+export function emit(listener: Listener, event: ChannelTurnLogEvent, turn: StageMessage["turn"]): void {
+  if (stages.hasSubscribers) stages.publish({ event, turn } satisfies StageMessage);
   unawaited(listener.log?.(event));
 }
