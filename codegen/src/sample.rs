@@ -62,7 +62,7 @@ impl Sampling {
 pub fn sample(schemas: &Schemas, name: &str, sampling: &Sampling) -> Result<Vec<Value>> {
     on_deep_stack(|| {
         let node = find(schemas, name)?;
-        let mut validators = Validators::new(schemas)?;
+        let validators = Validators::new(schemas, [node.clone()])?;
         let mut sampler = Sampler {
             lowering: Lowering::new(),
             rng: Rng::with_seed(sampling.seed),
@@ -71,19 +71,19 @@ pub fn sample(schemas: &Schemas, name: &str, sampling: &Sampling) -> Result<Vec<
         };
         let goal = sampler.lowering.term(&node, Reading::Exact);
         let smallest = match sampler.lowering.solver.find(goal, &mut { STEPS_PER_QUESTION }) {
-            Ok(Some(value)) if validators.accepts(&node, &value)? => Value::clone(&value),
+            Ok(Some(value)) if validators.accepts(&node, &value) => Value::clone(&value),
             Ok(None) => return Err(node.error("no value satisfies this schema")),
             Ok(Some(_)) => return Err(node.error("the validator refused the value that was found")),
             Err(doubt) => return Err(node.error(format!("no value was found: {}", doubt.cause))),
         };
-        let mut next = |index: usize| {
+        let next = |index: usize| {
             sampler.values_left = MAX_VALUES;
             match (index > 0).then(|| sampler.value(vec![node.clone()], 0)).flatten() {
-                Some(value) if validators.accepts(&node, &value)? => Ok(value),
-                _ => Ok(smallest.clone()),
+                Some(value) if validators.accepts(&node, &value) => value,
+                _ => smallest.clone(),
             }
         };
-        (0..sampling.count).map(&mut next).collect()
+        Ok((0..sampling.count).map(next).collect())
     })
 }
 

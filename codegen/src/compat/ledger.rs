@@ -49,8 +49,8 @@ impl<'a> Ledger<'a> {
         self.findings.len() - 1
     }
 
-    /// Adds a finding about generated source. Every type that inherits a field reports it at one place.
-    pub fn add_source(&mut self, finding: Finding, seen_in: Option<&str>, spots: Vec<Spot>) {
+    /// Adds a finding without a witness, which each type that inherits or holds its cause comes upon.
+    pub fn add_once(&mut self, finding: Finding, seen_in: Option<&str>, spots: Vec<Spot>) {
         let key = (finding.rule, finding.place.clone(), finding.name.clone());
         let breaks = finding.breaks.clone();
         let index = self.by_place.get(&key).copied().unwrap_or_else(|| self.push(finding));

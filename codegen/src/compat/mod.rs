@@ -20,6 +20,7 @@ mod describe;
 mod diff;
 mod entry_points;
 mod git;
+mod judge;
 mod ledger;
 mod lenience;
 mod notes;
@@ -37,12 +38,12 @@ use crate::error::{Error, Result};
 use crate::load::Schemas;
 use crate::stack::on_deep_stack;
 pub use git::load_revision;
+use judge::Judge;
 use ledger::Ledger;
 pub use report::{Bump, Finding, Report, Severity, Surface, Verdict};
 pub use rule::Rule;
 use subject::Subjects;
 pub use waiver::Waiver;
-use wire::Wire;
 
 /// The question that is asked of two schemas.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -110,13 +111,13 @@ pub fn compare(old: &Schemas, new: &Schemas, options: &Options) -> Result<Report
     on_deep_stack(|| {
         let subjects = Subjects::pair(old, new, options)?;
         let mut ledger = Ledger::new(&subjects, options);
-        let mut wire = Wire::new(&subjects, options.mode);
+        let mut judge = Judge::new(&subjects);
         if options.mode == Mode::Sdk {
             entry_points::compare(&subjects, &mut ledger)?;
             source::compare(&subjects, options, &mut ledger);
         }
-        wire.compare(&mut ledger)?;
-        notes::add(&subjects, &mut wire, options.mode, &mut ledger);
+        wire::compare(&mut judge, options.mode, &mut ledger);
+        notes::add(&mut judge, options.mode, &mut ledger);
         Ok(ledger.into_report())
     })
 }

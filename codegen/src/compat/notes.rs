@@ -3,65 +3,45 @@
 use rustc_hash::FxHashSet;
 
 use super::diff::{Edit, edit};
+use super::judge::{Judge, QUESTION_STEPS};
 use super::ledger::Ledger;
-use super::subject::Subjects;
+use super::subject::{Subject, Subjects};
 use super::view::View;
-use super::wire::Wire;
 use super::{Direction, Finding, Mode, Rule, Severity};
+use crate::solve::Adjustments;
 
-pub(super) fn add<'a>(
-    subjects: &Subjects<'a>,
-    wire: &mut Wire<'_, 'a>,
-    mode: Mode,
-    ledger: &mut Ledger<'_>,
-) {
+pub(super) fn add(judge: &mut Judge<'_, '_>, mode: Mode, ledger: &mut Ledger<'_>) {
+    let subjects = judge.subjects;
     let edits: Vec<Edit> = (0..subjects.pairs.len()).map(|index| edit(subjects, index)).collect();
     for (name, node) in &subjects.added {
         ledger.push(
             Finding::new(Rule::Added, node.place(), format!("`{name}` is new")).within(Some(name)),
         );
     }
-    if mode == Mode::Strict {
-        for (name, node) in &subjects.removed {
-            let message = format!("`{name}` is gone, so there is nothing to compare it with");
-            let finding = Finding::new(Rule::TypeRemoved, subjects.place_of_removed(node), message);
-            ledger.push(Finding { severity: Severity::Warning, ..finding.within(Some(name)) });
-        }
-    } else {
-        add_properties(subjects, &edits, wire, ledger);
+    match mode {
+        Mode::Strict => warn_of_removals(subjects, ledger),
+        Mode::Sdk => add_properties(judge, &edits, ledger),
     }
 
-    let reported: FxHashSet<Option<String>> = (ledger.findings.iter())
-        .filter(|finding| {
-            finding.definition.is_some()
-                || finding.name.is_none()
-                || !finding.place.pointer.starts_with("/x-")
-        })
+    let is_about_a_subject = |finding: &&Finding| {
+        !finding.place.pointer.starts_with("/x-") || finding.definition.is_some()
+    };
+    let reported: FxHashSet<Option<String>> = (ledger.findings.iter().filter(is_about_a_subject))
         .flat_map(|finding| {
             finding.affects.keys().cloned().map(Some).chain([finding.definition.clone()])
         })
         .collect();
-    for (subject, edit) in
-        subjects.pairs.iter().zip(edits).filter(|(subject, _)| !reported.contains(&subject.name))
-    {
+    judge.lowering.adjust(&Adjustments::default());
+    judge.steps = QUESTION_STEPS / 8;
+    for (subject, edit) in subjects.pairs.iter().zip(edits) {
+        let is_turned =
+            mode == Mode::Sdk && subject.old.text("x-direction") != subject.new.text("x-direction");
         let (rule, change) = match edit {
+            _ if is_turned => (Rule::DirectionChanged, "has another `x-direction`"),
+            _ if reported.contains(&subject.name) => continue,
             Edit::None => continue,
             Edit::Annotations => (Rule::DocumentationChanged, "changed in its documentation only"),
-            Edit::Assertions => match Direction::WAYS
-                .map(|way| wire.separate(subject, way).map(|found| found.is_some()))
-            {
-                [Ok(false), Ok(false)] => {
-                    (Rule::Refactored, "is written differently and means the same")
-                }
-                [Ok(false), Ok(true)] => {
-                    (Rule::ValuesChanged, "was widened: it admits more values")
-                }
-                [Ok(true), Ok(false)] => {
-                    (Rule::ValuesChanged, "was narrowed: it admits fewer values")
-                }
-                [Ok(true), Ok(true)] => (Rule::ValuesChanged, "admits other values"),
-                _ => (Rule::ValuesChanged, "may admit other values"),
-            },
+            Edit::Assertions => change_of_meaning(judge, subject),
         };
         let name =
             subject.name.as_ref().map_or("the schema".to_owned(), |name| format!("`{name}`"));
@@ -70,32 +50,63 @@ pub(super) fn add<'a>(
                 .within(subject.name.as_deref()),
         );
     }
+
+    let mut roots = subjects.old.roots().zip(subjects.new.roots());
+    if let Some((_, root)) =
+        roots.find(|(old, new)| ledger.findings.is_empty() && old.value != new.value)
+    {
+        let message =
+            "only documentation changed, or where definitions are, or those that nothing uses";
+        ledger.push(Finding::new(Rule::DocumentationChanged, root.place(), message));
+    }
 }
 
-fn add_properties<'a>(
-    subjects: &Subjects<'a>,
-    edits: &[Edit],
-    wire: &Wire<'_, 'a>,
-    ledger: &mut Ledger<'_>,
-) {
+fn change_of_meaning<'a>(judge: &mut Judge<'_, 'a>, subject: &Subject<'a>) -> (Rule, &'static str) {
+    match Direction::WAYS.map(|way| judge.separate(subject, way).map(|found| found.is_some())) {
+        [Ok(false), Ok(false)] => (Rule::Refactored, "is written differently and means the same"),
+        [Ok(false), Ok(true)] => (Rule::ValuesChanged, "was widened: it admits more values"),
+        [Ok(true), Ok(false)] => (Rule::ValuesChanged, "was narrowed: it admits fewer values"),
+        [Ok(true), Ok(true)] => (Rule::ValuesChanged, "admits other values"),
+        _ => (Rule::ValuesChanged, "may admit other values"),
+    }
+}
+
+fn warn_of_removals(subjects: &Subjects<'_>, ledger: &mut Ledger<'_>) {
+    for (name, node) in &subjects.removed {
+        let (place, message) = (
+            subjects.place_of_removed(node),
+            format!("`{name}` is gone, so there is nothing to compare it with"),
+        );
+        // A run that compared nothing has proven nothing.
+        let finding = if subjects.pairs.is_empty() {
+            Finding::new(Rule::Undecided, place, message)
+        } else {
+            Finding {
+                severity: Severity::Warning,
+                ..Finding::new(Rule::TypeRemoved, place, message)
+            }
+        };
+        ledger.push(finding.within(Some(name)));
+    }
+}
+
+fn add_properties(judge: &Judge<'_, '_>, edits: &[Edit], ledger: &mut Ledger<'_>) {
     let mut told: FxHashSet<_> = (ledger.findings.iter())
         .filter_map(|finding| Some((finding.definition.clone(), finding.name.clone()?)))
         .collect();
-    for pair in &wire.alignment.pairs {
+    for pair in &judge.alignment.pairs {
         let view = View::of(&pair.new);
         for name in pair.added_properties() {
             let Some(property) = view.property(name) else { continue };
-            let Some(index) = subjects.owner(&property) else { continue };
-            let owner = &subjects.pairs[index];
-            if edits[index] == Edit::Assertions
-                && told.insert((owner.name.clone(), name.to_owned()))
-            {
+            let Some(index) = judge.subjects.owner(&property) else { continue };
+            let owner = &judge.subjects.pairs[index].name;
+            if edits[index] == Edit::Assertions && told.insert((owner.clone(), name.to_owned())) {
                 let note = Finding::new(
                     Rule::Added,
                     property.place(),
                     format!("the property `{name}` is new"),
                 );
-                ledger.push(note.named(name).within(owner.name.as_deref()));
+                ledger.push(note.named(name).within(owner.as_deref()));
             }
         }
     }

@@ -137,7 +137,7 @@ impl Finding {
     pub(super) fn new(rule: Rule, place: Place, message: impl Into<String>) -> Self {
         let severity = match rule {
             Rule::Undecided => Severity::Unknown,
-            Rule::UnusedWaiver => Severity::Warning,
+            Rule::UnusedWaiver | Rule::DirectionChanged => Severity::Warning,
             Rule::Added | Rule::ValuesChanged | Rule::Refactored | Rule::DocumentationChanged => {
                 Severity::Note
             }

@@ -114,6 +114,9 @@ rules! {
     UnusedWaiver "unused_waiver"
         "A waiver in the config matches no finding. This is a warning."
         "Delete the waiver, or correct its rule and place.",
+    DirectionChanged "direction_changed"
+        "A definition has another `x-direction`, by which later changes will be judged. This is a warning."
+        "Keep every direction in which released programs use the type.",
     Added "added"
         "A definition, optional property, entry point, import path or export is new. This is safe."
         "",

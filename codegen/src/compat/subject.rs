@@ -147,7 +147,10 @@ fn asserts_something(root: &Node<'_>) -> bool {
 }
 
 fn declared_direction(node: &Node<'_>) -> Result<Option<Direction>> {
-    let Some(keyword) = node.get("x-direction") else { return Ok(None) };
+    // A root that only points at a definition travels as that does.
+    let pointee = node.target().filter(|_| node.location.pointer.is_empty());
+    let keyword = node.get("x-direction").or_else(|| pointee?.get("x-direction"));
+    let Some(keyword) = keyword else { return Ok(None) };
     match keyword.value.as_str() {
         Some("in") => Ok(Some(Direction::Backward)),
         Some("out") => Ok(Some(Direction::Forward)),

@@ -1,25 +1,24 @@
 //! Validates values with the `jsonschema` crate, which shares no code with the solver.
 
+use std::fmt::Display;
+
 use jsonschema::{Draft, Registry, Validator};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
 use super::dialect::asserts;
-use super::{Location, Node, NodeId, Schemas};
+use super::{Location, Node, Schemas};
 use crate::error::{Error, Result};
 
 /// Keywords that the crate would assert in some drafts where the specification does not.
 const OVERREACHING: [&str; 4] = ["contentEncoding", "contentMediaType", "dependencies", "format"];
 
-pub(crate) struct Validators {
-    registry: Registry<'static>,
-    built: FxHashMap<NodeId, Validator>,
-}
+/// Validates against any of several schemas, which it compiles together because they share parts.
+pub(crate) struct Validators(Validator);
 
 impl Validators {
-    /// Copies the files with every `$ref` spelled out, as the loader resolved it.
-    pub fn new(schemas: &Schemas) -> Result<Self> {
+    /// Compiles `nodes` from copies of the files, with every `$ref` spelled out as the loader resolved it.
+    pub fn new<'a>(schemas: &Schemas, nodes: impl IntoIterator<Item = Node<'a>>) -> Result<Self> {
         let mut copies: Vec<Value> = schemas.files.iter().map(|file| file.root.clone()).collect();
         let dynamic = |node: Node<'_>| {
             node.keyword("$dynamicRef").or(node.keyword("$recursiveRef")).is_some()
@@ -47,21 +46,18 @@ impl Validators {
         }
         let resources = schemas.files.iter().map(|file| file.uri.as_str()).zip(copies);
         let registry = Registry::new().extend(resources).and_then(|registry| registry.prepare());
-        let registry = registry.map_err(|cause| Error::new(format!("invalid schema: {cause}")))?;
-        Ok(Self { registry, built: FxHashMap::default() })
+        let refused =
+            |cause: &dyn Display| Error::new(format!("the validator refuses the schema: {cause}"));
+        let registry = registry.map_err(|cause| refused(&cause))?;
+        let property = |node: Node<'a>| (address(&node), json!({ "$ref": address(&node) }));
+        let all = json!({ "properties": nodes.into_iter().map(property).collect::<Value>() });
+        let options = jsonschema::options().offline().should_validate_formats(false);
+        options.with_registry(&registry).build(&all).map(Self).map_err(|cause| refused(&cause))
     }
 
-    pub fn accepts(&mut self, node: &Node<'_>, value: &Value) -> Result<bool> {
-        if !self.built.contains_key(&node.id()) {
-            let options = jsonschema::options().offline().should_validate_formats(false);
-            let validator =
-                options.with_registry(&self.registry).build(&json!({ "$ref": address(node) }));
-            let validator = validator.map_err(|cause| {
-                node.error(format!("the validator refuses this schema: {cause}"))
-            })?;
-            self.built.insert(node.id(), validator);
-        }
-        Ok(self.built[&node.id()].is_valid(value))
+    /// `node` must be one of those that were compiled.
+    pub fn accepts(&self, node: &Node<'_>, value: &Value) -> bool {
+        self.0.is_valid(&json!({ address(node): value }))
     }
 }
 

@@ -250,8 +250,9 @@ impl<'a> Lowering<'a> {
         TypeId(self.types.len() - 1)
     }
 
-    /// Refuses unions side by side at once, if they would multiply past the limit.
-    fn foresee(conjunction: &Conjunction<'a>, site: &Site<'a>) -> Result<()> {
+    /// Charges for a long conjunction, and refuses at once unions that would multiply past the limit.
+    fn foresee(&mut self, conjunction: &Conjunction<'a>, site: &Site<'a>) -> Result<()> {
+        self.steps += conjunction.parts.len().pow(2) / 32;
         let widths = conjunction.choices.iter().filter_map(|choice| choice.node.value.as_array());
         if widths.map(Vec::len).fold(1, usize::saturating_mul) > MAX_TYPES {
             return Err(site.node.error(format!("the schema needs more than {MAX_TYPES} types")));
@@ -278,7 +279,7 @@ impl<'a> Lowering<'a> {
                 "types nest more than {MAX_DEPTH} deep here; move some to `$defs`"
             )));
         }
-        Self::foresee(conjunction, site)?;
+        self.foresee(conjunction, site)?;
         self.depth += 1;
         let shape =
             self.step(site).and_then(|()| self.union_or_single(conjunction, site, is_definition));

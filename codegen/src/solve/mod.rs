@@ -196,11 +196,11 @@ impl Solver {
         for part in parts {
             total += weight(part);
             if total > MAX_VALUE_WEIGHT {
-                self.spend(total / 128)?;
+                self.spend(total / 32)?;
                 return Err(Cause::TooLarge.into());
             }
         }
-        self.spend(total / 128)?;
+        self.spend(total / 32)?;
         Ok(parts.iter().map(|part| Value::clone(part)).collect())
     }
 

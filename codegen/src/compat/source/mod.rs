@@ -84,7 +84,7 @@ pub(super) fn compare(subjects: &Subjects<'_>, options: &Options, ledger: &mut L
         comparison.declarations(old, new, way);
     }
     for (finding, seen_in, spots) in comparison.found {
-        ledger.add_source(finding, seen_in.as_deref(), spots);
+        ledger.add_once(finding, seen_in.as_deref(), spots);
     }
 }
 

@@ -188,3 +188,25 @@ fn an_entry_point_is_checked_by_its_signature() {
     ];
     assert_eq!(places(&report), expected);
 }
+
+#[test]
+fn strict_mode_warns_of_a_removed_definition_and_vouches_for_nothing_else() {
+    let title = json!({ "$defs": { "Title": { "type": "string" } } });
+    let report = judge(&shop(json!(true)), &title, &Options::strict());
+    assert_eq!((report.verdict, notes(&report)), (Verdict::Compatible, vec![Rule::TypeRemoved; 3]));
+    let unrelated = json!({ "$defs": { "Name": true } });
+    assert_eq!(judge(&title, &unrelated, &Options::strict()).verdict, Verdict::Unknown);
+}
+
+#[test]
+fn the_released_direction_counts_and_a_turn_is_warned_of() {
+    let schema = |direction: &str, values: Value| json!({ "$ref": "#/$defs/Mode", "$defs": { "Mode": { "x-direction": direction, "enum": values } } });
+    let grown = schema("in", json!(["a", "b", "c"]));
+    let verdict =
+        |direction| judge(&schema(direction, json!(["a", "b"])), &grown, &Options::default());
+    assert_eq!(verdict("in").verdict, Verdict::Compatible);
+    assert_eq!(
+        (verdict("out").verdict, notes(&verdict("out"))),
+        (Verdict::Breaking, vec![Rule::DirectionChanged])
+    );
+}

@@ -1,0 +1,179 @@
+//! Asks the solver for one value that a subject's writer may write and its reader refuses.
+
+use std::cell::OnceCell;
+use std::fmt::Display;
+
+use serde_json::Value;
+
+use super::align::Alignment;
+use super::blame::blame;
+use super::describe::{Vocabulary, describe};
+use super::diff::Unchanged;
+use super::ledger::{Detail, Spot};
+use super::subject::{Subject, Subjects};
+use super::view::View;
+use super::{Direction, Finding, Rule, Surface};
+use crate::error::Result;
+use crate::load::{Node, NodeId, Validators};
+use crate::solve::{Answer, Cause, Clause, Doubt, Lowering, Reading, Term};
+
+/// The steps that one question may take.
+pub(super) const QUESTION_STEPS: usize = 12_000_000;
+/// What a question still gets once the shared steps are spent.
+const LEAST_STEPS: usize = 20_000;
+
+pub(super) struct Judge<'s, 'a> {
+    pub subjects: &'s Subjects<'a>,
+    pub alignment: Alignment<'a>,
+    pub lowering: Lowering<'a>,
+    /// The steps that the next questions have to share.
+    pub steps: usize,
+    unchanged: Unchanged<'a>,
+    /// For the old and the new version, made when first needed.
+    validators: OnceCell<Result<[Validators; 2]>>,
+    vocabularies: [OnceCell<Vocabulary>; 2],
+}
+
+pub(super) struct Break<'a> {
+    pub finding: Finding,
+    pub spot: Spot,
+    /// The subject in which the refusing clause is written.
+    pub owner: Option<usize>,
+    pub excuse: (NodeId, Clause<'a>, Term),
+}
+
+pub(super) enum Outcome<'a> {
+    Safe,
+    Broken(Box<Break<'a>>),
+    Undecided(Box<Finding>),
+}
+
+impl<'s, 'a> Judge<'s, 'a> {
+    pub fn new(subjects: &'s Subjects<'a>) -> Self {
+        let mut unchanged = Unchanged::find(subjects);
+        let alignment = Alignment::new(subjects, &unchanged);
+        let mut lowering = Lowering::new();
+        lowering.stand_ins = std::mem::take(&mut unchanged.stand_ins);
+        let (validators, vocabularies) = Default::default();
+        Self { subjects, alignment, lowering, steps: 0, unchanged, validators, vocabularies }
+    }
+
+    /// The solver's answer, under the adjustments that are in force.
+    pub fn separate(&mut self, subject: &Subject<'a>, way: Direction) -> Answer {
+        if self.unchanged.holds(&subject.old, &subject.new) {
+            return Ok(None);
+        }
+        let (writer, reader) = way.roles(&subject.old, &subject.new);
+        let parts = [
+            self.lowering.term(writer, Reading::Adjusted),
+            !self.lowering.term(reader, Reading::Adjusted),
+        ];
+        let goal = self.lowering.terms().all(parts);
+        let granted = self.steps.clamp(LEAST_STEPS, QUESTION_STEPS);
+        let mut left = granted;
+        let answer = self.lowering.solver.find(goal, &mut left);
+        self.steps = self.steps.saturating_sub(granted - left);
+        answer
+    }
+
+    pub fn judge(&mut self, subject: &Subject<'a>, way: Direction) -> Outcome<'a> {
+        if !subject.direction.includes(way) {
+            return Outcome::Safe;
+        }
+        let undecided = |node: &Node<'a>, cause: &dyn Display| {
+            let finding = Finding::new(
+                Rule::Undecided,
+                node.place(),
+                format!("cannot decide this change: {cause}"),
+            );
+            Outcome::Undecided(Box::new(finding.within(subject.name.as_deref())))
+        };
+        let witness = match self.separate(subject, way) {
+            Ok(None) => return Outcome::Safe,
+            Ok(Some(witness)) => witness,
+            Err(doubt) => return undecided(&hard_part(&subject.new, &doubt), &doubt.cause),
+        };
+        let accepted = match self.validators() {
+            Ok([old, new]) => {
+                way.roles(old.accepts(&subject.old, &witness), new.accepts(&subject.new, &witness))
+            }
+            Err(error) => return undecided(&subject.new, error),
+        };
+        match (accepted == (true, false)).then(|| self.explain(subject, way, &witness)).flatten() {
+            Some(found) => Outcome::Broken(Box::new(found)),
+            None => {
+                undecided(&subject.new, &"the validator did not confirm the value that was found")
+            }
+        }
+    }
+
+    fn validators(&self) -> &Result<[Validators; 2]> {
+        self.validators.get_or_init(|| {
+            let changed = self
+                .subjects
+                .pairs
+                .iter()
+                .filter(|subject| !self.unchanged.holds(&subject.old, &subject.new));
+            let (olds, news): (Vec<_>, Vec<_>) =
+                changed.map(|subject| (subject.old.clone(), subject.new.clone())).unzip();
+            Ok([
+                Validators::new(self.subjects.old, olds)?,
+                Validators::new(self.subjects.new, news)?,
+            ])
+        })
+    }
+
+    fn explain(
+        &mut self,
+        subject: &Subject<'a>,
+        way: Direction,
+        witness: &Value,
+    ) -> Option<Break<'a>> {
+        let (writer, reader) = way.roles(&subject.old, &subject.new);
+        let found = blame(reader, witness, &self.alignment, &mut self.lowering)?;
+        let written = way.roles(&self.vocabularies[0], &self.vocabularies[1]).0;
+        let written = written.get_or_init(|| Vocabulary::of(writer.schemas()));
+        let description = describe(&found.leaf, way, written, &mut self.lowering);
+
+        // The report points into the new version, which is the one that can be edited.
+        let (site, clause) = (&found.site.node, found.site.clause);
+        let in_new = |node: Node<'a>| match way {
+            Direction::Forward => {
+                self.alignment.across(&node).unwrap_or_else(|| subject.new.clone())
+            }
+            _ => node,
+        };
+        let place = in_new(clause.schema(site)).place();
+        let mut finding = Finding::new(description.rule, place, description.message)
+            .within(subject.name.as_deref())
+            .breaking([Surface::Json]);
+        if let Detail::Property(name) | Detail::Variant(name) = &description.detail {
+            finding = finding.named(name);
+        }
+        (finding.witness, finding.direction) = (Some(witness.clone()), Some(way));
+        let excuse = if std::ptr::eq(found.site.value, found.leaf.value) {
+            description.excuse
+        } else {
+            Term::ANYTHING
+        };
+        Some(Break {
+            finding,
+            spot: (in_new(site.clone()).id(), description.detail),
+            owner: self.subjects.owner(site),
+            excuse: (site.id(), clause, excuse),
+        })
+    }
+}
+
+/// The schema in the new version that a doubt is about, as nearly as that can be told.
+fn hard_part<'a>(subject: &Node<'a>, doubt: &Doubt) -> Node<'a> {
+    let mut node = subject.clone();
+    for name in doubt.path.iter().rev() {
+        match View::wide(&node).property(name) {
+            Some(inner) => node = inner,
+            None => break,
+        }
+    }
+    let is_the_pattern = |pattern: &Node<'a>| matches!(&doubt.cause, Cause::Pattern(source) if *pattern.value == **source);
+    View::wide(&node).keywords("pattern").find(is_the_pattern).unwrap_or(node)
+}
