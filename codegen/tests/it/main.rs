@@ -3,4 +3,5 @@
 mod compat;
 mod generate;
 mod load;
+mod project;
 mod sample;

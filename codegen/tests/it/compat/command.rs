@@ -4,28 +4,14 @@ use std::fs;
 use std::process::Command;
 
 use serde_json::{Value, json};
-use tempfile::TempDir;
 
 use crate::generate::compilers::succeed;
 use crate::generate::repository;
+use crate::project::Project;
 
 const CONFIG: &str = "[[target]]\nschema = \".\"\nbaseline = \"released\"\n";
 
-struct Project(TempDir);
-
 impl Project {
-    fn with(files: &[(&str, &str)]) -> Self {
-        let project = Self(tempfile::tempdir().unwrap());
-        files.iter().for_each(|(name, text)| project.write(name, text));
-        project
-    }
-
-    fn write(&self, name: &str, text: &str) {
-        let path = self.0.path().join(name);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, text).unwrap();
-    }
-
     /// Checks the exit code, and returns all that was printed.
     #[track_caller]
     fn compat(&self, args: &str, code: i32) -> String {

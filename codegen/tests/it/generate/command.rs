@@ -5,26 +5,13 @@ use std::process::Command;
 use std::time::SystemTime;
 
 use serde_json::{Value, json};
-use tempfile::TempDir;
+
+use crate::project::Project;
 
 const USER: &str = r#"{ "$defs": { "User": { "type": "object", "properties": { "name": { "type": "string" } } } } }"#;
 const BOTH: &str = "user.json --rust out/user.rs --ts out/user.ts";
 
-struct Project(TempDir);
-
 impl Project {
-    fn with(files: &[(&str, &str)]) -> Self {
-        let project = Self(tempfile::tempdir().unwrap());
-        files.iter().for_each(|(name, text)| project.write(name, text));
-        project
-    }
-
-    fn write(&self, name: &str, text: &str) {
-        let path = self.0.path().join(name);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, text).unwrap();
-    }
-
     fn read(&self, name: &str) -> Option<String> {
         fs::read_to_string(self.0.path().join(name)).ok()
     }
