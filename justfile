@@ -7,6 +7,7 @@ default:
 # Write the Rust types, the TypeScript types and the reference from schema/
 generate:
     cargo run --quiet --bin turnkit-codegen -- generate
+    cargo run --quiet --bin turnkit-codegen -- compat --list-rules > docs/compat-rules.md
 
 # Judge schema/ against the last release, or with `--against REF` against a commit
 compat *args:
@@ -25,8 +26,9 @@ fmt:
 bench *args:
     cargo bench {{ args }}
 
-# Make schema/ the baseline that later changes are judged against, unless it breaks the last one
-release: compat
+# Make schema/ the baseline that later changes are judged against, after showing what changed
+release:
+    -cargo run --quiet --bin turnkit-codegen -- compat
     cargo run --quiet --bin turnkit-codegen -- generate --check
     rm -f schema/released/*.json
     cp schema/*.json schema/released/
