@@ -26,7 +26,11 @@ fmt:
 bench *args:
     cargo bench {{ args }}
 
-# Make schema/ the baseline that later changes are judged against, after showing what changed
+# Build the crates and both npm tarballs, in target/dist
+package *args:
+    node scripts/package.mjs {{ args }}
+
+# Show what changed since the last release, then make schema/ the baseline
 release:
     -cargo run --quiet --bin turnkit-codegen -- compat
     cargo run --quiet --bin turnkit-codegen -- generate --check

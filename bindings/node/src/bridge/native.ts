@@ -58,14 +58,19 @@ interface Constants {
 function load(): Addon {
   const platform = `${process.platform}-${process.arch}`;
   const file = resolve(process.env.TURNKIT_ADDON || join(__dirname, `../../prebuilds/${platform}.node`));
-  if (!existsSync(file)) {
-    throw new TurnkitError(
+  const noAddon = (why: string): TurnkitError =>
+    new TurnkitError(
       "no-addon",
-      `turnkit has no addon for ${platform}: ${file} does not exist. To build one, install Rust, run ` +
+      `turnkit has no addon for ${platform}: ${why}. To build one, install Rust, run ` +
         "`npm ci && npm run build` in bindings/node of turnkit's source, and set TURNKIT_ADDON to the file in its prebuilds folder.",
     );
+  if (!existsSync(file)) throw noAddon(`${file} does not exist`);
+  try {
+    return require(file);
+  } catch (error) {
+    // It was built for another C library, such as glibc where there is musl.
+    throw noAddon(`${file} does not load (${(error as Error).message})`);
   }
-  return require(file);
 }
 
 export const native: Addon = load();
