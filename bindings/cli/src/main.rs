@@ -1,22 +1,37 @@
 //! The `turnkit` command. Each subcommand is a module with its `Args` and a `run`.
 
 mod completions;
+mod new;
 mod play;
+mod store;
 mod terminal;
 
 use std::process::ExitCode;
 
 use clap::Parser;
 
+use crate::store::stuck::Kind;
+
 /// Starts channel plugins, shows what the kernel does with a message, and looks after a store.
 #[derive(Parser)]
 #[command(name = "turnkit", version)]
-#[command(
-    after_help = "Exit codes: 0 fine, 1 not found or a turn failed, 2 bad input or a store error."
-)]
+#[command(after_help = "Examples:
+  turnkit new pager --lang ts
+  turnkit chat --room '#ops'
+  turnkit why 4711 --store gateway.db
+
+Exit codes: 0 fine, 1 not found or a turn failed, 2 bad input or a store error.")]
 enum Command {
+    New(new::Args),
     Chat(play::chat::Args),
     Replay(play::replay::Args),
+    Status(store::status::Args),
+    Why(store::why::Args),
+    /// Lists, shows, retries and discards the events that failed or were interrupted.
+    DeadLetters(store::stuck::Args),
+    /// Lists, shows, retries and discards the stored replies that are unknown or failed.
+    Sends(store::stuck::Args),
+    Sessions(store::sessions::Args),
     Completions(completions::Args),
 }
 
@@ -31,8 +46,14 @@ const BAD_INPUT: u8 = 2;
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
     let outcome = match Command::parse() {
+        Command::New(args) => new::run(args),
         Command::Chat(args) => play::chat::run(args).await,
         Command::Replay(args) => play::replay::run(args).await,
+        Command::Status(args) => store::status::run(args).await,
+        Command::Why(args) => store::why::run(args).await,
+        Command::DeadLetters(args) => store::stuck::run(Kind::DeadLetter, args).await,
+        Command::Sends(args) => store::stuck::run(Kind::Send, args).await,
+        Command::Sessions(args) => store::sessions::run(args).await,
         Command::Completions(args) => completions::run(args),
     };
     outcome.unwrap_or_else(|failure| {

@@ -62,6 +62,10 @@ pub fn complain(problem: impl Display) {
     note(format!("error: {}\n", escape(problem)));
 }
 
+pub fn warn(doubt: impl Display) {
+    note(format!("warning: {}\n", escape(doubt)));
+}
+
 /// A reader that has seen enough, as `head` has, is no error.
 pub fn reader_left(failure: &Failure) -> bool {
     failure.downcast_ref::<io::Error>().is_some_and(|it| it.kind() == ErrorKind::BrokenPipe)

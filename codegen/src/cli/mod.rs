@@ -1,6 +1,7 @@
 //! Parses the command line. Each subcommand is a module with its `Args` and a `run`.
 
 mod compat;
+mod completions;
 mod generate;
 mod sample;
 
@@ -12,11 +13,18 @@ use clap::Parser;
 /// Generates Rust and TypeScript types from JSON Schema, and checks schema changes for compatibility.
 #[derive(Parser)]
 #[command(name = "turnkit-codegen", version)]
-#[command(after_help = "Exit codes: 0 fine, 1 breaking or stale, 2 bad input, 3 undecided.")]
+#[command(after_help = "Examples:
+  turnkit-codegen generate api.json --rust src/types.rs --ts src/types.ts
+  turnkit-codegen generate --check
+  turnkit-codegen compat old.json new.json --mode strict
+  turnkit-codegen compat --against main
+
+Exit codes: 0 fine, 1 breaking or stale, 2 bad input, 3 undecided.")]
 enum Command {
     Generate(generate::Args),
     Compat(compat::Args),
     Sample(sample::Args),
+    Completions(completions::Args),
 }
 
 /// The exit code of a subcommand that ran to its end. Any error exits with 2.
@@ -27,6 +35,7 @@ pub fn run() -> ExitCode {
         Command::Generate(args) => generate::run(args),
         Command::Compat(args) => compat::run(args),
         Command::Sample(args) => sample::run(args),
+        Command::Completions(args) => completions::run(args),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("error: {error}");

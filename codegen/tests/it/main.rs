@@ -2,6 +2,7 @@
 
 mod compat;
 mod generate;
+mod help;
 mod load;
 mod project;
 mod sample;

@@ -19,7 +19,7 @@ pub struct Message {
 
 pub const DEFAULT_SENDER: &str = "you";
 
-const FIELDS: &str = "text, sender, room, thread, mention, bot, self, denied and id";
+pub const FIELDS: &str = "text, sender, room, thread, mention, bot, self, denied and id";
 
 impl Message {
     /// An empty direct message.
@@ -44,16 +44,22 @@ impl Message {
         })
     }
 
-    /// Reads one line. An error names the field and never quotes a value.
-    pub fn parse(line: &str) -> Result<Self, String> {
+    /// Reads one line, and gives the names of its unknown fields too.
+    ///
+    /// An error names the field and never quotes a value.
+    pub fn parse(line: &str) -> Result<(Self, Vec<String>), String> {
         let Value::Object(object) = serde_json::from_str(line).map_err(syntax)? else {
             return Err(r#"expected one object a line, such as {"text": "hello"}"#.to_owned());
         };
         let mut object = Object(object);
-        let text = object.take("text");
+        let text = match object.take("text") {
+            Some(Value::String(text)) => text,
+            Some(_) => return Err("`text` must be a string".to_owned()),
+            None => return Err("`text` is missing".to_owned()),
+        };
         let message = Self {
             id: object.name("id")?,
-            text: String::new(),
+            text,
             sender: object.name("sender")?.unwrap_or_else(|| DEFAULT_SENDER.to_owned()),
             room: object.name("room")?,
             thread: object.name("thread")?,
@@ -62,15 +68,7 @@ impl Message {
             own: object.flag("self")? == Some(true),
             denied: object.flag("denied")? == Some(true),
         };
-        // Ignoring a misspelt `denied` or `room` would show the wrong admission.
-        if let Some(field) = object.0.keys().next() {
-            return Err(format!("unknown field `{field:.40}`; the fields are {FIELDS}"));
-        }
-        match text {
-            Some(Value::String(text)) => Ok(Self { text, ..message }),
-            Some(_) => Err("`text` must be a string".to_owned()),
-            None => Err("`text` is missing".to_owned()),
-        }
+        Ok((message, object.0.into_iter().map(|(field, _)| field).collect()))
     }
 }
 
@@ -79,6 +77,10 @@ fn syntax(error: serde_json::Error) -> String {
     let message = error.to_string();
     let problem = message.rsplit_once(" at line ").map_or(&*message, |(problem, _)| problem);
     format!("not one JSON object: {problem} at column {}", error.column())
+}
+
+fn is_exact_integer(number: f64) -> bool {
+    number.fract() == 0.0 && number.abs() < 2f64.powi(53)
 }
 
 struct Object(Map<String, Value>);
@@ -93,6 +95,10 @@ impl Object {
             None => Ok(None),
             Some(Value::String(name)) if !name.trim().is_empty() => Ok(Some(name)),
             Some(Value::Number(number)) if !number.is_f64() => Ok(Some(number.to_string())),
+            // Data frames write the ids of a column with gaps as `12.0`.
+            Some(Value::Number(number)) if number.as_f64().is_some_and(is_exact_integer) => {
+                Ok(number.as_f64().map(|id| id.to_string()))
+            }
             Some(_) => Err(format!("`{field}` must be a string that is not blank, or an integer")),
         }
     }

@@ -11,6 +11,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use turnkit::{RunOptions, Runtime, types::StageEvent};
 
+pub use self::report::describe_admission;
 use self::{channel::Terminal, message::Message, report::Report};
 use crate::{Failure, terminal};
 

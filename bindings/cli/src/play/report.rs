@@ -51,7 +51,7 @@ impl Report {
         let stages: Vec<_> = self.stages.iter().map(|stage| stage.as_str()).collect();
         let mut fields = Fields::under(&self.heading);
         fields.add("stages", stages.join(" > "));
-        fields.add_each("admission", self.admission.as_ref().map(describe));
+        fields.add_each("admission", self.admission.as_ref().map(describe_admission));
         fields.add_each("session", &self.session_key);
         fields.add_each(
             "history",
@@ -86,7 +86,7 @@ pub fn speaker(message: &Message) -> String {
 }
 
 /// An admission with its reason, such as `drop (self)`.
-pub fn describe(admission: &ChannelTurnAdmission) -> String {
+pub fn describe_admission(admission: &ChannelTurnAdmission) -> String {
     let reason = admission.reason().map(|reason| format!(" ({reason})")).unwrap_or_default();
     let kept =
         matches!(admission, ChannelTurnAdmission::Drop(it) if it.record_history == Some(true));

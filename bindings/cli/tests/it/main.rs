@@ -1,5 +1,10 @@
 //! Runs the built command as a user would.
 
+#[cfg(unix)]
+mod docs;
 mod help;
+mod new;
 mod play;
+mod sessions;
+mod store;
 mod support;

@@ -79,7 +79,7 @@ fn replay_names_each_bad_line_and_plays_the_rest() {
         b"",
         br#"{"text":"secret" "#,
         br#"{"text":"secret","mention":"secret"}"#,
-        br#"{"text":"secret","dneied":true}"#,
+        br#"{"text":"secret","room":1.5}"#,
         br#"{"sender":"ada"}"#,
         br#"["secret"]"#,
         b"{\"text\":\"caf\xe9\"}",
@@ -92,7 +92,7 @@ fn replay_names_each_bad_line_and_plays_the_rest() {
     let expected = [
         "line 3: not one JSON object: EOF while parsing an object at column 17",
         "line 4: `mention` must be true or false",
-        "line 5: unknown field `dneied`",
+        "line 5: `room` must be a string",
         "line 6: `text` is missing",
         "line 7: expected one object a line",
         "line 8: the line is not UTF-8",
@@ -102,6 +102,15 @@ fn replay_names_each_bad_line_and_plays_the_rest() {
         assert!(line.starts_with(&format!("error: m.jsonl, {expected}")), "{line}");
     }
     assert!(!ran.err.contains("secret"));
+}
+
+#[test]
+fn replay_warns_once_of_a_field_that_it_ignores() {
+    let lines = "{\"text\":\"a\",\"dneied\":true,\"thread\":12.0}\n".repeat(2);
+    let ran = Folder::new().run_with_input("replay - --json", &lines);
+    assert_eq!((ran.code, ran.err.lines().count()), (0, 1));
+    assert!(ran.err.starts_with("warning: -, line 1: `dneied` is ignored"), "{ran:?}");
+    assert_eq!(ran.lines()[1]["sessionKey"], "agent:main:terminal:direct:you:thread:12");
 }
 
 #[test]
