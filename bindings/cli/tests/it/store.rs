@@ -151,9 +151,9 @@ async fn on_sqlite() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-#[ignore = "needs an empty PostgreSQL database, named by TURNKIT_CLI_POSTGRES"]
+#[ignore = "needs an empty PostgreSQL database, named by TURNKIT_TEST_POSTGRES"]
 async fn on_postgres() {
-    an_outage_is_seen_and_mended(Some(std::env::var("TURNKIT_CLI_POSTGRES").unwrap())).await;
+    an_outage_is_seen_and_mended(Some(std::env::var("TURNKIT_TEST_POSTGRES").unwrap())).await;
 }
 
 #[test]
