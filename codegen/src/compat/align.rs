@@ -47,10 +47,16 @@ impl<'a> Alignment<'a> {
             }
             this.counterparts.entry(old.id()).or_default().push(new.clone());
             this.counterparts.entry(new.id()).or_default().push(old.clone());
-            if !unchanged.holds(old, new) && !subjects.are_refs_to_a_pair(old, new) {
-                pending.extend(pair.inner());
-                this.pairs.push(pair);
+            if unchanged.holds(old, new) {
+                continue;
             }
+            // A subject is gone into once, and not from each reference to it.
+            if !subjects.are_refs_to_a_pair(old, new) {
+                pending.extend(pair.inner());
+            } else if pair.around_new.is_none() {
+                continue;
+            }
+            this.pairs.push(pair);
         }
         this
     }

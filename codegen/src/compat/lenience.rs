@@ -25,6 +25,18 @@ pub(super) fn adjustments<'a>(
         for name in unwritten(pair, way) {
             adjustments.narrowed.push((writer.id(), !lowering.terms().has(name)));
         }
+        // A property that is new in one branch holds what it declares, also in values of the other branches.
+        if let Some(union) = pair.around_new.as_ref().filter(|_| way == Direction::Forward) {
+            for name in pair.added_properties() {
+                if let Some([declared]) =
+                    View::wide(union).properties().get(name).map(Vec::as_slice)
+                {
+                    let misfit =
+                        Shape::Property(name.to_owned(), !lowering.term(declared, Reading::Exact));
+                    adjustments.narrowed.push((union.id(), !lowering.terms().atom(misfit)));
+                }
+            }
+        }
     }
     for node in reader.all().filter(|node| node.value.get("x-open") == Some(&true.into())) {
         let unknown = unknown_members(&node, lowering.terms());

@@ -1,8 +1,8 @@
 //! The fields and the constructor of a struct.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::types::Inner;
+use super::types::{Inner, kind};
 use super::{Comparison, Site};
 use crate::compat::ledger::Detail;
 use crate::compat::subject::nearest;
@@ -10,7 +10,7 @@ use crate::compat::view::View;
 use crate::compat::{Direction, Finding, Rule};
 use crate::error::Place;
 use crate::load::Node;
-use crate::model::{Field, Rest, Struct, Ty};
+use crate::model::{Field, Kind, Model, Rest, Struct, Ty, TypeId};
 
 impl<'a> Comparison<'_, 'a> {
     pub(super) fn structs(&mut self, old: &Struct, new: &Struct, site: &Site<'a>) {
@@ -20,7 +20,7 @@ impl<'a> Comparison<'_, 'a> {
         for before in &old.fields {
             match added.remove(&*before.key) {
                 Some(now) => self.field(before, now, &view, site),
-                None => self.field_removed(before, new, site),
+                None => self.field_removed(before, matches!(new.rest, Rest::Keep(_)), site),
             }
         }
         for now in added.into_values().filter(|now| now.required && site.way == Direction::Backward)
@@ -123,32 +123,59 @@ impl<'a> Comparison<'_, 'a> {
         }
     }
 
-    fn field_removed(&mut self, field: &Field, new: &Struct, site: &Site<'a>) {
-        let declared =
-            self.old.node(site.owners.0).and_then(|node| View::of(&node).property(&field.key));
-        let (place, definition) = match &declared {
-            Some(old) => (self.place_in_owner(old), self.definition_of(old)),
-            None => (site.node.place(), None),
-        };
-        let finding = Finding::new(
-            Rule::FieldRemoved,
-            place,
-            format!("the field `{}` was removed or renamed", field.key),
-        );
-        let typescript = site.way == Direction::Forward || !matches!(new.rest, Rest::Keep(_));
-        let rust = !matches!(field.ty, Ty::Const(_));
-        let finding = finding.named(&field.key).within(definition.as_deref());
-        self.report(finding, site, rust, typescript, &[Detail::Property(field.key.clone())]);
+    /// Reports the fields that are lost when structs become a type of another kind that also holds objects.
+    pub(super) fn lost_fields(&mut self, old: &Ty, new: &Ty, site: &Site<'a>) {
+        let (old_model, new_model) = (&self.old.model, &self.new.model);
+        let (kept, is_loose) =
+            (structs_in(new_model, new), matches!(new_model.resolve(new), Ty::Map(_) | Ty::Any));
+        let mut keys: BTreeSet<&str> =
+            kept.iter().flat_map(|(_, object)| &object.fields).map(|field| &*field.key).collect();
+        if let Some(Kind::Union(union)) = kind(new_model, new) {
+            keys.extend(union.tag.as_deref());
+        }
+        for (id, object) in
+            structs_in(old_model, old).into_iter().filter(|_| is_loose || !kept.is_empty())
+        {
+            for field in object.fields.iter().filter(|field| !keys.contains(&*field.key)) {
+                self.field_removed(
+                    field,
+                    is_loose,
+                    &Site { owners: (id, site.owners.1), ..site.clone() },
+                );
+            }
+        }
     }
 
-    /// Where something that is gone would be, in the new version of the definition that held it.
-    fn place_in_owner(&self, old: &Node<'a>) -> Place {
+    fn field_removed(&mut self, field: &Field, has_index_signature: bool, site: &Site<'a>) {
+        let key = &field.key;
+        let declared = self.old.node(site.owners.0).and_then(|node| View::of(&node).property(key));
+        let finding = match declared.and_then(|old| Some((self.vacated_place(&old)?, old))) {
+            Some((place, old)) => Finding::new(
+                Rule::FieldRemoved,
+                place,
+                format!("the field `{key}` was removed or renamed"),
+            )
+            .within(self.definition_of(&old).as_deref()),
+            None => Finding::new(
+                Rule::FieldRemoved,
+                site.node.place(),
+                format!("{} lacks the field `{key}` that was here", site.label),
+            ),
+        };
+        let typescript = site.way == Direction::Forward || !has_index_signature;
+        let rust = !matches!(field.ty, Ty::Const(_));
+        self.report(finding.named(key), site, rust, typescript, &[Detail::Property(key.clone())]);
+    }
+
+    /// Where a declaration would be in the new version, unless it is still there.
+    fn vacated_place(&self, old: &Node<'a>) -> Option<Place> {
         let Some(owner) = self.subjects.owner(old).map(|owner| &self.subjects.pairs[owner]) else {
-            return self.subjects.place_of_removed(old);
+            return Some(self.subjects.place_of_removed(old));
         };
         let inside = &old.location.pointer[owner.old.location.pointer.len()..];
         let around = nearest(&owner.new, inside).place();
-        Place { pointer: format!("{}{inside}", owner.new.location.pointer), ..around }
+        let pointer = format!("{}{inside}", owner.new.location.pointer);
+        (pointer != around.pointer).then_some(Place { pointer, ..around })
     }
 
     /// A change to `required` that breaks JSON and TypeScript too.
@@ -199,6 +226,19 @@ impl<'a> Comparison<'_, 'a> {
         let finding = Finding::new(rule, node.place(), format!("`{}` {change}", field.key));
         finding.named(&field.key).within(self.definition_of(&node).as_deref())
     }
+}
+
+/// The struct that a type is, or those that are its variants.
+fn structs_in<'m>(model: &'m Model, ty: &'m Ty) -> Vec<(TypeId, &'m Struct)> {
+    let members = match kind(model, ty) {
+        Some(union @ Kind::Union(_)) => union.members(),
+        _ => vec![ty],
+    };
+    let as_struct = |ty| match kind(model, ty)? {
+        Kind::Struct(object) => Some((model.resolve(ty).mention()?, object)),
+        _ => None,
+    };
+    members.into_iter().filter_map(as_struct).collect()
 }
 
 fn required_list<'a>(view: &View<'a>, key: &str) -> Option<Node<'a>> {

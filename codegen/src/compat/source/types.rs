@@ -123,13 +123,15 @@ impl<'a> Comparison<'_, 'a> {
         match (old, new) {
             (Ty::Nullable(old), new) => self.types(old, new, site),
             (old, Ty::Nullable(new)) => self.types(old, new, site),
-            _ if are_constants || has_variants(old_model, old) || has_variants(new_model, new) => {
-                self.variants(old, new, site)
-            }
             (Ty::Named(old), Ty::Boxed(new)) | (Ty::Boxed(old), Ty::Named(new)) => {
-                self.enqueue(*old, *new, site.way)
+                self.enqueue(*old, *new, site.way);
             }
-            _ => {}
+            _ => {
+                self.lost_fields(old, new, site);
+                if are_constants || has_variants(old_model, old) || has_variants(new_model, new) {
+                    self.variants(old, new, site);
+                }
+            }
         }
     }
 
