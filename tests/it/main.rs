@@ -1,3 +1,4 @@
 //! The tests that span crates and languages, as one binary so that they are linked once.
 
+mod scenarios;
 mod typescript;

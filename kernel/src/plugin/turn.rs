@@ -16,6 +16,8 @@ use crate::{
 type RunDispatch =
     dyn FnOnce(Arc<FinalizedMsgContext>) -> BoxFuture<'static, HookResult<DispatchResult>> + Send;
 
+type OnFailure = dyn FnOnce(&Error) + Send;
+
 pub(super) enum Dispatch {
     Assembled(Box<Delivery>),
     Prepared(Box<RunDispatch>),
@@ -29,7 +31,7 @@ pub(super) struct Parts {
     pub cfg: Option<Arc<GatewayConfig>>,
     pub agent: Option<Agent>,
     pub recorder: Option<Callback<(RecordSessionParams, Arc<FinalizedMsgContext>), ()>>,
-    pub on_pre_dispatch_failure: Option<Box<dyn FnOnce(&Error) + Send>>,
+    pub on_pre_dispatch_failure: Option<Box<OnFailure>>,
 }
 
 /// Marks a [`Turn`] that has a built context and a delivery.

@@ -15,6 +15,12 @@ pub(crate) fn account_slug(account_id: Option<&str>) -> String {
     account_id.and_then(slug).unwrap_or_else(|| DEFAULT_ACCOUNT.to_owned())
 }
 
+/// Tells accounts apart where a slug would not, as with names that are not ASCII.
+pub(crate) fn account_key(account_id: Option<&str>) -> String {
+    let lossless = |id: &str| if id.is_ascii() { slug(id) } else { fold(id) };
+    account_id.and_then(lossless).unwrap_or_else(|| DEFAULT_ACCOUNT.to_owned())
+}
+
 pub(crate) fn agent_slug(agent_id: &str) -> String {
     slug(agent_id).unwrap_or_else(|| DEFAULT_AGENT.to_owned())
 }

@@ -6,7 +6,7 @@ mod ids;
 mod tests;
 
 use self::ids::DEFAULT_ACCOUNT;
-pub(crate) use self::ids::{account_slug, agent_slug, fold, slug};
+pub(crate) use self::ids::{account_key, account_slug, agent_slug, fold, slug};
 use crate::{
     text::non_blank,
     types::{
@@ -65,7 +65,7 @@ pub(crate) fn default_route(
         return RouteFacts::new(&choice.agent, choice.session_key(Some(&peer)));
     }
     // A slug keeps only ASCII, which would merge accounts that are named in another script.
-    let account = account_id.filter(|id| !id.is_ascii()).and_then(fold).unwrap_or(choice.account);
+    let account = account_key(account_id);
     let mut key = format!("agent:{}:{}", choice.agent, or_unknown(&choice.channel));
     if account != DEFAULT_ACCOUNT {
         key.extend([":", &account]);

@@ -8,7 +8,7 @@ use crate::{
     context::sanitize,
     error::Result,
     limits,
-    routing::account_slug,
+    routing::account_key,
     store::StoreHandle,
     text::non_blank,
     types::{BuildContextParams, HistoryEntry, HistoryOptions, MessageFacts, RunParams},
@@ -63,7 +63,7 @@ impl History {
             Some(key) if in_map => key.clone(),
             // The store is shared, and two plugins may well both have a `#general`.
             Some(key) => {
-                json!([call.channel, account_slug(call.account_id.as_deref()), key]).to_string()
+                json!([call.channel, account_key(call.account_id.as_deref()), key]).to_string()
             }
             None => format!("{}{}", json!(facts?.route.agent_id), conversation_key(facts?, true)),
         };

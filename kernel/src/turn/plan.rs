@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{ContextHead, Form, Ingested, facts};
 use crate::{
     error::{Error, Result},
-    routing::account_slug,
+    routing::account_key,
     types::{
         BuildContextParams, ConversationKind, DeliveryTarget, GatewayConfig, LastRouteUpdate,
         RecordSessionParams, RunParams, ThreadId, TurnParams,
@@ -129,6 +129,6 @@ pub(super) fn conversation_key(facts: &BuildContextParams, by_thread: bool) -> S
         ThreadId::String(id) => id.clone(),
         ThreadId::Number(id) => id.to_string(),
     });
-    let account = account_slug(account_id(facts));
+    let account = account_key(account_id(facts));
     json!([facts.channel, account, conversation.kind, conversation.id, thread]).to_string()
 }

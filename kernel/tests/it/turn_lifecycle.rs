@@ -1,7 +1,7 @@
 //! What only a Rust plugin can do to a turn: panic, drop it, or run it on a paused clock.
 
 use std::{
-    future::{pending, ready},
+    future::{Ready, pending, ready},
     sync::{Arc, Mutex},
     time::Duration,
 };
@@ -20,6 +20,11 @@ impl Calls {
         self.0.lock().unwrap().push(call.into());
     }
 
+    fn hook(&self, call: impl Into<String>) -> Ready<HookResult> {
+        self.note(call);
+        ready(Ok(()))
+    }
+
     fn take(&self) -> Vec<String> {
         std::mem::take(&mut self.0.lock().unwrap())
     }
@@ -35,11 +40,13 @@ impl Adapter for Calls {
 
     async fn resolve_turn(&self, _: Event<'_, Self::Raw>) -> HookResult<Turn> {
         let [deliver, start, stop] = [(); 3].map(|()| self.clone());
-        let typing = Typing::new(move || ready(Ok(start.note("start"))))
-            .with_stop(move || ready(Ok(stop.note("stop"))));
+        let typing = Typing::new(move || start.hook("start")).with_stop(move || stop.hook("stop"));
         let delivery = Delivery::new(move |reply, _| {
             deliver.note(reply.text.unwrap());
-            async { Ok(sleep(Duration::from_secs(1)).await) }
+            async {
+                sleep(Duration::from_secs(1)).await;
+                Ok(())
+            }
         });
         let conversation = ConversationFacts::new(ConversationKind::Direct, "ada");
         Ok(Turn::new(
@@ -51,7 +58,7 @@ impl Adapter for Calls {
     }
 
     async fn on_finalize(&self, _: &TurnResult, _: &&str, _: &TurnInfo) -> HookResult {
-        Ok(self.note("finalize"))
+        self.hook("finalize").await
     }
 }
 
@@ -140,7 +147,7 @@ async fn a_prepared_turn_can_dispatch_through_the_runtime() {
     let runtime = Runtime::builder().store(":memory:").agent(|_| async { Ok("hi") }).build();
     let (calls, inner) = (Calls::default(), runtime.clone());
     let delivered = calls.clone();
-    let delivery = Delivery::new(move |reply, _| ready(Ok(delivered.note(reply.text.unwrap()))));
+    let delivery = Delivery::new(move |reply, _| delivered.hook(reply.text.unwrap()));
     let turn =
         Turn::prepared(FinalizedMsgContext::new(false).with_session_key("s"), |ctx| async move {
             Ok(inner.dispatch_reply_with_buffered_block_dispatcher(ctx, delivery).await?)
