@@ -45,7 +45,7 @@ impl Node {
         let _lock = lock(&folder)?;
         let installed = modified(&folder.join("node_modules/.package-lock.json"))?;
         if installed.is_none() || installed < modified(&folder.join("package-lock.json"))? {
-            output(Command::new(NPM).arg("--version")).context(missing("npm"))?;
+            version_of(NPM)?;
             output(self.npm(&folder).args(["ci", "--include=dev", "--no-audit", "--no-fund"]))?;
         }
         Ok(())
@@ -69,15 +69,16 @@ fn command(program: &str, folder: &Path) -> Command {
     command
 }
 
-fn missing(program: &str) -> String {
-    format!(
-        "the TypeScript side needs Node.js {OLDEST_NODE} or later with npm, and there is no working \
-         `{program}` on PATH. Install it from https://nodejs.org"
-    )
+fn version_of(program: &str) -> Result<String> {
+    output(Command::new(program).arg("--version")).with_context(|| {
+        format!(
+            "the TypeScript side needs Node.js {OLDEST_NODE} or later, with `{program}` on PATH"
+        )
+    })
 }
 
 fn check_node() -> Result<()> {
-    let version = output(Command::new("node").arg("--version")).context(missing("node"))?;
+    let version = version_of("node")?;
     let version = version.trim();
     let major = version.trim_start_matches('v').split('.').next().and_then(|it| it.parse().ok());
     ensure!(
