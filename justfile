@@ -26,6 +26,10 @@ fmt:
 bench *args:
     cargo bench {{ args }}
 
+# Kill gateways under load, and check what the platform received
+crash *args:
+    cargo run --release --package turnkit-durability --bin crash -- {{ args }}
+
 # Build the crates and both npm tarballs, in target/dist
 package *args:
     node scripts/package.mjs {{ args }}

@@ -11,6 +11,7 @@ for (const page of [
   "docs/replies.md",
   "docs/observability.md",
   "docs/sessions.md",
+  "docs/durability.md",
   "docs/from-openclaw.md",
 ]) {
   test(`the JavaScript in ${page} prints what follows it`, () => {

@@ -37,7 +37,7 @@ pub(crate) struct Durability {
 impl Durability {
     pub(crate) fn new(store: StoreHandle) -> Self {
         let suspects = Arc::new(Semaphore::new(1));
-        let outbox = Arc::new(Outbox::new(store.clone(), Arc::clone(&suspects)));
+        let outbox = Arc::new(Outbox::new(store.clone()));
         Self { store, suspects, outbox, inboxes: Mutex::new(Some(Vec::new())) }
     }
 

@@ -36,7 +36,7 @@ pub(super) struct Worker {
     pub concurrency: usize,
     pub debounce_ms: Option<i64>,
     pub recovery: Recovery,
-    /// Lets one suspected item run at a time in the whole runtime.
+    /// Lets one suspected item run at a time, among the workers that share it.
     pub suspects: Arc<Semaphore>,
     pub handler: Handler,
     pub controls: Controls,
@@ -112,8 +112,14 @@ impl Worker {
     async fn serve(&self, id: i64, lost: CancellationToken) {
         let Controls { stop, idle, .. } = &self.controls;
         let mut work = self.store.listen_for_work(self.queue);
-        let mut shift =
-            Shift { id, lost, tasks: JoinSet::new(), tidy_at: Instant::now(), doubtful: None };
+        let mut shift = Shift {
+            id,
+            lost,
+            tasks: JoinSet::new(),
+            tidy_at: Instant::now(),
+            doubtful: None,
+            has_suspects: true,
+        };
         let mut pauses = store_pauses();
         while !stop.is_cancelled() && !shift.lost.is_cancelled() {
             while shift.tasks.try_join_next().is_some() {}
@@ -151,7 +157,9 @@ impl Worker {
             shift.tidy_at = Instant::now() + if has_more { Duration::ZERO } else { TICK };
         }
 
-        let mut suspect_slot = Arc::clone(&self.suspects).try_acquire_owned().ok();
+        // A busy worker that always took the slot would keep it from those that need it.
+        let take_slot = || Arc::clone(&self.suspects).try_acquire_owned().ok();
+        let mut suspect_slot = shift.has_suspects.then(take_slot).flatten();
         let request = ClaimRequest {
             queue: self.queue,
             worker: shift.id,
@@ -166,6 +174,7 @@ impl Worker {
             return Ok(Instant::now());
         };
 
+        shift.has_suspects = claimed.has_suspects;
         let next_in_ms =
             if claimed.items.len() >= MOST_CLAIMS { Some(0) } else { claimed.next_in_ms };
         for item in claimed.items {
@@ -206,6 +215,7 @@ struct Shift {
     lost: CancellationToken,
     tasks: JoinSet<()>,
     tidy_at: Instant,
+    has_suspects: bool,
     /// A request that failed, and yet may have been committed.
     doubtful: Option<ClaimRequest>,
 }

@@ -2,6 +2,11 @@
 //!
 //! The queries are written once, over [`sql::Transaction`]. A [`backend::Store`] runs them.
 
+#![cfg_attr(
+    not(all(feature = "sqlite", feature = "postgres")),
+    allow(dead_code, unused_variables, reason = "some of this serves only one database")
+)]
+
 mod backend;
 mod format;
 mod history;

@@ -59,7 +59,9 @@ struct State {
 }
 
 impl Outbox {
-    pub(super) fn new(store: StoreHandle, suspects: Arc<Semaphore>) -> Self {
+    pub(super) fn new(store: StoreHandle) -> Self {
+        // Not the inboxes' slot: a turn that holds that may be waiting for a suspected send.
+        let suspects = Arc::new(Semaphore::new(1));
         let (state, controls, tasks) = Default::default();
         Self { store, suspects, state, controls, tasks }
     }

@@ -218,3 +218,22 @@ async fn limits_are_exact_and_errors_name_their_field() {
     let error = gateway.runtime.open_inbox(options().with_concurrency(0), journal).await.err();
     assert_eq!(error.unwrap().to_string(), "concurrency: must be at least 1");
 }
+
+#[tokio::test]
+async fn a_full_disk_fails_accept_and_record_cleanly_until_there_is_room() {
+    let (place, journal) = (TestStore::sqlite(), Journal::new());
+    let gateway = Gateway::open(&place, &journal, options()).await;
+    let store = gateway.runtime.store();
+    store.execute("PRAGMA max_page_count = 1").await;
+    let large = Message::new(&"r".repeat(20_000), "m");
+    let accept = || gateway.inbox.accept(AcceptParams::new("m", "x"), &large);
+    assert_eq!(*accept().await.unwrap_err().code(), ErrorCode::StoreFailed);
+    let error = gateway.runtime.run("test", &journal, large.clone()).await.unwrap_err();
+    assert_eq!(*error.code(), ErrorCode::StoreFailed);
+    assert_eq!((journal.times("ran", "m"), journal.times("finalized", "m")), (0, 1));
+
+    store.execute("PRAGMA max_page_count = 100000").await;
+    assert_eq!(accept().await.unwrap(), Accepted);
+    gateway.drain().await;
+    assert_eq!(journal.read("delivered"), ["m"]);
+}

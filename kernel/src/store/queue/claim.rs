@@ -29,6 +29,8 @@ pub(crate) struct Claimed {
     pub items: Vec<Item>,
     /// How long until another lane is ready.
     pub next_in_ms: Option<i64>,
+    /// Suspected lanes are left.
+    pub has_suspects: bool,
 }
 
 /// A claimed event or send, with what its earlier attempts left behind.
@@ -129,7 +131,10 @@ async fn claim(tx: &mut Tx<'_>, request: &ClaimRequest) -> Result<Option<Claimed
                 AND ready_at > $2 ORDER BY ready_at LIMIT 1";
     let now = tx.now();
     let next_at = tx.first::<i64>(next, params![request.queue, now]).await?;
-    Ok(Some(Claimed { items, next_in_ms: next_at.map(|at| at - now) }))
+    let suspect = "SELECT ready_at FROM turnkit_lanes
+                   WHERE queue = $1 AND worker = 0 AND suspect = 1 LIMIT 1";
+    let has_suspects = tx.first::<i64>(suspect, params![request.queue]).await?.is_some();
+    Ok(Some(Claimed { items, next_in_ms: next_at.map(|at| at - now), has_suspects }))
 }
 
 async fn claim_lanes(

@@ -8,7 +8,8 @@ use std::{
 };
 
 use rusqlite::{
-    Connection, OpenFlags, TransactionBehavior, config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE,
+    Connection, OpenFlags, TransactionBehavior,
+    config::DbConfig::{SQLITE_DBCONFIG_ENABLE_QPSG, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE},
 };
 
 use super::store_error;
@@ -71,6 +72,8 @@ fn wait_while_busy(tries: i32) -> bool {
 
 fn configure(connection: &Connection) -> rusqlite::Result<()> {
     connection.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
+    // Otherwise a statement is planned anew whenever a bound value might change the plan.
+    connection.set_db_config(SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
     connection.set_prepared_statement_cache_capacity(128);
     // Two processes that switch to WAL together are not made to wait: one is told "busy".
     let mut tries = 0;

@@ -52,6 +52,11 @@ async fn sslmode_decides_on_encryption_and_trust() {
     assert_eq!(with("sslmode=disable").count(encrypted).await, 0);
     assert_eq!(with("sslmode=require").count(encrypted).await, 1);
     assert_eq!(with(&format!("sslmode=verify-full&sslrootcert={root}")).count(encrypted).await, 1);
+    let from_windows = tempfile::NamedTempFile::new().unwrap();
+    let pem = std::fs::read_to_string(&root).unwrap().replace('\n', "\r\n");
+    std::fs::write(&from_windows, format!("\u{feff}{pem}\r\n")).unwrap();
+    let named = format!("sslrootcert={}", from_windows.path().display());
+    assert_eq!(with(&named).count(encrypted).await, 1);
     let untrusted = with("sslmode=verify-full").create().await.unwrap_err();
     assert!(untrusted.to_string().contains("certificate"), "{untrusted}");
 }

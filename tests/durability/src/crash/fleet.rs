@@ -1,0 +1,83 @@
+//! The gateway processes.
+
+use std::{
+    io,
+    process::{Child, Command, Stdio},
+    sync::mpsc::{self, Receiver, Sender},
+    time::Duration,
+};
+
+use crate::wire::{self, ToGateway, ToPlatform};
+
+/// Tells a child that it is a gateway, and where its store is.
+pub const GATEWAY_STORE: &str = "TURNKIT_CRASH_GATEWAY_STORE";
+
+pub struct Fleet {
+    store: String,
+    children: Vec<Child>,
+    lines: (Sender<Line>, Receiver<Line>),
+}
+
+/// What a process said.
+type Line = (u32, ToPlatform);
+
+impl Fleet {
+    pub fn start(store: &str, replicas: usize) -> io::Result<Self> {
+        let mut fleet = Self { store: store.into(), children: Vec::new(), lines: mpsc::channel() };
+        (0..replicas).try_for_each(|_| fleet.spawn())?;
+        Ok(fleet)
+    }
+
+    #[expect(clippy::zombie_processes, reason = "`replace` and `drop` wait for it")]
+    fn spawn(&mut self) -> io::Result<()> {
+        let mut child = Command::new(std::env::current_exe()?)
+            .args(std::env::args_os().skip(1))
+            .env(GATEWAY_STORE, &self.store)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()?;
+        let (id, pipe, lines) = (child.id(), child.stdout.take(), self.lines.0.clone());
+        std::thread::spawn(move || {
+            pipe.into_iter().flat_map(wire::read).try_for_each(|line| lines.send((id, line)).ok())
+        });
+        self.children.push(child);
+        Ok(())
+    }
+
+    /// Kills one with SIGKILL, and starts another.
+    pub fn replace(&mut self, index: usize) -> io::Result<()> {
+        let mut child = self.children.swap_remove(index);
+        child.kill()?;
+        child.wait()?;
+        self.spawn()
+    }
+
+    /// The ids of the processes. It is an error if one has ended by itself.
+    pub fn processes(&mut self) -> io::Result<Vec<u32>> {
+        let living = self.children.iter_mut().map(|child| match child.try_wait()? {
+            None => Ok(child.id()),
+            Some(status) => Err(io::Error::other(format!("a gateway ended by itself: {status}"))),
+        });
+        living.collect()
+    }
+
+    pub fn next_line(&self, patience: Duration) -> Option<Line> {
+        self.lines.1.recv_timeout(patience).ok()
+    }
+
+    /// A message to a process that was killed goes nowhere.
+    pub fn tell(&self, process: u32, message: &ToGateway) -> io::Result<()> {
+        let child = self.children.iter().find(|child| child.id() == process);
+        child
+            .and_then(|child| child.stdin.as_ref())
+            .map_or(Ok(()), |pipe| wire::write(pipe, message))
+    }
+}
+
+impl Drop for Fleet {
+    fn drop(&mut self) {
+        for child in &mut self.children {
+            let _ = child.kill().and_then(|()| child.wait());
+        }
+    }
+}
