@@ -251,11 +251,13 @@ impl<'a> Lowering<'a> {
     }
 
     /// Charges for a long conjunction, and refuses at once unions that would multiply past the limit.
-    fn foresee(&mut self, conjunction: &Conjunction<'a>, site: &Site<'a>) -> Result<()> {
+    fn foresee(&mut self, conjunction: &Conjunction<'a>) -> Result<()> {
         self.steps += conjunction.parts.len().pow(2) / 32;
         let widths = conjunction.choices.iter().filter_map(|choice| choice.node.value.as_array());
         if widths.map(Vec::len).fold(1, usize::saturating_mul) > MAX_TYPES {
-            return Err(site.node.error(format!("the schema needs more than {MAX_TYPES} types")));
+            let cause =
+                format!("this union and those beside it combine into more than {MAX_TYPES} types");
+            return Err(conjunction.choices[0].node.error(cause));
         }
         Ok(())
     }
@@ -279,7 +281,7 @@ impl<'a> Lowering<'a> {
                 "types nest more than {MAX_DEPTH} deep here; move some to `$defs`"
             )));
         }
-        self.foresee(conjunction, site)?;
+        self.foresee(conjunction)?;
         self.depth += 1;
         let shape =
             self.step(site).and_then(|()| self.union_or_single(conjunction, site, is_definition));
