@@ -79,7 +79,8 @@ pub struct Target {
     pub rust: Option<PathBuf>,
     /// Where the TypeScript types go.
     pub ts: Option<PathBuf>,
-    /// Where the TypeScript table of declared fields goes, for code that needs them at run time.
+    /// Where the TypeScript table of declared fields goes, for turnkit's own binding.
+    #[doc(hidden)]
     pub ts_shapes: Option<PathBuf>,
     /// Where the Markdown reference goes.
     pub markdown: Option<PathBuf>,

@@ -2,7 +2,8 @@
 
 use crate::types::{
     AdmissionKind, ChannelDeliveryResult, ChannelTurnAdmission, DispatchAdmission, DropAdmission,
-    HandledAdmission, ObserveOnlyAdmission, PreflightFacts, ReplyPayload,
+    GroupAccessFacts, GroupPolicy, HandledAdmission, MentionFacts, ObserveOnlyAdmission,
+    PreflightFacts, ReplyPayload,
 };
 
 impl ChannelTurnAdmission {
@@ -52,6 +53,20 @@ impl ChannelTurnAdmission {
 
     pub(crate) fn records_history(&self) -> bool {
         matches!(self, Self::Drop(it) if it.record_history == Some(true))
+    }
+}
+
+impl MentionFacts {
+    /// The facts of a conversation where mentions can be detected, and the bot answers only those.
+    pub fn required(was_mentioned: bool) -> Self {
+        Self::new(true, was_mentioned).with_require_mention(true)
+    }
+}
+
+impl GroupAccessFacts {
+    /// The facts of a group that the bot serves, where the plugin has checked the sender.
+    pub fn allowlist(sender_allowed: bool) -> Self {
+        Self::new(GroupPolicy::Allowlist, true, sender_allowed)
     }
 }
 

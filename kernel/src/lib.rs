@@ -1,7 +1,7 @@
 //! The turn kernel of a chat-agent gateway: from a channel's message to the agent's delivered reply.
 //!
 //! A channel plugin implements [`Adapter`]: it says what a platform's event means, and how to send a
-//! reply. [`Runtime::run`] does the rest, in nine stages.
+//! reply. [`PluginRuntime::run`] does the rest, in nine stages.
 //!
 //! ```
 #![doc = include_str!("../examples/echo.rs")]
@@ -32,16 +32,16 @@ mod text;
 mod turn;
 
 pub use chunk::chunk_text;
-pub use context::finalize_context;
-pub use durable::{Reconciled, SendError, Sender};
+pub use context::finalize_context as finalize_inbound_context;
+pub use durable::{OutboundSender, Reconciled, SendError};
 pub use error::{BoxError, Error, HookResult, Result};
 pub use plugin::{
-    Adapter, AgentTurn, Assembled, Delivery, Event, HistoryMap, Inbox, InboxSetup, Prepared,
-    Replies, RunOptions, Turn, TurnInfo, TurnResult, Typing,
+    Adapter, AgentTurn, Assembled, CONTRACT_VERSION, Delivery, Event, HistoryMap, Inbox,
+    InboxSetup, Plugin, Prepared, Replies, RunOptions, RunningPlugin, Turn, TurnInfo, TurnResult,
+    Typing,
 };
-pub use plugin::{CONTRACT_VERSION, Plugin, RunningPlugin};
 pub use routing::resolve_agent_route;
-pub use runtime::{Runtime, RuntimeBuilder};
+pub use runtime::{PluginRuntime, Runtime, RuntimeBuilder};
 pub use tokio_util::sync::CancellationToken;
 
 /// The data that plugins and the kernel exchange, generated from `schema/`.

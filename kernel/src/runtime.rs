@@ -1,8 +1,11 @@
 //! The runtime that a host creates once and hands to its plugins.
 
-use std::sync::{
-    Arc, Mutex, MutexGuard, PoisonError,
-    atomic::{AtomicBool, Ordering},
+use std::{
+    ops::Deref,
+    sync::{
+        Arc, Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use crate::{
@@ -19,15 +22,21 @@ use crate::{
     },
 };
 
-/// The kernel, with its agent and its store. Clones are cheap and share both.
+/// A runtime, as the host that created it holds it. Clones are cheap and share it.
+///
+/// It starts plugins and closes, and dereferences to the [`PluginRuntime`] that runs turns.
 #[derive(Clone)]
-pub struct Runtime(Arc<Shared>, Holder);
+pub struct Runtime(PluginRuntime);
 
-#[derive(Clone, Copy, PartialEq)]
-enum Holder {
-    Host,
-    Plugin,
-}
+/// What a host hands to its plugins: the kernel, with its agent and its store. Clones share both.
+///
+/// ```compile_fail,E0599
+/// async fn only_the_host_closes(runtime: turnkit::PluginRuntime) {
+///     runtime.close().await;
+/// }
+/// ```
+#[derive(Clone)]
+pub struct PluginRuntime(Arc<Shared>);
 
 struct Shared {
     options: RuntimeOptions,
@@ -105,7 +114,7 @@ impl RuntimeBuilder {
             bot_loops: Mutex::default(),
             closed: AtomicBool::new(false),
         };
-        Runtime(Arc::new(shared), Holder::Host)
+        Runtime(PluginRuntime(Arc::new(shared)))
     }
 }
 
@@ -115,6 +124,25 @@ impl Runtime {
         RuntimeBuilder::default()
     }
 
+    /// Closes the open inboxes, commits what is queued and closes the store. Later turns fail with
+    /// the code `closed`.
+    pub async fn close(&self) {
+        let PluginRuntime(shared) = &self.0;
+        shared.durability.close().await;
+        shared.closed.store(true, Ordering::Relaxed);
+        shared.store.close().await;
+    }
+}
+
+impl Deref for Runtime {
+    type Target = PluginRuntime;
+
+    fn deref(&self) -> &PluginRuntime {
+        &self.0
+    }
+}
+
+impl PluginRuntime {
     /// Turns facts into the context that the agent reads.
     ///
     /// # Errors
@@ -138,20 +166,6 @@ impl Runtime {
         Ok(self.sessions().read(params).await?.map(crate::session::to_entry))
     }
 
-    /// Closes the open inboxes, commits what is queued and closes the store. Later turns fail with
-    /// the code `closed`.
-    ///
-    /// Only the host closes a runtime: on the handle that a [`Plugin`](crate::Plugin) was started
-    /// with, this does nothing.
-    pub async fn close(&self) {
-        if self.1 == Holder::Plugin {
-            return tracing::warn!("a plugin cannot close its host's runtime");
-        }
-        self.0.durability.close().await;
-        self.0.closed.store(true, Ordering::Relaxed);
-        self.0.store.close().await;
-    }
-
     #[doc(hidden)]
     pub fn context_visibility(&self) -> ContextVisibility {
         self.0.options.context_visibility.unwrap_or(ContextVisibility::All)
@@ -160,11 +174,6 @@ impl Runtime {
     #[doc(hidden)]
     pub fn sessions(&self) -> &Sessions {
         &self.0.sessions
-    }
-
-    /// A handle for a plugin.
-    pub(crate) fn lend(&self) -> Self {
-        Self(self.0.clone(), Holder::Plugin)
     }
 
     pub(crate) fn check_open(&self) -> Result<()> {

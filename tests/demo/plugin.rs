@@ -40,10 +40,9 @@ impl Adapter for Chat {
             Some(room) => ConversationFacts::new(ConversationKind::Group, room),
             None => ConversationFacts::new(ConversationKind::Direct, from),
         };
-        let group = GroupAccessFacts::new(GroupPolicy::Open, true, from != "spammer");
         let access = AccessFacts::default()
-            .with_group(group.with_require_mention(true))
-            .with_mentions(MentionFacts::new(true, text.contains("@bot")));
+            .with_group(GroupAccessFacts::allowlist(from != "spammer"))
+            .with_mentions(MentionFacts::required(text.contains("@bot")));
         let facts = TurnFacts::new(SenderFacts::default().with_id(from), conversation);
         let replies = self.replies.clone();
         let delivery = Delivery::new(move |reply, _| {

@@ -121,7 +121,7 @@ export interface PluginRuntime {
 }
 
 /** A runtime, as the host that created it holds it. */
-export interface HostRuntime extends PluginRuntime {
+export interface Runtime extends PluginRuntime {
   /** Closes the open inboxes, commits what is queued and closes the store. Later turns fail with the code `closed`. */
   close(): Promise<void>;
   /**

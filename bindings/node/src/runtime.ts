@@ -10,7 +10,7 @@ import { startPlugin } from "./plugin.js";
 import { dispatchReply } from "./reply/standalone.js";
 import type { DispatchReplyParams } from "./reply/types.js";
 import { resolveAgentRoute } from "./routing.js";
-import type { HostRuntime, PluginRuntimeOptions } from "./runtime-types.js";
+import type { PluginRuntimeOptions, Runtime } from "./runtime-types.js";
 import { type RecordInboundSessionParams, readSession, recordInboundSession } from "./session.js";
 import { ownDispatchers, type TurnDefaults } from "./turn/resolved.js";
 import { run, runStandalone, withAdapter } from "./turn/run.js";
@@ -30,7 +30,7 @@ function createKernel(options: RuntimeOptions | undefined): Kernel {
  * const runtime = createPluginRuntime({ agent: (ctx) => ({ text: `You said: ${ctx.BodyForAgent}` }) });
  * ```
  */
-export function createPluginRuntime(options?: PluginRuntimeOptions): HostRuntime {
+export function createPluginRuntime(options?: PluginRuntimeOptions): Runtime {
   const kernel = createKernel(options);
   if (options?.agent != null) requireFunction("agent", options.agent);
   const record = (params: RecordInboundSessionParams): Promise<void> => recordInboundSession(kernel, params);
@@ -38,7 +38,7 @@ export function createPluginRuntime(options?: PluginRuntimeOptions): HostRuntime
   const standalone = <T>(turn: ChannelTurnOptions): Promise<T> => runStandalone(kernel, defaults, turn);
   const dispatch = (params: DispatchReplyParams): Promise<DispatchResult> => dispatchReply(kernel, defaults, params);
   ownDispatchers.set(dispatch, defaults);
-  const runtime: HostRuntime = {
+  const runtime: Runtime = {
     channel: {
       turn: {
         run: (params) => run(kernel, defaults, params),

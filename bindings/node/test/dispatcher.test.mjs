@@ -6,6 +6,12 @@ import { deferred, never, nextTick, openRuntime, runTurn } from "./support.mjs";
 /** Keeps the store's thread out of tests that count event-loop ticks. */
 const storeless = { recordInboundSession() {}, history: { limit: 0 } };
 
+test("a string that the agent returns is a text reply", async (t) => {
+  const texts = async (returned) => (await runTurn(openRuntime(t, { agent: () => returned }))).texts;
+  assert.deepEqual(await texts("one"), ["one"]);
+  assert.deepEqual(await texts(["one", { text: "two" }, "", "NO_REPLY"]), ["one", "two"]);
+});
+
 test("a fast agent waits for a slow platform, which gets one reply at a time", async (t) => {
   const gate = deferred();
   const delivered = [];

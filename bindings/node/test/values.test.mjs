@@ -157,7 +157,7 @@ test("a bad field is named by its path, without its value, and never admits", as
     ["delivery.deliver", { delivery: { deliver: "secret" } }],
     ["delivery.chunk.limit", { delivery: { chunk: { limit: -1 } } }],
     ["resolveTurn", { adapter: { resolveTurn() {} } }],
-    ["reply", { replyResolver: () => "secret" }],
+    ["reply", { replyResolver: () => [["secret"]] }],
     ["channel", { call: { channel: undefined } }],
     ["channel", { call: { channel: 7 } }],
   ]) {

@@ -133,6 +133,7 @@ rules! {
 
 impl Rule {
     /// The Markdown page that lists every rule.
+    #[doc(hidden)]
     pub fn markdown() -> String {
         let row = |rule: &Self| format!("| `{rule}` | {} | {} |\n", rule.purpose(), rule.fix());
         let rows: String = Self::ALL.iter().map(row).collect();

@@ -74,8 +74,8 @@ impl Adapter for IrcAdapter {
         let allowed = !self.denied_nicks.iter().any(|nick| nick.eq_ignore_ascii_case(&line.from));
         let access = AccessFacts::default()
             .with_dm(DmAccessFacts::new(if allowed { DmDecision::Allow } else { DmDecision::Deny }))
-            .with_group(GroupAccessFacts::new(GroupPolicy::Open, true, allowed))
-            .with_mentions(MentionFacts::new(true, line.mentions_us()).with_require_mention(true));
+            .with_group(GroupAccessFacts::allowlist(allowed))
+            .with_mentions(MentionFacts::required(line.mentions_us()));
         let facts = TurnFacts::new(sender, ConversationFacts::new(kind, line.conversation()));
 
         let (outlet, to) = (self.outlet.clone(), line.conversation().to_owned());

@@ -78,7 +78,7 @@ impl Outlet {
     }
 }
 
-impl turnkit::Sender for Outlet {
+impl turnkit::OutboundSender for Outlet {
     async fn send(&self, reply: ReplyPayload, info: SendInfo) -> HookResult<MessageReceipt> {
         self.say(&info.target.to, reply).await?;
         Ok(MessageReceipt::new(Vec::new()))

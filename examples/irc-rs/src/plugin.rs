@@ -5,7 +5,7 @@ use std::time::Duration;
 use futures_util::StreamExt;
 use irc::client::data::Config;
 use tokio::{task::JoinHandle, time::sleep};
-use turnkit::{CancellationToken, HookResult, Inbox, Plugin, Runtime, types::*};
+use turnkit::{CancellationToken, HookResult, Inbox, Plugin, PluginRuntime, types::*};
 
 use crate::{
     adapter::{IrcAdapter, Line},
@@ -39,7 +39,7 @@ impl Plugin for Irc {
         PluginManifest::new(ID, 1).with_features(vec!["inbox".to_owned(), "outbox".to_owned()])
     }
 
-    async fn start(&mut self, runtime: Runtime) -> HookResult {
+    async fn start(&mut self, runtime: PluginRuntime) -> HookResult {
         // The connection comes first: the outbox and the inbox resume their stored work at once.
         let connection = Connection::open(&self.config).await?;
         let outlet = Outlet::default();

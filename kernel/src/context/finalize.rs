@@ -23,7 +23,7 @@ const UNKNOWN_MEDIA_TYPE: &str = "application/octet-stream";
 
 /// Sanitises the texts of a hand-made or edited context, and fills the keys derived from others.
 ///
-/// [`Runtime::build_context`](crate::Runtime::build_context) and the dispatcher do this themselves.
+/// [`PluginRuntime::build_context`](crate::PluginRuntime::build_context) and the dispatcher do this themselves.
 pub fn finalize_context(ctx: &mut FinalizedMsgContext) {
     sanitize_texts(ctx);
     let body = ctx.body.get_or_insert_default();

@@ -17,7 +17,9 @@ use self::outbox::Outbox;
 pub(crate) use self::outbox::OutboxRoute;
 pub use self::{
     inbox::{ClaimedEvent, InboxCore, Runner, Ticket},
-    outbox::{ContextRoute, DurableReply, JsonSender, Reconciled, SendError, Sender, SenderCall},
+    outbox::{
+        ContextRoute, DurableReply, JsonSender, OutboundSender, Reconciled, SendError, SenderCall,
+    },
 };
 use crate::{
     error::{Error, Result},

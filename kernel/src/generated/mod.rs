@@ -137,6 +137,7 @@ impl schemars::JsonSchema for AccessFacts {
 
 /// Whether a sender may write to the bot directly.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum DmDecision {
     /// The sender may.
     Allow,
@@ -329,6 +330,7 @@ impl schemars::JsonSchema for DmAccessFacts {
 
 /// Who may use the bot in groups.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum GroupPolicy {
     /// Anyone.
     Open,
@@ -970,6 +972,7 @@ impl schemars::JsonSchema for EventAccessFacts {
 
 /// A way of addressing the bot without naming it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum ImplicitMentionKind {
     /// The message replies to the bot.
     ReplyToBot,
@@ -4713,6 +4716,7 @@ impl schemars::JsonSchema for ChannelDeliveryResult {
 
 /// What a platform counts in a message's length.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum ChunkUnit {
     /// UTF-16 code units, as JavaScript's `length` does.
     Utf16,
@@ -5273,6 +5277,7 @@ impl schemars::JsonSchema for AcceptParams {
 /// `true` takes the aborted turn's place; `stop` ends as `handled`.
 #[allow(missing_docs, clippy::enum_variant_names, clippy::large_enum_variant)]
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Interrupt {
     Boolean(bool),
     /// What an interrupt does other than run a turn.
@@ -5344,6 +5349,7 @@ impl schemars::JsonSchema for Interrupt {
 
 /// What an interrupt does other than run a turn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum InterruptMode {
     /// It ends as `handled`, without running the agent.
     Stop,
@@ -13220,6 +13226,7 @@ impl schemars::JsonSchema for SessionEntry {
 
 /// Which quoted, forwarded and thread context reaches the agent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum ContextVisibility {
     /// All of it.
     All,

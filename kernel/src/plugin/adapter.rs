@@ -57,7 +57,7 @@ pub trait Adapter: Send + Sync {
     /// Runs exactly once for every turn, whether it was dispatched, refused or failed.
     ///
     /// Only a turn whose future is dropped cannot get here. To end one early and still be called,
-    /// use [`RunOptions::with_abort`](super::RunOptions::with_abort).
+    /// use [`RunOptions::with_abort_signal`](super::RunOptions::with_abort_signal).
     fn on_finalize(
         &self,
         _result: &TurnResult,
@@ -100,11 +100,11 @@ pub struct TurnInfo {
     /// Counts from 1. Only an inbox tries again.
     pub attempt: u32,
     /// Cancelled when the turn is aborted.
-    pub abort: CancellationToken,
+    pub abort_signal: CancellationToken,
 }
 
 impl Default for TurnInfo {
     fn default() -> Self {
-        Self { key: None, attempt: 1, abort: CancellationToken::new() }
+        Self { key: None, attempt: 1, abort_signal: CancellationToken::new() }
     }
 }

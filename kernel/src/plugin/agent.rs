@@ -61,7 +61,7 @@ impl AgentTurn {
 
     /// Cancelled when the turn is aborted. The agent's future is dropped then; tasks that it
     /// spawned should watch this.
-    pub fn abort(&self) -> &CancellationToken {
+    pub fn abort_signal(&self) -> &CancellationToken {
         &self.abort
     }
 

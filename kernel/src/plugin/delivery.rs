@@ -72,7 +72,7 @@ impl Delivery {
 
     /// Stores the final replies together before any is sent, so that they survive a crash.
     ///
-    /// They then go to the [`Sender`](crate::Sender) that is registered for the channel. Without
+    /// They then go to the [`OutboundSender`](crate::OutboundSender) that is registered for the channel. Without
     /// one, they go to `deliver`.
     pub fn with_durable(self, options: DurableOptions) -> Self {
         self.with_durable_fn(move |_, _| Some(options.clone()))

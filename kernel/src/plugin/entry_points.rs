@@ -7,7 +7,7 @@ use super::{
     reply_host::RustReplies, turn_host::RustHost,
 };
 use crate::{
-    Runtime,
+    PluginRuntime,
     context::finalize_context,
     error::{HookResult, Result},
     reply::{self, Prefix},
@@ -15,7 +15,7 @@ use crate::{
     types::{DispatchResult, FinalizedMsgContext, NormalizedTurnInput},
 };
 
-impl Runtime {
+impl PluginRuntime {
     /// Runs all nine stages for one platform event. It neither queues nor deduplicates.
     ///
     /// # Errors
@@ -50,7 +50,7 @@ impl Runtime {
         self.run_standalone(options.into(), turn.into()).await
     }
 
-    /// [`Runtime::run`], with an input and a closure in place of an adapter.
+    /// [`PluginRuntime::run`], with an input and a closure in place of an adapter.
     #[deprecated = "use `run`"]
     pub fn run_resolved(
         &self,
@@ -63,7 +63,7 @@ impl Runtime {
         async move { self.run(options, &Preingested(resolve_turn), Some(input)).await }
     }
 
-    /// Another name of [`Runtime::run_assembled`].
+    /// Another name of [`PluginRuntime::run_assembled`].
     #[deprecated = "use `run_assembled`"]
     pub async fn dispatch_assembled(
         &self,

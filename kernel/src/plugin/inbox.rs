@@ -6,8 +6,8 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use super::{Adapter, HistoryMap, RunOptions, turn_host::RustHost};
 use crate::{
-    Runtime,
-    durable::{ClaimedEvent, InboxCore, JsonSender, Runner, Sender},
+    PluginRuntime,
+    durable::{ClaimedEvent, InboxCore, JsonSender, OutboundSender, Runner},
     error::{Error, Result},
     turn::{self, Entry, Outcome},
     types::{
@@ -71,7 +71,7 @@ impl<Raw> From<&str> for InboxSetup<Raw> {
     }
 }
 
-/// A durable queue in front of [`Runtime::run`]. Clones share it.
+/// A durable queue in front of [`PluginRuntime::run`]. Clones share it.
 ///
 /// It runs until it or its runtime is closed, even if every clone is dropped.
 pub struct Inbox<Raw> {
@@ -112,7 +112,7 @@ impl<Raw: Serialize> Inbox<Raw> {
     }
 }
 
-impl Runtime {
+impl PluginRuntime {
     /// Opens the inbox of a channel and account, and resumes the events that it holds.
     ///
     /// # Errors
@@ -147,7 +147,11 @@ impl Runtime {
     ///
     /// # Errors
     /// If an option is out of range, the runtime is closed, or no tokio runtime is current.
-    pub fn register_sender(&self, options: &SenderOptions, sender: impl Sender) -> Result<()> {
+    pub fn register_sender(
+        &self,
+        options: &SenderOptions,
+        sender: impl OutboundSender,
+    ) -> Result<()> {
         self.durability().register(options, Box::new(sender))
     }
 
@@ -173,7 +177,7 @@ impl Runtime {
 
 /// What every turn of one inbox is run with.
 struct Turns<A: Adapter> {
-    runtime: Runtime,
+    runtime: PluginRuntime,
     adapter: A,
     options: RunOptions,
     merge: Option<Merge<A::Raw>>,
@@ -186,7 +190,7 @@ impl<A: Adapter<Raw: DeserializeOwned>> Turns<A> {
             Some(merge) if is_joined => merge(decode(body)?),
             _ => decode(body)?,
         };
-        let options = self.options.clone().with_abort(ticket.abort().clone());
+        let options = self.options.clone().with_abort_signal(ticket.abort().clone());
         let (mut host, mut call) = RustHost::new(&self.runtime, options, &self.adapter, &raw);
         (host.info.key, host.info.attempt) = (Some(ticket.key().to_owned()), ticket.attempt());
         call.ticket = Some(ticket);

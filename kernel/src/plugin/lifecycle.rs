@@ -4,7 +4,7 @@ use std::ops::Deref;
 
 use super::callback::guarded;
 use crate::{
-    Runtime,
+    PluginRuntime, Runtime,
     error::{Error, HookResult, Result},
     types::{ErrorCode, PluginManifest},
 };
@@ -18,7 +18,7 @@ const FEATURES: [&str; 6] = ["turns", "sessions", "routing", "history", "inbox",
 /// Connects one chat platform. A host starts it with [`Runtime::start`].
 ///
 /// ```
-/// use turnkit::{HookResult, Plugin, Runtime, types::PluginManifest};
+/// use turnkit::{HookResult, Plugin, PluginRuntime, Runtime, types::PluginManifest};
 ///
 /// struct Pager;
 ///
@@ -27,7 +27,7 @@ const FEATURES: [&str; 6] = ["turns", "sessions", "routing", "history", "inbox",
 ///         PluginManifest::new("pager", 1)
 ///     }
 ///
-///     async fn start(&mut self, runtime: Runtime) -> HookResult {
+///     async fn start(&mut self, runtime: PluginRuntime) -> HookResult {
 ///         // Connect, and spawn a task that hands each event to `runtime`.
 ///         Ok(())
 ///     }
@@ -47,8 +47,8 @@ pub trait Plugin: Send {
     /// [`CONTRACT_VERSION`] is whatever the plugin happens to be linked with.
     fn manifest(&self) -> PluginManifest;
 
-    /// Connects, and returns once messages are being taken. `runtime` cannot be closed from here.
-    fn start(&mut self, runtime: Runtime) -> impl Future<Output = HookResult> + Send;
+    /// Connects, and returns once messages are being taken.
+    fn start(&mut self, runtime: PluginRuntime) -> impl Future<Output = HookResult> + Send;
 
     /// Takes no more messages, and disconnects. It is not called after a `start` that failed.
     fn stop(&mut self) -> impl Future<Output = HookResult> + Send {
@@ -84,7 +84,7 @@ impl Runtime {
     /// feature that this kernel lacks. Otherwise the error of its `start`.
     pub async fn start<P: Plugin>(&self, mut plugin: P) -> Result<RunningPlugin<P>> {
         self.check_plugin(&plugin.manifest())?;
-        guarded("start", plugin.start(self.lend())).await?;
+        guarded("start", plugin.start(PluginRuntime::clone(self))).await?;
         Ok(RunningPlugin(plugin))
     }
 
@@ -128,10 +128,9 @@ mod tests {
             self.manifest.clone()
         }
 
-        async fn start(&mut self, runtime: Runtime) -> HookResult {
+        async fn start(&mut self, runtime: PluginRuntime) -> HookResult {
             self.calls.push("start");
-            runtime.clone().close().await;
-            Ok(())
+            Ok(runtime.check_open()?)
         }
 
         async fn stop(&mut self) -> HookResult {
@@ -148,7 +147,7 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn only_the_host_can_close_the_runtime() {
+    async fn a_plugin_starts_and_stops_while_the_runtime_is_open() {
         let (runtime, mut calls) = (Runtime::builder().build(), Vec::new());
         let manifest = PluginManifest::new("irc", 1).with_features(vec!["inbox".to_owned()]);
         let probe = Probe { manifest: manifest.clone(), calls: &mut calls };

@@ -38,7 +38,7 @@ impl RunOptions {
     }
 
     /// Ends the turn, finalized and with the error `aborted`, when `abort` is cancelled.
-    pub fn with_abort(mut self, abort: CancellationToken) -> Self {
+    pub fn with_abort_signal(mut self, abort: CancellationToken) -> Self {
         self.abort = Some(abort);
         self
     }

@@ -10,7 +10,7 @@ use super::{
     turn::{Dispatch, Parts},
 };
 use crate::{
-    Runtime,
+    PluginRuntime,
     context::finalize_context,
     error::{Error, Result, log_secondary},
     reply::ReplySetup,
@@ -23,7 +23,7 @@ use crate::{
 };
 
 pub(crate) struct RustHost<'a, A: Adapter> {
-    runtime: &'a Runtime,
+    runtime: &'a PluginRuntime,
     adapter: &'a A,
     raw: &'a A::Raw,
     pub(crate) info: TurnInfo,
@@ -35,13 +35,14 @@ pub(crate) struct RustHost<'a, A: Adapter> {
 
 impl<'a, A: Adapter> RustHost<'a, A> {
     pub(crate) fn new(
-        runtime: &'a Runtime,
+        runtime: &'a PluginRuntime,
         options: RunOptions,
         adapter: &'a A,
         raw: &'a A::Raw,
     ) -> (Self, Call) {
         let RunOptions { params, abort, log, history_map } = options;
-        let info = TurnInfo { key: None, attempt: 1, abort: abort.clone().unwrap_or_default() };
+        let info =
+            TurnInfo { key: None, attempt: 1, abort_signal: abort.clone().unwrap_or_default() };
         let host = Self {
             runtime,
             adapter,
@@ -190,6 +191,6 @@ impl<A: Adapter> Host for RustHost<'_, A> {
         let Some(Dispatch::Assembled(delivery)) = self.turn()?.dispatch.take() else {
             return Err(out_of_order());
         };
-        Ok(RustReplies::open(agent, *delivery, ctx, cfg, self.info.abort.clone()))
+        Ok(RustReplies::open(agent, *delivery, ctx, cfg, self.info.abort_signal.clone()))
     }
 }

@@ -19,7 +19,7 @@ pub fn direct_facts(sender: &str) -> TurnFacts {
 /// The facts of a message in a group that requires a mention.
 pub fn group_facts(room: &str, sender: &str, mentioned: bool) -> TurnFacts {
     let conversation = ConversationFacts::new(ConversationKind::Group, room);
-    let mentions = MentionFacts::new(true, mentioned).with_require_mention(true);
+    let mentions = MentionFacts::required(mentioned);
     TurnFacts::new(SenderFacts::default().with_id(sender), conversation)
         .with_access(AccessFacts::default().with_mentions(mentions))
 }

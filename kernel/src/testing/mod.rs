@@ -29,7 +29,7 @@ mod facts;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use agent::ScriptedAgent;
-pub use conformance::{Conformance, Platform};
+pub use conformance::{Conformance, ConformancePlatform};
 #[doc(hidden)]
 pub use conformance::{Trial, judge};
 pub use delivery::RecordingDelivery;

@@ -12,7 +12,7 @@ use super::{
     progress::Progress,
 };
 use crate::{
-    Runtime,
+    PluginRuntime,
     abort::unless_aborted,
     durable::Ticket,
     error::{Error, Result, log_secondary},
@@ -67,7 +67,12 @@ pub enum Entry {
 }
 
 /// Runs a turn.
-pub async fn run(runtime: &Runtime, host: &mut impl Host, call: Call, entry: Entry) -> Outcome {
+pub async fn run(
+    runtime: &PluginRuntime,
+    host: &mut impl Host,
+    call: Call,
+    entry: Entry,
+) -> Outcome {
     let mut pipeline = Pipeline::new(runtime, host, call);
     pipeline.drive(entry).await;
     pipeline.outcome
@@ -86,7 +91,7 @@ impl From<Error> for Stop {
 }
 
 struct Pipeline<'a, H> {
-    runtime: &'a Runtime,
+    runtime: &'a PluginRuntime,
     host: &'a mut H,
     call: Call,
     progress: Progress,
@@ -95,7 +100,7 @@ struct Pipeline<'a, H> {
 }
 
 impl<'a, H: Host> Pipeline<'a, H> {
-    fn new(runtime: &'a Runtime, host: &'a mut H, call: Call) -> Self {
+    fn new(runtime: &'a PluginRuntime, host: &'a mut H, call: Call) -> Self {
         let progress = Progress::new(&call);
         let outcome = Outcome {
             admission: ChannelTurnAdmission::drop("error"),

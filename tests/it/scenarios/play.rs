@@ -212,7 +212,7 @@ impl Play {
     async fn call(&self) -> turnkit::Result<TurnResult> {
         let play = self.clone();
         let mut options =
-            RunOptions::new("irc").with_abort(self.abort.clone()).with_log(move |event| {
+            RunOptions::new("irc").with_abort_signal(self.abort.clone()).with_log(move |event| {
                 play.note("events", event);
                 panic_if_told(&play.script["log"]);
             });

@@ -42,7 +42,7 @@ fn facts(message: &Message) -> TurnFacts {
     let decision = if message.denied { DmDecision::Deny } else { DmDecision::Allow };
     let access = AccessFacts::default()
         .with_dm(DmAccessFacts::new(decision))
-        .with_group(GroupAccessFacts::new(GroupPolicy::Open, true, !message.denied))
-        .with_mentions(MentionFacts::new(true, message.mentions_bot()).with_require_mention(true));
+        .with_group(GroupAccessFacts::allowlist(!message.denied))
+        .with_mentions(MentionFacts::required(message.mentions_bot()));
     TurnFacts::new(sender, conversation).with_access(access)
 }

@@ -10,7 +10,7 @@ use std::{
 
 use serde_json::{Value, json};
 use turnkit::{
-    Adapter, Delivery, Event, HookResult, Inbox, Runtime, Sender, Turn, TurnInfo, types::*,
+    Adapter, Delivery, Event, HookResult, Inbox, OutboundSender, Runtime, Turn, TurnInfo, types::*,
 };
 
 use crate::support::{Folder, Ran};
@@ -44,7 +44,7 @@ impl Adapter for Platform {
     }
 }
 
-impl Sender for Platform {
+impl OutboundSender for Platform {
     async fn send(&self, reply: ReplyPayload, _: SendInfo) -> HookResult<MessageReceipt> {
         if self.fails(&reply.text.unwrap(), "lost") {
             return Err("timed out".into());

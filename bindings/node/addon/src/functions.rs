@@ -28,7 +28,7 @@ pub fn finalize_context(ctx: String) -> napi::Result<String, String> {
     export(|| {
         let before: Map<String, Value> = decode("ctx", &ctx)?;
         let mut ctx: FinalizedMsgContext = decode("ctx", &ctx)?;
-        turnkit::finalize_context(&mut ctx);
+        turnkit::finalize_inbound_context(&mut ctx);
         let Value::Object(mut changed) = json!(ctx) else { return encode(&ctx) };
         changed.retain(|key, value| before.get(key) != Some(value));
         encode(&changed)

@@ -2,7 +2,7 @@
 
 use napi_derive::napi;
 use turnkit::{
-    CancellationToken, Runtime, RuntimeBuilder, finalize_context,
+    CancellationToken, Runtime, RuntimeBuilder, finalize_inbound_context,
     host::{self, Call, Entry, Prefix},
     types::{RunParams, RuntimeOptions},
 };
@@ -44,7 +44,7 @@ impl Kernel {
         export(|| {
             let mut ctx = host::flatten(&decode("", &facts)?, self.runtime.context_visibility())?;
             if finalize {
-                finalize_context(&mut ctx);
+                finalize_inbound_context(&mut ctx);
             }
             encode(&ctx)
         })

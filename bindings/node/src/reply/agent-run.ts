@@ -72,7 +72,7 @@ export class AgentRun {
       });
     }
     const finals = (Array.isArray(returned) ? returned : [returned]).filter((it) => it != null);
-    return `[${finals.map((payload) => this.#payloads.hold(payload))}]`;
+    return `[${finals.map((it) => this.#payloads.hold(typeof it === "string" ? { text: it } : it))}]`;
   }
 
   /** The kernel asks for the next reply only when it is done with the last. */

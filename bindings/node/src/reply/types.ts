@@ -49,7 +49,7 @@ export interface AgentOptions {
   [key: string]: unknown;
 }
 
-/** Produces the reply to one message. It returns the final replies: none, one or several. */
+/** Produces the reply to one message. It returns the final replies: none, one or several. A string is `{ text }`. */
 export type Agent = {
   // A method, so that an agent typed with a host's own, richer types is accepted.
   answer(
@@ -57,7 +57,7 @@ export type Agent = {
     options: AgentOptions,
     cfg: GatewayConfig,
     // biome-ignore lint/suspicious/noConfusingVoidType: an agent may have no return statement
-  ): MaybePromise<ReplyPayload | readonly ReplyPayload[] | null | undefined | void>;
+  ): MaybePromise<string | ReplyPayload | readonly (string | ReplyPayload)[] | null | undefined | void>;
 }["answer"];
 
 /** Options that ask for a reply to be stored, or anything false to deliver it directly. */

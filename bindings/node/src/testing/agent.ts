@@ -3,10 +3,8 @@ import type { AgentContext } from "../context.js";
 import type { ReplyPayload } from "../generated/types.js";
 import type { Agent } from "../reply/types.js";
 
-type Reply = string | ReplyPayload;
-
 /** What the agent does in one turn: return final replies, throw an error, or act as another agent. */
-export type ScriptStep = Reply | readonly Reply[] | Error | Agent;
+export type ScriptStep = string | ReplyPayload | readonly (string | ReplyPayload)[] | Error | Agent;
 
 /** An agent that remembers its calls. */
 export type ScriptedAgent = Agent & {
@@ -28,8 +26,7 @@ export function scriptedAgent(...steps: ScriptStep[]): ScriptedAgent {
     if (step === undefined) throw new Error(`the scripted agent has no step for call ${calls.length}`);
     await options.onReplyStart();
     if (step instanceof Error) throw step;
-    if (typeof step === "function") return step(ctx, options, cfg);
-    return ([] as Reply[]).concat(step).map((reply) => (typeof reply === "string" ? { text: reply } : reply));
+    return typeof step === "function" ? step(ctx, options, cfg) : step;
   };
   return Object.assign(agent, { calls });
 }

@@ -1,8 +1,8 @@
 import { createPluginRuntime } from "../runtime.js";
-import type { HostRuntime, PluginRuntimeOptions } from "../runtime-types.js";
+import type { PluginRuntimeOptions, Runtime } from "../runtime-types.js";
 
 /** A throw-away runtime. Unless `options` say otherwise, its store is in memory and its agent answers `You said: …`. */
-export function createTestRuntime(options?: PluginRuntimeOptions): HostRuntime {
+export function createTestRuntime(options?: PluginRuntimeOptions): Runtime {
   return createPluginRuntime({
     ...options,
     store: options?.store || ":memory:",

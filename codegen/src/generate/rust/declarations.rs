@@ -10,7 +10,7 @@ use syn::{Item, parse_quote};
 use super::normal_form::NormalForm;
 use super::{Emitter, docs, ident};
 use crate::error::{Error, Result};
-use crate::model::{Docs, Kind, Rest, Ty, TypeDef};
+use crate::model::{Direction, Docs, Kind, Rest, Ty, TypeDef};
 
 /// A finished declaration, without its own docs.
 pub(super) struct Declaration {
@@ -139,7 +139,7 @@ impl Emitter<'_> {
                 field.ty = parse_quote!(#option<#ty>);
             }
         };
-        let (name, attributes) = (ident(&def.rust_name), attributes(&def.kind));
+        let (name, attributes) = (ident(&def.rust_name), attributes(def));
         let item = match &mut item {
             Item::Enum(item) => {
                 (item.ident, item.attrs) = (name, attributes);
@@ -173,14 +173,16 @@ impl Emitter<'_> {
 }
 
 /// Serde's traits are not derived: see the `impl`s that follow each declaration.
-fn attributes(kind: &Kind) -> Vec<syn::Attribute> {
+fn attributes(TypeDef { kind, direction, .. }: &TypeDef) -> Vec<syn::Attribute> {
+    // `compat` lets an enum that only travels in gain members, so no program may count on having them all.
+    let travels_in = *direction == Direction::In;
     let (derives, may_grow) = match kind {
         Kind::Struct(object) if object.constructor.is_empty() => {
             (quote!(Clone, Debug, Default, PartialEq), true)
         }
         Kind::Struct(_) => (quote!(Clone, Debug, PartialEq), true),
         Kind::Enum(strings) if strings.other.is_none() => {
-            (quote!(Clone, Copy, Debug, PartialEq, Eq, Hash), false)
+            (quote!(Clone, Copy, Debug, PartialEq, Eq, Hash), travels_in)
         }
         Kind::Enum(_) => (quote!(Clone, Debug, PartialEq, Eq, Hash), true),
         Kind::Newtype(Ty::Checked(inner, _))
@@ -190,7 +192,7 @@ fn attributes(kind: &Kind) -> Vec<syn::Attribute> {
         }
         _ => (
             quote!(Clone, Debug, PartialEq),
-            matches!(kind, Kind::Union(union) if union.other.is_some()),
+            matches!(kind, Kind::Union(union) if travels_in || union.other.is_some()),
         ),
     };
     [parse_quote!(#[derive(#derives)])]

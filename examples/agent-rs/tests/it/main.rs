@@ -159,7 +159,7 @@ async fn an_abort_hangs_up_on_the_server_and_the_exchange_is_forgotten() {
         abort.cancel();
         timeout(PATIENCE, call.hung_up()).await.expect("the connection stayed open");
     };
-    let options = RunOptions::new("test").with_abort(abort.clone());
+    let options = RunOptions::new("test").with_abort_signal(abort.clone());
     let (result, ()) = join!(chat.runtime.run(options, &chat, ("first", from("ada"))), server);
     assert_eq!(result.unwrap_err().code(), &ErrorCode::Aborted);
     let (_, prompt) = join!(chat.say("second", from("ada")), model.says(&["ok"]));

@@ -20,7 +20,7 @@ use self::attempt::Registration;
 pub(crate) use self::finals::OutboxRoute;
 pub use self::{
     finals::{ContextRoute, DurableReply},
-    sender::{JsonSender, Reconciled, SendError, Sender, SenderCall},
+    sender::{JsonSender, OutboundSender, Reconciled, SendError, SenderCall},
 };
 use super::{
     backoff::millis,

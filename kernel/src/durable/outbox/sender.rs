@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// Sends the replies that turns have stored, also those from before a restart.
-pub trait Sender: Send + Sync + 'static {
+pub trait OutboundSender: Send + Sync + 'static {
     /// Sends one chunk.
     ///
     /// Fail with a [`SendError`] when it is certain that nothing went out. After any other error
@@ -85,25 +85,25 @@ impl std::error::Error for SendError {
 
 /// A sender in any language. It gets each payload as it was stored.
 pub trait JsonSender: Send + Sync {
-    /// As [`Sender::send`].
+    /// As [`OutboundSender::send`].
     fn send(&self, payload: Value, info: SendInfo) -> SenderCall<'_, MessageReceipt>;
-    /// As [`Sender::reconcile`].
+    /// As [`OutboundSender::reconcile`].
     fn reconcile(&self, info: SendInfo) -> SenderCall<'_, Reconciled>;
 }
 
 /// A call into a sender.
 pub type SenderCall<'a, T> = BoxFuture<'a, HookResult<T>>;
 
-impl<S: Sender> JsonSender for S {
+impl<S: OutboundSender> JsonSender for S {
     // The plugin is called inside the future, where a panic is caught.
     fn send(&self, payload: Value, info: SendInfo) -> SenderCall<'_, MessageReceipt> {
         Box::pin(async move {
             let payload = serde_json::from_value(payload).map_err(SendError::permanent)?;
-            Sender::send(self, payload, info).await
+            OutboundSender::send(self, payload, info).await
         })
     }
 
     fn reconcile(&self, info: SendInfo) -> SenderCall<'_, Reconciled> {
-        Box::pin(async move { Sender::reconcile(self, info).await })
+        Box::pin(async move { OutboundSender::reconcile(self, info).await })
     }
 }

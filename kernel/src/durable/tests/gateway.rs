@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::Semaphore;
 
 use crate::{
-    Adapter, AgentTurn, Delivery, Event, HookResult, Inbox, InboxSetup, Reconciled, Runtime,
-    SendError, Sender, Turn, TurnInfo, TurnResult, store::tests::TestStore, types::*,
+    Adapter, AgentTurn, Delivery, Event, HookResult, Inbox, InboxSetup, OutboundSender, Reconciled,
+    Runtime, SendError, Turn, TurnInfo, TurnResult, store::tests::TestStore, types::*,
 };
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -145,7 +145,7 @@ struct Platform {
     reconciles: bool,
 }
 
-impl Sender for Platform {
+impl OutboundSender for Platform {
     async fn send(&self, payload: ReplyPayload, info: SendInfo) -> HookResult<MessageReceipt> {
         let (journal, text) = (&self.journal, payload.text.unwrap_or_default());
         let is_first = journal.write("tried", &text) == 1;

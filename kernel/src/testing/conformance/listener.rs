@@ -8,10 +8,10 @@ use tracing::{
     span::{Attributes, Id, Record},
 };
 
-use super::Platform;
+use super::ConformancePlatform;
 
 /// Writes every field of every event and span to the platform's log.
-pub(super) struct Listener(pub Platform);
+pub(super) struct Listener(pub ConformancePlatform);
 
 impl Subscriber for Listener {
     /// The kernel's own events are judged as log events.

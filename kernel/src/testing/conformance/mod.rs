@@ -37,9 +37,9 @@ tokio::task_local! {
 
 /// Stands in for the platform's client during a check. Clones share what it has seen.
 #[derive(Clone, Default)]
-pub struct Platform(Arc<Mutex<Pass>>);
+pub struct ConformancePlatform(Arc<Mutex<Pass>>);
 
-impl Platform {
+impl ConformancePlatform {
     /// Call this where the plugin would send `text` to the conversation `to`.
     pub fn send(&self, to: impl Display, text: impl Display) {
         let send = (to.to_string(), text.to_string());
@@ -60,9 +60,9 @@ impl Platform {
 /// throw-away runtime, and then again with a new adapter, as after a restart.
 ///
 /// ```
-/// # use turnkit::{Adapter, testing::{Conformance, Platform}};
-/// # async fn test<A: Adapter<Raw: Clone>>(adapter: fn(Platform) -> A, [direct, mention, chatter, echo]: [A::Raw; 4]) {
-/// Conformance::new("pager", |platform| adapter(platform))
+/// # use turnkit::{Adapter, testing::{Conformance, ConformancePlatform}};
+/// # async fn test<A: Adapter<Raw: Clone> + 'static>(adapter: fn(ConformancePlatform) -> A, [direct, mention, chatter, echo]: [A::Raw; 4]) {
+/// Conformance::new("pager", adapter)
 ///     .answers(direct, "ada")
 ///     .answers(mention, "#ops")
 ///     .ignores(chatter)
@@ -74,16 +74,16 @@ impl Platform {
 #[must_use]
 pub struct Conformance<A: Adapter> {
     channel: String,
-    adapter: Box<dyn Fn(Platform) -> A + Send + Sync>,
+    adapter: Box<dyn Fn(ConformancePlatform) -> A + Send + Sync>,
     events: Vec<(A::Raw, ConformanceExpectation)>,
     allow_preview: bool,
 }
 
 impl<A: Adapter<Raw: Clone>> Conformance<A> {
-    /// A check of the adapters that `adapter` makes. Each must be new, and send to its [`Platform`].
+    /// A check of the adapters that `adapter` makes. Each must be new, and send to its [`ConformancePlatform`].
     pub fn new(
         channel: impl Into<String>,
-        adapter: impl Fn(Platform) -> A + Send + Sync + 'static,
+        adapter: impl Fn(ConformancePlatform) -> A + Send + Sync + 'static,
     ) -> Self {
         Self {
             channel: channel.into(),
@@ -145,7 +145,7 @@ impl<A: Adapter<Raw: Clone>> Conformance<A> {
     }
 
     async fn cases(&self) -> Vec<Case> {
-        let (adapter, info) = ((self.adapter)(Platform::default()), TurnInfo::default());
+        let (adapter, info) = ((self.adapter)(ConformancePlatform::default()), TurnInfo::default());
         let mut cases = Vec::new();
         for (index, (raw, expected)) in self.events.iter().enumerate() {
             // A failure here shows again in the event's turn, and is reported there.
@@ -163,7 +163,7 @@ impl<A: Adapter<Raw: Clone>> Conformance<A> {
 
     /// No reply leaves before every turn is resolved, so that state which they share shows.
     async fn play(&self, cases: &[Case], restarted: bool) -> Pass {
-        let platform = Platform::default();
+        let platform = ConformancePlatform::default();
         lock(&platform.0).turns.resize(cases.len(), Vec::new());
         let adapter = (self.adapter)(platform.clone());
         let arrivals: Arc<[_]> = cases.iter().map(|_| CancellationToken::new()).collect();

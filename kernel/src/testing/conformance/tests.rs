@@ -8,7 +8,7 @@ use std::{
     time::SystemTime,
 };
 
-use super::{Conformance, Platform};
+use super::{Conformance, ConformancePlatform};
 use crate::{
     Adapter, Delivery, Event, HookResult, Turn, TurnInfo,
     testing::{direct_facts, group_facts},
@@ -48,7 +48,7 @@ struct Post {
 
 struct Pager {
     fault: Fault,
-    platform: Platform,
+    platform: ConformancePlatform,
     counter: AtomicU32,
     last_seen: Arc<Mutex<String>>,
 }

@@ -9,8 +9,8 @@ use std::{
 
 use tokio::{sync::oneshot, time::sleep};
 use turnkit::{
-    Adapter, AgentTurn, Delivery, Event, HookResult, Inbox, Reconciled, Runtime, SendError, Sender,
-    Turn, TurnInfo, types::*,
+    Adapter, AgentTurn, Delivery, Event, HookResult, Inbox, OutboundSender, Reconciled, Runtime,
+    SendError, Turn, TurnInfo, types::*,
 };
 
 use crate::{
@@ -105,7 +105,7 @@ impl Adapter for Plugin {
     }
 }
 
-impl Sender for Plugin {
+impl OutboundSender for Plugin {
     async fn send(&self, payload: ReplyPayload, info: SendInfo) -> HookResult<MessageReceipt> {
         let (id, lane, text) = (info.id, info.target.to.parse()?, payload.text.unwrap_or_default());
         if self.ask(|request| ToPlatform::Send { request, id, lane, text }).await? {

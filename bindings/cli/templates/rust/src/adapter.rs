@@ -34,7 +34,7 @@ impl<C: Client> Adapter for Channel<C> {
             None => ConversationFacts::new(ConversationKind::Direct, &raw.from),
         };
         let mentioned = raw.text.split(' ').any(|word| word == "@bot");
-        let mentions = MentionFacts::new(true, mentioned).with_require_mention(true);
+        let mentions = MentionFacts::required(mentioned);
         let access = AccessFacts::default().with_mentions(mentions);
 
         let (client, to) = (self.0.clone(), conversation.id.clone());

@@ -1,5 +1,5 @@
 use tokio::task::JoinHandle;
-use turnkit::{HookResult, Plugin, Runtime, types::*};
+use turnkit::{HookResult, Plugin, PluginRuntime, types::*};
 
 use crate::{adapter::Channel, terminal::Terminal};
 
@@ -22,7 +22,7 @@ impl Plugin for ChatPlugin {
         PluginManifest::new(CHANNEL, 1)
     }
 
-    async fn start(&mut self, runtime: Runtime) -> HookResult {
+    async fn start(&mut self, runtime: PluginRuntime) -> HookResult {
         self.reader = Some(tokio::spawn(read(self.client.clone(), runtime)));
         Ok(())
     }
@@ -36,7 +36,7 @@ impl Plugin for ChatPlugin {
     }
 }
 
-async fn read(client: Terminal, runtime: Runtime) -> HookResult {
+async fn read(client: Terminal, runtime: PluginRuntime) -> HookResult {
     let mut messages = client.listen();
     let adapter = Channel(client);
     while let Some(message) = messages.next().await? {

@@ -1,13 +1,13 @@
 use turnkit::{
     HookResult,
-    testing::{Conformance, Platform, ScriptedAgent, test_runtime},
+    testing::{Conformance, ConformancePlatform, ScriptedAgent, test_runtime},
 };
 
 use crate::adapter::{Channel, Client, Message};
 
 const CHANNEL: &str = "my-plugin";
 
-impl Client for Platform {
+impl Client for ConformancePlatform {
     async fn deliver(self, to: String, text: String) -> HookResult {
         self.send(to, text);
         Ok(())
@@ -38,7 +38,7 @@ async fn the_adapter_conforms() {
 async fn a_mention_brings_the_rooms_earlier_messages() -> turnkit::Result<()> {
     let agent = ScriptedAgent::new().reply("At noon.");
     let runtime = test_runtime().agent(agent.agent()).build();
-    let adapter = Channel(Platform::default());
+    let adapter = Channel(ConformancePlatform::default());
 
     let chatter = message("1", "bob", Some("#ops"), "We deploy today");
     let mention = message("2", "ada", Some("#ops"), "@bot when?");
