@@ -37,8 +37,14 @@ export interface BuiltChannelTurnContext extends AgentContext {
   SessionKey: string;
 }
 
-/** The facts behind each built context, as JSON from the time that it was built. */
-const remembered = new WeakMap<object, string>();
+/** The facts behind a built context, as they were when it was built. */
+export interface RememberedFacts {
+  readonly json: string;
+  /** The addon's name for them, while it still has them. */
+  readonly serial: number;
+}
+
+const remembered = new WeakMap<object, RememberedFacts>();
 
 const commandAuthorized: Writer = (value) => `${value === true}`;
 
@@ -109,14 +115,14 @@ export function adoptContext(
 export function buildContext(kernel: Kernel, facts: BuildContextParams): BuiltChannelTurnContext {
   const json = encodeBuildContextParams(facts);
   const hasExtra = facts?.extra != null;
-  const flat = JSON.parse(callNative(() => kernel.buildContext(json, !hasExtra)));
+  const [flat, serial] = JSON.parse(callNative(() => kernel.buildContext(json, !hasExtra)));
   const ctx = adoptContext(flat, facts, facts.supplemental?.untrustedContext);
   if (hasExtra) finalizeInboundContext(ctx);
-  remembered.set(ctx, json);
+  remembered.set(ctx, { json, serial });
   return ctx as BuiltChannelTurnContext;
 }
 
-/** The facts that `ctx` was built from, as JSON. A copied or hand-made context has none. */
-export function rememberedFacts(ctx: unknown): string | undefined {
+/** The facts that `ctx` was built from. A copied or hand-made context has none. */
+export function rememberedFacts(ctx: unknown): RememberedFacts | undefined {
   return remembered.get(ctx as object);
 }

@@ -1,6 +1,7 @@
 import { encoder } from "./bridge/encode.js";
 import { callNative, type Kernel, native } from "./bridge/native.js";
 import { Operation } from "./bridge/operation.js";
+import { wake } from "./bridge/parking.js";
 import { buildContext, finalizeInboundContext } from "./context.js";
 import { openInbox } from "./durable/inbox.js";
 import { registerSender } from "./durable/outbound.js";
@@ -20,7 +21,7 @@ const encodeOptions = encoder("RuntimeOptions");
 
 function createKernel(options: RuntimeOptions | undefined): Kernel {
   const json = encodeOptions(options);
-  return callNative(() => new native.Kernel(json));
+  return callNative(() => new native.Kernel(json, wake));
 }
 
 /**

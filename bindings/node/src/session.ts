@@ -1,6 +1,7 @@
+import { nothing, unawaited } from "./bridge/answer.js";
 import { encoder } from "./bridge/encode.js";
 import type { Kernel } from "./bridge/native.js";
-import { Operation, unawaited } from "./bridge/operation.js";
+import { Operation } from "./bridge/operation.js";
 import { encodeContextAddresses } from "./context.js";
 import type {
   FinalizedMsgContext,
@@ -57,8 +58,6 @@ export async function recordInboundSession(kernel: Kernel, params: RecordInbound
     await pin?.onSkip?.({ ownerRecipient: pin.ownerRecipient, senderRecipient: pin.senderRecipient });
   }
 }
-
-function nothing(): void {}
 
 export async function readSession(kernel: Kernel, params: ReadSessionParams): Promise<SessionEntry | undefined> {
   const json = encodeRead(params);

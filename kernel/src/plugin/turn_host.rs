@@ -121,7 +121,8 @@ impl<A: Adapter> Host for RustHost<'_, A> {
             Dispatch::Prepared(_) => Form::Prepared,
         });
         let context = turn.ctx.as_deref().map(head);
-        Ok(Resolved { params: turn.params.take().unwrap_or_default(), context, form })
+        let params = turn.params.take().unwrap_or_default();
+        Ok(Resolved { params, built_from: None, context, form })
     }
 
     async fn on_admitted(

@@ -1,5 +1,7 @@
 //! Fills what a turn's facts leave out: from preflight, then from the call and the input.
 
+use std::sync::Arc;
+
 use super::Ingested;
 use crate::{
     error::{Error, Result},
@@ -12,24 +14,22 @@ use crate::{
     },
 };
 
-pub(super) fn complete(
-    mut facts: TurnFacts,
+/// Supplies the fields that whole facts require.
+pub(super) fn make_whole(
+    facts: TurnFacts,
     turn: &TurnParams,
     call: &RunParams,
     event: Option<&Ingested>,
     cfg: Option<&GatewayConfig>,
 ) -> Result<BuildContextParams> {
-    let channel = facts.channel.take().or_else(|| turn.channel.clone());
+    let channel = facts.channel.or_else(|| turn.channel.clone());
     let channel = channel.unwrap_or_else(|| call.channel.clone());
-    let account_id = facts.account_id.take().or_else(|| turn.account_id.clone());
-    let account_id = account_id.or_else(|| call.account_id.clone());
     let conversation = facts.conversation;
     let route = facts.route.unwrap_or_else(|| {
         let no_cfg = GatewayConfig::default();
         let cfg = cfg.unwrap_or(&no_cfg);
-        let route =
-            default_route(cfg, &channel, account_id.as_deref(), &conversation, &facts.sender);
-        redirect(route, turn)
+        let account_id = facts.account_id.as_ref().or(account_id(turn, call)).map(String::as_str);
+        redirect(default_route(cfg, &channel, account_id, &conversation, &facts.sender), turn)
     });
     let from = facts.from;
     let from =
@@ -39,21 +39,59 @@ pub(super) fn complete(
 
     let mut whole =
         BuildContextParams::new(channel, from, facts.sender, conversation, route, reply, message);
-    let (input, preflight) = event.map(|event| (&event.input, &event.preflight)).unzip();
-    whole.account_id = account_id;
-    whole.message_id = facts.message_id.or_else(|| Some(input?.id.clone()));
-    whole.timestamp = facts.timestamp.or_else(|| input?.timestamp.clone());
-    whole.media = facts.media.or_else(|| preflight?.media.clone());
-    whole.supplemental =
-        supplemental(facts.supplemental, preflight.and_then(|it| it.supplemental.as_ref()));
+    whole.account_id = facts.account_id;
+    whole.message_id = facts.message_id;
+    whole.timestamp = facts.timestamp;
+    whole.media = facts.media;
+    whole.supplemental = facts.supplemental;
     whole.provider = facts.provider;
     whole.surface = facts.surface;
     whole.message_id_full = facts.message_id_full;
     whole.access = facts.access;
     whole.context_visibility = facts.context_visibility;
     whole.extra = facts.extra;
-    limits::check_facts(&whole)?;
     Ok(whole)
+}
+
+/// Supplies the optional fields. Facts that are shared are copied only if one has to change.
+pub(super) fn fill_gaps(
+    facts: &mut Arc<BuildContextParams>,
+    turn: &TurnParams,
+    call: &RunParams,
+    event: Option<&Ingested>,
+) -> Result<()> {
+    macro_rules! fill {
+        ($($field:ident).+, $fallback:expr) => {
+            if let (None, Some(fallback)) = (&facts.$($field).+, $fallback) {
+                Arc::make_mut(facts).$($field).+ = Some(fallback.clone());
+            }
+        };
+    }
+    fill!(account_id, account_id(turn, call));
+    if let Some(Ingested { input, preflight, .. }) = event {
+        if let Some(early) = &preflight.message {
+            fill!(message.body, &early.body);
+            fill!(message.body_for_agent, &early.body_for_agent);
+            fill!(message.command_body, &early.command_body);
+            fill!(message.envelope_from, &early.envelope_from);
+            fill!(message.sender_label, &early.sender_label);
+            fill!(message.preview, &early.preview);
+            fill!(message.inbound_history, &early.inbound_history);
+        }
+        if let Some(early) = &preflight.supplemental {
+            fill_supplemental(Arc::make_mut(facts).supplemental.get_or_insert_default(), early);
+        }
+        fill!(media, &preflight.media);
+        fill!(message.body_for_agent, &input.text_for_agent);
+        fill!(message.command_body, &input.text_for_commands);
+        fill!(message_id, Some(&input.id));
+        fill!(timestamp, &input.timestamp);
+    }
+    limits::check_facts(facts)
+}
+
+fn account_id<'a>(turn: &'a TurnParams, call: &'a RunParams) -> Option<&'a String> {
+    turn.account_id.as_ref().or(call.account_id.as_ref())
 }
 
 /// A turn that names its agent or session, but no route, gets them in the default route.
@@ -88,39 +126,31 @@ pub(super) fn message(
     given: PartialMessageFacts,
     event: Option<&Ingested>,
 ) -> Result<MessageFacts> {
-    let input = event.map(|event| &event.input);
-    let early = event.and_then(|event| event.preflight.message.as_ref());
     let raw_body = (given.raw_body)
-        .or_else(|| early?.raw_body.clone())
-        .or_else(|| Some(input?.raw_text.clone()))
+        .or_else(|| event?.preflight.message.as_ref()?.raw_body.clone())
+        .or_else(|| Some(event?.input.raw_text.clone()))
         .ok_or_else(|| Error::invalid("facts.message.rawBody", "is missing"))?;
 
     let mut message = MessageFacts::new(raw_body);
-    message.body = given.body.or_else(|| early?.body.clone());
-    message.body_for_agent = (given.body_for_agent)
-        .or_else(|| early?.body_for_agent.clone())
-        .or_else(|| input?.text_for_agent.clone());
-    message.command_body = (given.command_body)
-        .or_else(|| early?.command_body.clone())
-        .or_else(|| input?.text_for_commands.clone());
-    message.envelope_from = given.envelope_from.or_else(|| early?.envelope_from.clone());
-    message.sender_label = given.sender_label.or_else(|| early?.sender_label.clone());
-    message.preview = given.preview.or_else(|| early?.preview.clone());
-    message.inbound_history = given.inbound_history.or_else(|| early?.inbound_history.clone());
+    message.body = given.body;
+    message.body_for_agent = given.body_for_agent;
+    message.command_body = given.command_body;
+    message.envelope_from = given.envelope_from;
+    message.sender_label = given.sender_label;
+    message.preview = given.preview;
+    message.inbound_history = given.inbound_history;
     Ok(message)
 }
 
-fn supplemental(
-    given: Option<SupplementalContextFacts>,
-    early: Option<&SupplementalContextFacts>,
-) -> Option<SupplementalContextFacts> {
-    let Some(early) = early else { return given };
-    let mut merged = given.unwrap_or_default();
-    merged.quote = merged.quote.or_else(|| early.quote.clone());
-    merged.forwarded = merged.forwarded.or_else(|| early.forwarded.clone());
-    merged.thread = merged.thread.or_else(|| early.thread.clone());
-    merged.untrusted_context = merged.untrusted_context.or_else(|| early.untrusted_context.clone());
-    merged.group_system_prompt =
-        merged.group_system_prompt.or_else(|| early.group_system_prompt.clone());
-    Some(merged)
+fn fill_supplemental(given: &mut SupplementalContextFacts, early: &SupplementalContextFacts) {
+    fn fill<T: Clone>(field: &mut Option<T>, fallback: &Option<T>) {
+        if field.is_none() {
+            field.clone_from(fallback);
+        }
+    }
+    fill(&mut given.quote, &early.quote);
+    fill(&mut given.forwarded, &early.forwarded);
+    fill(&mut given.thread, &early.thread);
+    fill(&mut given.untrusted_context, &early.untrusted_context);
+    fill(&mut given.group_system_prompt, &early.group_system_prompt);
 }

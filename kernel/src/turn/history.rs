@@ -120,7 +120,8 @@ pub(super) fn entry(
     event: Option<&Ingested>,
 ) -> Result<HistoryEntry> {
     let Some(facts) = facts else {
-        let message = facts::message(Default::default(), event)?;
+        let early = event.and_then(|event| event.preflight.message.clone());
+        let message = facts::message(early.unwrap_or_default(), event)?;
         limits::check_text("message.rawBody", Some(&message.raw_body))?;
         let mut entry = labelled(&message, []);
         entry.timestamp = event.and_then(|event| event.input.timestamp.clone());

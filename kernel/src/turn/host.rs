@@ -31,6 +31,8 @@ pub struct Ingested {
 pub struct Resolved {
     /// The turn's data parameters.
     pub params: Box<TurnParams>,
+    /// The facts that its context was built from, if the host knows them and `params` has none.
+    pub built_from: Option<Arc<BuildContextParams>>,
     /// Present if the turn brought a context.
     pub context: Option<ContextHead>,
     /// Absent if the turn brought neither a delivery nor a dispatch.
@@ -38,8 +40,7 @@ pub struct Resolved {
 }
 
 /// Who dispatches a turn.
-#[derive(Clone, Copy, PartialEq, serde::Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Form {
     /// A dispatcher runs the agent and calls the turn's delivery.
     Assembled,
@@ -48,8 +49,6 @@ pub enum Form {
 }
 
 /// All that the pipeline reads from a context.
-#[derive(serde::Deserialize)]
-#[serde(rename_all = "camelCase")]
 pub struct ContextHead {
     /// The context's `SessionKey`.
     pub session_key: Option<String>,

@@ -224,7 +224,7 @@ impl<'a, H: Host> Pipeline<'a, H> {
         let options = plan.params.history.as_ref().or_else(|| preflight?.history.as_ref());
         if options.is_some() || plan.from_facts {
             self.history =
-                History::locate(self.host, options, &self.call.params, plan.facts.as_ref());
+                History::locate(self.host, options, &self.call.params, plan.facts.as_deref());
         }
         let admission = plan.params.admission.take().or_else(|| preflight?.admission.clone());
         let admission = admission.unwrap_or_else(ChannelTurnAdmission::dispatch);
@@ -244,9 +244,9 @@ impl<'a, H: Host> Pipeline<'a, H> {
     }
 
     async fn plan(&mut self, event: Option<&Ingested>) -> Result<Box<Plan>> {
-        let Resolved { params, context, form } = self.host.resolve(event).await?;
+        let Resolved { params, built_from, context, form } = self.host.resolve(event).await?;
         let from_facts = context.is_none();
-        let mut plan = Box::new(Plan { params, facts: None, context, from_facts, form });
+        let mut plan = Box::new(Plan { params, facts: built_from, context, from_facts, form });
         let needs_route = plan.params.facts.as_ref().is_some_and(|facts| facts.route.is_none());
         let cfg = if needs_route { Some(self.host.config().await?) } else { None };
         plan.complete_facts(&self.call.params, event, cfg.as_deref())?;
@@ -313,7 +313,7 @@ impl<'a, H: Host> Pipeline<'a, H> {
 
     async fn keep_history(&mut self, plan: Option<&Plan>, event: Option<&Ingested>) -> Result<()> {
         let Some(pending) = &self.history else { return Ok(()) };
-        let entry = history::entry(plan.and_then(|plan| plan.facts.as_ref()), event)?;
+        let entry = history::entry(plan.and_then(|plan| plan.facts.as_deref()), event)?;
         pending.keep(self.host, self.runtime.store(), entry).await
     }
 

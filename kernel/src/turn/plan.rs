@@ -1,5 +1,7 @@
 //! What follows from a resolved turn: its session, its record and its delivery target.
 
+use std::sync::Arc;
+
 use serde_json::json;
 
 use super::{ContextHead, Form, Ingested, facts};
@@ -15,7 +17,7 @@ use crate::{
 /// A resolved turn whose facts, if it has any, are complete.
 pub(super) struct Plan {
     pub params: Box<TurnParams>,
-    pub facts: Option<BuildContextParams>,
+    pub facts: Option<Arc<BuildContextParams>>,
     /// Absent until `assemble` if the turn brought no context.
     pub context: Option<ContextHead>,
     /// The kernel builds the context, and so also looks after history and the last route.
@@ -31,13 +33,15 @@ impl Plan {
         event: Option<&Ingested>,
         cfg: Option<&GatewayConfig>,
     ) -> Result<()> {
-        let Some(mut given) = self.params.facts.take() else { return Ok(()) };
-        if event.is_none() && !self.from_facts {
-            // The text is in the context already, and there is no input to take it from.
-            given.message.get_or_insert_default().raw_body.get_or_insert_default();
+        if let Some(mut given) = self.params.facts.take() {
+            if event.is_none() && !self.from_facts {
+                // The text is in the context already, and there is no input to take it from.
+                given.message.get_or_insert_default().raw_body.get_or_insert_default();
+            }
+            self.facts = Some(Arc::new(facts::make_whole(given, &self.params, call, event, cfg)?));
         }
-        self.facts = Some(facts::complete(given, &self.params, call, event, cfg)?);
-        Ok(())
+        let Some(whole) = &mut self.facts else { return Ok(()) };
+        facts::fill_gaps(whole, &self.params, call, event)
     }
 
     /// Checks that an admitted turn has all that the later stages need.

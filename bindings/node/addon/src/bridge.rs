@@ -1,107 +1,158 @@
-//! The messages from one operation to its JavaScript loop, and the answers back.
+//! The messages from the operation that is being polled to its JavaScript loop, and the answers back.
+//!
+//! Operations are polled one at a time on their own thread, so a call needs no handle and no lock.
 
 use std::{
-    fmt,
+    cell::RefCell,
     marker::PhantomData,
     pin::Pin,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
     task::{Context, Poll},
 };
 
+use napi::Either;
 use serde::{Serialize, de::DeserializeOwned};
-use turnkit::{BoxError, Error, Result};
+use turnkit::{BoxError, Result};
 
-use crate::decode::decode;
+use crate::{decode::decode, thrown::Thrown};
 
-/// A value that a JavaScript hook threw, by its handle.
-#[derive(Debug)]
-pub struct Thrown {
-    pub handle: u32,
-    /// Its message, for a store that keeps the error.
-    pub message: String,
-}
+/// The messages of a plain turn. Without an argument each crosses as one integer, not as JSON:
+/// its place here, plus its call id times the length of this list.
+pub const BRIEF_MESSAGES: [&str; 9] = [
+    "ingest",
+    "classify",
+    "preflight",
+    "resolve",
+    "record",
+    "runDispatch",
+    "finalize",
+    "return",
+    "park",
+];
 
-impl fmt::Display for Thrown {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
-    }
-}
-
-impl std::error::Error for Thrown {}
-
-/// An error as JavaScript needs it: the handle of its own value, or what to make one from.
-#[derive(Serialize)]
-#[serde(untagged)]
-pub enum WireError {
-    Thrown { thrown: u32 },
-    Kernel { code: String, message: String },
-}
-
-impl From<&Error> for WireError {
-    fn from(error: &Error) -> Self {
-        match error.downcast_ref::<Thrown>() {
-            Some(thrown) => Self::Thrown { thrown: thrown.handle },
-            None => Self::Kernel { code: error.code().to_string(), message: error.to_string() },
-        }
-    }
-}
+/// Call ids wrap here, so that a brief message stays one of V8's small integers.
+const MAX_CALL: u32 = 1 << 26;
 
 /// A hook's return value as JSON, or what it threw.
 pub type Answer = std::result::Result<Option<String>, Thrown>;
 
-#[derive(Clone, Default)]
-pub struct Bridge(Arc<Mutex<State>>);
+/// One brief message, or a JSON array of those and of `[call id, name, argument]`.
+/// Call id 0 wants no answer.
+pub type Messages = Either<u32, String>;
+
+/// What an operation keeps of its calls between polls.
+#[derive(Default)]
+pub struct Calls {
+    last: u32,
+    answers: Vec<(u32, Answer)>,
+}
 
 #[derive(Default)]
-struct State {
-    /// The start of a JSON array of `[call id, name, argument]`. Id 0 wants no answer.
-    messages: Vec<u8>,
-    last_call: u32,
-    outstanding: Vec<(u32, Option<Answer>)>,
+struct Exchange {
+    calls: Calls,
+    /// The answer that caused this poll. It joins `calls` only if the poll does not take it.
+    answer: Option<(u32, Answer)>,
+    /// The only message so far, if that is brief.
+    brief: Option<u32>,
+    json: Vec<u8>,
 }
 
-impl State {
-    fn push(&mut self, id: u32, name: &str, argument: &impl Serialize) {
-        self.messages.push(if self.messages.is_empty() { b'[' } else { b',' });
-        serde_json::to_writer(&mut self.messages, &(id, name, argument))
+thread_local! {
+    static EXCHANGE: RefCell<Exchange> = RefCell::default();
+}
+
+impl Exchange {
+    fn next_call(&mut self) -> u32 {
+        self.calls.last = self.calls.last % MAX_CALL + 1;
+        self.calls.last
+    }
+
+    fn write(&mut self, message: &impl Serialize) {
+        if let Some(brief) = self.brief.take() {
+            self.write(&brief);
+        }
+        self.json.push(if self.json.is_empty() { b'[' } else { b',' });
+        serde_json::to_writer(&mut self.json, message)
             .expect("kernel types have only string keys, and a Vec takes any write");
     }
+
+    fn write_brief(&mut self, call: u32, name: &str, place: Option<usize>) {
+        match place.map(|place| call * BRIEF_MESSAGES.len() as u32 + place as u32) {
+            Some(brief) if self.brief.is_none() && self.json.is_empty() => self.brief = Some(brief),
+            Some(brief) => self.write(&brief),
+            None => self.write(&(call, name)),
+        }
+    }
+
+    fn take_answer(&mut self, call: u32) -> Option<Answer> {
+        let answered = self.answer.take_if(|(id, _)| *id == call).or_else(|| {
+            let at = self.calls.answers.iter().position(|(id, _)| *id == call)?;
+            Some(self.calls.answers.swap_remove(at))
+        });
+        answered.map(|(_, answer)| answer)
+    }
+
+    fn take_messages(&mut self) -> Option<Messages> {
+        if self.json.is_empty() {
+            return self.brief.take().map(Either::A);
+        }
+        self.json.push(b']');
+        String::from_utf8(std::mem::take(&mut self.json)).ok().map(Either::B)
+    }
 }
 
-impl Bridge {
-    /// Calls a hook. `root` is the name of its return value in errors.
-    pub fn call<T>(&self, hook: &str, root: &'static str, argument: impl Serialize) -> Pending<T> {
-        let mut state = self.lock();
-        state.last_call += 1;
-        let id = state.last_call;
-        state.push(id, hook, &argument);
-        state.outstanding.push((id, None));
-        Pending { bridge: Some(self.clone()), id, root, output: PhantomData }
-    }
+/// Runs `work` on behalf of the operation that has made `calls`, and gives its messages too.
+pub fn exchange<T>(
+    calls: &mut Calls,
+    answer: Option<(u32, Answer)>,
+    work: impl FnOnce() -> T,
+) -> (T, Option<Messages>) {
+    EXCHANGE.with(|exchange| {
+        let mut open = exchange.borrow_mut();
+        (open.calls, open.answer) = (std::mem::take(calls), answer);
+        drop(open);
+        let output = work();
+        let mut open = exchange.borrow_mut();
+        *calls = std::mem::take(&mut open.calls);
+        calls.answers.extend(open.answer.take());
+        (output, open.take_messages())
+    })
+}
 
-    pub fn notify(&self, name: &str, argument: impl Serialize) {
-        self.lock().push(0, name, &argument);
-    }
+#[inline]
+fn place(name: &str) -> Option<usize> {
+    BRIEF_MESSAGES.iter().position(|brief| *brief == name)
+}
 
-    /// An answer to a call that was given up is discarded.
-    pub fn answer(&self, call: u32, answer: Answer) {
-        if let Some((_, slot)) = self.lock().outstanding.iter_mut().find(|(id, _)| *id == call) {
-            *slot = Some(answer);
-        }
-    }
+/// Calls a hook. `root` is the name of its return value in errors.
+pub fn call<T>(hook: &str, root: &'static str, argument: impl Serialize) -> Pending<T> {
+    EXCHANGE.with_borrow_mut(|exchange| {
+        let id = exchange.next_call();
+        exchange.write(&(id, hook, argument));
+        Pending { id: Some(id), root, output: PhantomData }
+    })
+}
 
-    pub fn take_messages(&self) -> Option<String> {
-        let mut messages = std::mem::take(&mut self.lock().messages);
-        if messages.is_empty() {
-            return None;
-        }
-        messages.push(b']');
-        String::from_utf8(messages).ok()
-    }
+/// As [`call`], without an argument.
+#[inline]
+pub fn ask<T>(hook: &str, root: &'static str) -> Pending<T> {
+    let place = place(hook);
+    EXCHANGE.with_borrow_mut(|exchange| {
+        let id = exchange.next_call();
+        exchange.write_brief(id, hook, place);
+        Pending { id: Some(id), root, output: PhantomData }
+    })
+}
 
-    fn lock(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
+/// Sends a message that wants no answer.
+pub fn notify(name: &str, argument: impl Serialize) {
+    EXCHANGE.with_borrow_mut(|exchange| exchange.write(&(0, name, argument)));
+}
+
+/// As [`notify`], without an argument.
+#[inline]
+pub fn signal(name: &str) {
+    let place = place(name);
+    EXCHANGE.with_borrow_mut(|exchange| exchange.write_brief(0, name, place));
 }
 
 /// A call that JavaScript has not answered yet.
@@ -109,8 +160,8 @@ impl Bridge {
 /// It keeps no waker, because the loop polls after every answer. An operation whose waker is held
 /// is therefore waiting for something else: the store, a timer or an abort.
 pub struct Pending<T> {
-    bridge: Option<Bridge>,
-    id: u32,
+    /// Absent once answered.
+    id: Option<u32>,
     root: &'static str,
     output: PhantomData<fn() -> T>,
 }
@@ -119,14 +170,9 @@ impl<T: DeserializeOwned> Future for Pending<T> {
     type Output = Result<T>;
 
     fn poll(mut self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<Result<T>> {
-        let Some(bridge) = &self.bridge else { return Poll::Pending };
-        let mut state = bridge.lock();
-        let answered = state.outstanding.iter().position(|(id, it)| *id == self.id && it.is_some());
-        let Some(answer) = answered.and_then(|at| state.outstanding.swap_remove(at).1) else {
-            return Poll::Pending;
-        };
-        drop(state);
-        self.bridge = None;
+        let answer = self.id.and_then(|id| EXCHANGE.with_borrow_mut(|it| it.take_answer(id)));
+        let Some(answer) = answer else { return Poll::Pending };
+        self.id = None;
         Poll::Ready(match answer {
             Ok(json) => decode(self.root, json.as_deref().unwrap_or("null")),
             Err(thrown) => Err(BoxError::from(thrown).into()),
@@ -136,10 +182,12 @@ impl<T: DeserializeOwned> Future for Pending<T> {
 
 impl<T> Drop for Pending<T> {
     fn drop(&mut self) {
-        if let Some(bridge) = &self.bridge {
-            let mut state = bridge.lock();
-            state.outstanding.retain(|(id, _)| *id != self.id);
-            state.push(0, "cancel", &self.id);
-        }
+        let Some(id) = self.id else { return };
+        // A thread that is ending drops its operations, and has nobody left to tell.
+        let _ = EXCHANGE.try_with(|exchange| {
+            let mut exchange = exchange.borrow_mut();
+            exchange.take_answer(id);
+            exchange.write(&(0, "cancel", id));
+        });
     }
 }

@@ -7,12 +7,16 @@ use turnkit::{
     types::{FinalizedMsgContext, ResponsePrefixContext},
 };
 
-use crate::decode::{decode, encode, export};
+use crate::{
+    bridge::BRIEF_MESSAGES,
+    decode::{decode, encode, export},
+};
 
 /// The kernel's constants that JavaScript needs.
 #[napi]
 pub fn constants() -> String {
     json!({
+        "briefMessages": BRIEF_MESSAGES,
         "contentKeys": CONTENT_KEYS,
         "sanitizedKeys": SANITIZED_KEYS,
         "replyBuffer": REPLY_BUFFER,
@@ -26,11 +30,15 @@ pub fn constants() -> String {
 #[napi]
 pub fn finalize_context(ctx: String) -> napi::Result<String, String> {
     export(|| {
-        let before: Map<String, Value> = decode("ctx", &ctx)?;
-        let mut ctx: FinalizedMsgContext = decode("ctx", &ctx)?;
-        turnkit::finalize_inbound_context(&mut ctx);
-        let Value::Object(mut changed) = json!(ctx) else { return encode(&ctx) };
-        changed.retain(|key, value| before.get(key) != Some(value));
+        let before: FinalizedMsgContext = decode("ctx", &ctx)?;
+        let mut after = before.clone();
+        turnkit::finalize_inbound_context(&mut after);
+        let mut changed = Map::new();
+        if after != before
+            && let (Value::Object(all), before) = (json!(after), json!(before))
+        {
+            changed.extend(all.into_iter().filter(|(key, value)| before.get(key) != Some(value)));
+        }
         encode(&changed)
     })
 }

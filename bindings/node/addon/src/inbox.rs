@@ -12,9 +12,9 @@ use turnkit::{
 };
 
 use crate::{
-    bridge::Bridge,
+    bridge::signal,
     decode::{decode, export},
-    operation::{enter_tokio, start},
+    operation::{Starter, enter_tokio},
     runtime::Kernel,
     turn_host::{JsHost, TurnHooks},
 };
@@ -25,6 +25,7 @@ type Claim = (ClaimedEvent, oneshot::Sender<Outcome>);
 #[napi]
 pub struct KernelInbox {
     runtime: Runtime,
+    starter: Starter,
     params: RunParams,
     core: InboxCore,
     claims: Arc<Mutex<mpsc::UnboundedReceiver<Claim>>>,
@@ -81,15 +82,16 @@ impl KernelInbox {
             let mut params = RunParams::new(options.channel);
             params.account_id = options.account_id;
             let (runtime, claims) = (kernel.runtime.clone(), Arc::new(Mutex::new(claims)));
-            Ok(Self { runtime, params, core, claims, handed_out: Arc::default() })
+            let starter = kernel.starter.clone();
+            Ok(Self { runtime, starter, params, core, claims, handed_out: Arc::default() })
         })
     }
 
     /// Starts to wait for claims. It returns none once the inbox has ended.
     #[napi]
-    pub fn start_next(&self) -> napi::Result<u32, String> {
+    pub fn start_next(&self) -> u32 {
         let (claims, handed_out) = (self.claims.clone(), self.handed_out.clone());
-        start(Bridge::default(), None, async move {
+        self.starter.fetch(async move {
             let mut batch = Vec::new();
             claims.lock().await.recv_many(&mut batch, 64).await;
             let mut handed_out = handed_out.lock().map_err(|_| abandoned())?;
@@ -99,12 +101,11 @@ impl KernelInbox {
 
     /// Starts the turn of a claim. Its failure goes to the inbox, not to JavaScript.
     #[napi]
-    pub fn start_turn(&self, claim: u32, hooks: u32) -> napi::Result<u32, String> {
+    pub fn start_turn(&self, claim: u32, hooks: u32) -> u32 {
         let claim = self.handed_out.lock().ok().and_then(|mut it| it.by_id.remove(&claim));
-        let (runtime, params, bridge) =
-            (self.runtime.clone(), self.params.clone(), Bridge::default());
-        let mut js = JsHost::new(bridge.clone(), TurnHooks(hooks), runtime.context_visibility());
-        start(bridge.clone(), None, async move {
+        let (runtime, params) = (self.runtime.clone(), self.params.clone());
+        let mut js = JsHost::new(TurnHooks(hooks), runtime.context_visibility());
+        self.starter.start(None, async move {
             let (ticket, ended) = claim.ok_or_else(abandoned)?;
             let abort = ticket.abort().clone();
             let call = Call { params, abort: Some(abort.clone()), ticket: Some(ticket) };
@@ -115,7 +116,7 @@ impl KernelInbox {
                 outcome = &mut turn => Some(outcome),
             };
             if abort.is_cancelled() {
-                bridge.notify("abort", ());
+                signal("abort");
             }
             let outcome = match early {
                 Some(outcome) => outcome,
@@ -129,42 +130,37 @@ impl KernelInbox {
 
     /// Starts to wait until the store has let this process in.
     #[napi]
-    pub fn start_ready(&self) -> napi::Result<u32, String> {
+    pub fn start_ready(&self) -> u32 {
         let core = self.core.clone();
-        start(Bridge::default(), None, async move { core.ready().await })
+        self.starter.fetch(async move { core.ready().await })
     }
 
     /// Starts to accept an event.
     #[napi]
-    pub fn start_accept(
-        &self,
-        params: String,
-        raw: String,
-        debounce_by: Option<String>,
-    ) -> napi::Result<u32, String> {
+    pub fn start_accept(&self, params: String, raw: String, debounce_by: Option<String>) -> u32 {
         let accepted = decode("", &params).map(|params| self.core.accept(params, raw, debounce_by));
-        start(Bridge::default(), None, async move { accepted?.await })
+        self.starter.fetch(async move { accepted?.await })
     }
 
     /// Starts to read the outcome of the event whose key is the text `key`.
     #[napi]
-    pub fn start_outcome(&self, key: String) -> napi::Result<u32, String> {
+    pub fn start_outcome(&self, key: String) -> u32 {
         let core = self.core.clone();
-        start(Bridge::default(), None, async move { core.outcome(&key).await })
+        self.starter.fetch(async move { core.outcome(&key).await })
     }
 
     /// Starts to wait until nothing is pending.
     #[napi]
-    pub fn start_drain(&self) -> napi::Result<u32, String> {
+    pub fn start_drain(&self) -> u32 {
         let core = self.core.clone();
-        start(Bridge::default(), None, async move { core.drain().await })
+        self.starter.fetch(async move { core.drain().await })
     }
 
     /// Starts to close the inbox.
     #[napi]
-    pub fn start_close(&self, options: String) -> napi::Result<u32, String> {
+    pub fn start_close(&self, options: String) -> u32 {
         let core = self.core.clone();
-        start(Bridge::default(), None, async move {
+        self.starter.fetch(async move {
             core.close(&decode("", &options)?).await;
             Ok(())
         })

@@ -3,6 +3,7 @@
 //! Data crosses as JSON text. A plugin's own objects stay in JavaScript, behind integer handles.
 
 mod bridge;
+mod built_facts;
 mod decode;
 pub mod functions;
 pub mod inbox;
@@ -10,4 +11,5 @@ pub mod operation;
 mod reply_host;
 pub mod runtime;
 pub mod sender;
+mod thrown;
 mod turn_host;

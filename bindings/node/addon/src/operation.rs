@@ -2,14 +2,13 @@
 
 use std::{
     cell::RefCell,
-    collections::HashMap,
     panic::{AssertUnwindSafe, catch_unwind},
     pin::Pin,
     sync::{
         Arc, LazyLock,
         atomic::{AtomicBool, Ordering},
     },
-    task::{Context, Wake, Waker},
+    task::{Context, Poll, Wake, Waker},
 };
 
 use napi::{
@@ -17,12 +16,14 @@ use napi::{
     threadsafe_function::{ThreadsafeFunction, ThreadsafeFunctionCallMode},
 };
 use napi_derive::napi;
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 use turnkit::{CancellationToken, Error, Result, types::ErrorCode};
 
 use crate::{
-    bridge::{Answer, Bridge, Thrown, WireError},
-    decode::{export, panicked},
+    bridge::{self, Answer, Calls, Messages},
+    decode::panicked,
+    thrown::{Thrown, WireError},
 };
 
 /// Runs what the store and the inbox do in the background.
@@ -37,9 +38,8 @@ pub(crate) type WakeUp = ThreadsafeFunction<u32, (), u32, Status, false, true>;
 /// The operations of one JavaScript thread.
 #[derive(Default)]
 struct Operations {
-    running: HashMap<u32, Operation>,
+    running: FxHashMap<u32, Operation>,
     last_id: u32,
-    wake_up: Option<Arc<WakeUp>>,
 }
 
 thread_local! {
@@ -47,9 +47,11 @@ thread_local! {
 }
 
 struct Operation {
-    work: Pin<Box<dyn Future<Output = ()>>>,
-    bridge: Bridge,
+    /// Absent once it has ended.
+    work: Option<Pin<Box<dyn Future<Output = Result<()>>>>>,
+    calls: Calls,
     signal: Arc<Signal>,
+    waker: Waker,
     abort: Option<CancellationToken>,
 }
 
@@ -67,96 +69,105 @@ impl Wake for Signal {
     }
 }
 
-/// Registers `work` and gives its id. It first runs when JavaScript calls [`step`].
-pub(crate) fn start<T: Serialize>(
-    bridge: Bridge,
-    abort: Option<CancellationToken>,
-    work: impl Future<Output = Result<T>> + 'static,
-) -> napi::Result<u32, String> {
-    let ends = bridge.clone();
-    let work = Box::pin(async move {
-        match work.await {
-            Ok(value) => ends.notify("return", value),
-            Err(error) => ends.notify("throw", WireError::from(&error)),
-        }
-    });
-    export(|| {
-        OPERATIONS.with_borrow_mut(|operations| {
-            let wake_up = operations.wake_up.clone();
-            let wake_up = wake_up.ok_or_else(|| internal("the addon was not initialised"))?;
-            let mut id = operations.last_id.wrapping_add(1);
-            while operations.running.contains_key(&id) {
+/// Starts operations for one JavaScript loop. They first run when it calls [`step`].
+#[derive(Clone)]
+pub(crate) struct Starter(Arc<WakeUp>);
+
+impl Starter {
+    /// `wake_up` is called with the id of a parked operation that can go on.
+    pub fn new(wake_up: WakeUp) -> Self {
+        Self(Arc::new(wake_up))
+    }
+
+    /// Registers `work`, which has no value to return, and gives its id.
+    pub fn start(
+        &self,
+        abort: Option<CancellationToken>,
+        work: impl Future<Output = Result<()>> + 'static,
+    ) -> u32 {
+        let work = Box::pin(work);
+        OPERATIONS.with_borrow_mut(|Operations { running, last_id }| {
+            let mut id = last_id.wrapping_add(1);
+            while running.contains_key(&id) {
                 id = id.wrapping_add(1);
             }
-            operations.last_id = id;
-            let signal = Arc::new(Signal { id, wake_up, is_on_its_way: AtomicBool::new(false) });
-            operations.running.insert(id, Operation { work, bridge, signal, abort });
-            Ok(id)
+            *last_id = id;
+            let (wake_up, is_on_its_way) = (self.0.clone(), AtomicBool::new(false));
+            let signal = Arc::new(Signal { id, wake_up, is_on_its_way });
+            let (waker, calls) = (Waker::from(signal.clone()), Calls::default());
+            running.insert(id, Operation { work: Some(work), calls, signal, waker, abort });
+            id
         })
-    })
+    }
+
+    /// Registers `work`, whose value goes to JavaScript, and gives its id.
+    pub fn fetch<T: Serialize>(&self, work: impl Future<Output = Result<T>> + 'static) -> u32 {
+        self.start(None, async { work.await.map(|value| bridge::notify("value", value)) })
+    }
 }
 
 /// Lets this thread start background tasks and timers, until the guard is dropped.
 pub(crate) fn enter_tokio() -> Result<tokio::runtime::EnterGuard<'static>> {
-    Ok(TOKIO.as_ref().map_err(internal)?.enter())
-}
-
-fn internal(problem: impl ToString) -> Error {
-    Error::new(ErrorCode::Internal, problem.to_string())
+    let tokio = TOKIO.as_ref().map_err(|cause| Error::new(ErrorCode::Internal, cause.to_string()));
+    Ok(tokio?.enter())
 }
 
 impl Operation {
-    /// Whether it has ended.
-    fn poll(&mut self) -> Result<bool> {
-        let _in_tokio = enter_tokio()?;
-        self.signal.is_on_its_way.store(false, Ordering::SeqCst);
-        let waker = Waker::from(self.signal.clone());
-        let poll = || self.work.as_mut().poll(&mut Context::from_waker(&waker));
-        let ended = catch_unwind(AssertUnwindSafe(poll)).map_err(|_| panicked())?.is_ready();
-        drop(waker);
-        // In this order: a waker sets the flag before it is dropped.
-        let is_held = Arc::strong_count(&self.signal) > 1;
-        std::sync::atomic::fence(Ordering::Acquire);
-        if !ended && (is_held || self.signal.is_on_its_way.load(Ordering::SeqCst)) {
-            self.bridge.notify("park", ());
-        }
-        Ok(ended)
+    fn advance(&mut self, answer: Option<(u32, Answer)>) -> Option<Messages> {
+        let Self { work, calls, signal, waker, .. } = self;
+        let poll = || {
+            let Some(running) = work else { return };
+            let Poll::Ready(ended) = poll(running.as_mut(), signal, waker) else { return };
+            *work = None;
+            match ended {
+                Ok(()) => bridge::signal("return"),
+                Err(error) => bridge::notify("throw", WireError::from(&error)),
+            }
+        };
+        bridge::exchange(calls, answer, poll).1
     }
 }
 
-fn advance(id: u32, answer: Option<(u32, Answer)>) -> Option<String> {
+fn poll(
+    work: Pin<&mut dyn Future<Output = Result<()>>>,
+    signal: &Arc<Signal>,
+    waker: &Waker,
+) -> Poll<Result<()>> {
+    let _in_tokio = enter_tokio()?;
+    if signal.is_on_its_way.load(Ordering::SeqCst) {
+        signal.is_on_its_way.store(false, Ordering::SeqCst);
+    }
+    let poll = AssertUnwindSafe(|| work.poll(&mut Context::from_waker(waker)));
+    let polled = catch_unwind(poll).map_err(|_| panicked())?;
+    // The operation itself holds two. In this order: a waker sets the flag before it is dropped.
+    let is_held = Arc::strong_count(signal) > 2;
+    std::sync::atomic::fence(Ordering::Acquire);
+    if polled.is_pending() && (is_held || signal.is_on_its_way.load(Ordering::SeqCst)) {
+        bridge::signal("park");
+    }
+    polled
+}
+
+fn advance(id: u32, answer: Option<(u32, Answer)>) -> Option<Messages> {
     OPERATIONS.with_borrow_mut(|operations| {
         let operation = operations.running.get_mut(&id)?;
-        if let Some((call, answer)) = answer {
-            operation.bridge.answer(call, answer);
-        }
-        let ended = operation.poll().unwrap_or_else(|error| {
-            operation.bridge.notify("throw", WireError::from(&error));
-            true
-        });
-        let messages = operation.bridge.take_messages();
-        if ended {
+        let messages = operation.advance(answer);
+        if operation.work.is_none() {
             operations.running.remove(&id);
         }
         messages
     })
 }
 
-/// Sets the function that is called with the id of a parked operation that can go on.
-#[napi]
-pub fn on_wake(wake_up: WakeUp) {
-    OPERATIONS.with_borrow_mut(|operations| operations.wake_up = Some(Arc::new(wake_up)));
-}
-
 /// Answers `call`, unless it is 0, and polls. Gives the operation's new messages, if any.
 #[napi]
-pub fn step(id: u32, call: u32, json: Option<String>) -> Option<String> {
+pub fn step(id: u32, call: u32, json: Option<String>) -> Option<Messages> {
     advance(id, (call != 0).then_some((call, Ok(json))))
 }
 
 /// As [`step`], for a hook that threw the value behind `handle`.
 #[napi]
-pub fn step_thrown(id: u32, call: u32, handle: u32, message: String) -> Option<String> {
+pub fn step_thrown(id: u32, call: u32, handle: u32, message: String) -> Option<Messages> {
     advance(id, Some((call, Err(Thrown { handle, message }))))
 }
 
@@ -170,5 +181,7 @@ pub fn abort(id: u32) {
 /// Frees an operation that nothing can answer any more.
 #[napi]
 pub fn discard(id: u32) {
-    drop(OPERATIONS.with_borrow_mut(|operations| operations.running.remove(&id)));
+    let operation = OPERATIONS.with_borrow_mut(|operations| operations.running.remove(&id));
+    // The calls that it cancels must not reach the next operation's loop.
+    bridge::exchange(&mut Calls::default(), None, || drop(operation));
 }

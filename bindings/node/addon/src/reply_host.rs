@@ -13,8 +13,9 @@ use turnkit::{
 };
 
 use crate::{
-    bridge::{Bridge, WireError},
+    bridge::{ask, call, notify},
     decode::decode,
+    thrown::WireError,
 };
 
 /// Which optional hooks a dispatch has, so that absent ones cost no crossing.
@@ -45,7 +46,6 @@ pub fn decode_setup(json: &str) -> Result<ReplySetup> {
 }
 
 pub struct JsReplies {
-    bridge: Bridge,
     hooks: ReplyHooks,
 }
 
@@ -63,8 +63,8 @@ fn wire(reply: &Reply) -> WireReply<'_> {
 }
 
 impl JsReplies {
-    pub fn new(bridge: Bridge, hooks: ReplyHooks) -> Self {
-        Self { bridge, hooks }
+    pub fn new(hooks: ReplyHooks) -> Self {
+        Self { hooks }
     }
 }
 
@@ -73,18 +73,18 @@ impl ReplyHost for JsReplies {
         if !self.hooks.agent {
             return Err(no_agent());
         }
-        self.bridge.call("agent", "reply", (prefix, muted)).await
+        call("agent", "reply", (prefix, muted)).await
     }
 
     async fn next_reply(&self) -> Result<Option<(ReplyKind, Reply)>> {
         if !self.hooks.agent {
             return Ok(None);
         }
-        self.bridge.call("nextReply", "reply", ()).await
+        ask("nextReply", "reply").await
     }
 
     async fn prefix_context(&self) -> Result<ResponsePrefixContext> {
-        self.bridge.call("prefixContext", "responsePrefixContext", ()).await
+        ask("prefixContext", "responsePrefixContext").await
     }
 
     async fn rewrite(
@@ -101,15 +101,15 @@ impl ReplyHost for JsReplies {
         if !is_present {
             return Ok(Some(reply));
         }
-        self.bridge.call(hook, "reply", (wire(&reply), info)).await
+        call(hook, "reply", (wire(&reply), info)).await
     }
 
     async fn on_skip(&self, reply: &Reply, kind: ReplyKind, reason: SkipReason) -> Result<()> {
-        self.bridge.call("onSkip", "", (wire(reply), kind, reason)).await
+        call("onSkip", "", (wire(reply), kind, reason)).await
     }
 
     async fn on_heartbeat_strip(&self) -> Result<()> {
-        self.bridge.call("onHeartbeatStrip", "", ()).await
+        ask("onHeartbeatStrip", "").await
     }
 
     async fn deliver(
@@ -117,7 +117,7 @@ impl ReplyHost for JsReplies {
         reply: &Reply,
         info: &ChannelDeliveryInfo,
     ) -> Result<ChannelDeliveryResult> {
-        let result: Option<_> = self.bridge.call("deliver", "", (wire(reply), info)).await?;
+        let result: Option<_> = call("deliver", "", (wire(reply), info)).await?;
         Ok(result.unwrap_or_default())
     }
 
@@ -129,7 +129,7 @@ impl ReplyHost for JsReplies {
         if !self.hooks.durable {
             return Ok(None);
         }
-        self.bridge.call("durable", "delivery.durable", (wire(reply), info)).await
+        call("durable", "delivery.durable", (wire(reply), info)).await
     }
 
     fn note_stored(
@@ -138,7 +138,7 @@ impl ReplyHost for JsReplies {
         info: &ChannelDeliveryInfo,
         result: &ChannelDeliveryResult,
     ) {
-        self.bridge.notify("stored", (wire(reply), info, result));
+        notify("stored", (wire(reply), info, result));
     }
 
     async fn on_delivered(
@@ -151,28 +151,28 @@ impl ReplyHost for JsReplies {
             return Ok(());
         }
         // JavaScript still holds the three values of the delivery that has just ended.
-        self.bridge.call("onDelivered", "", ()).await
+        ask("onDelivered", "").await
     }
 
     async fn on_error(&self, error: &Error, info: &ChannelDeliveryInfo) -> Result<()> {
-        self.bridge.call("onError", "", (WireError::from(error), info)).await
+        call("onError", "", (WireError::from(error), info)).await
     }
 
     async fn reply_started(&self) -> Result<()> {
-        self.bridge.call("replyStarted", "", ()).await
+        ask("replyStarted", "").await
     }
 
     async fn start_typing(&self) -> Result<()> {
-        self.bridge.call("startTyping", "", ()).await
+        ask("startTyping", "").await
     }
 
     async fn stop_typing(&self) -> Result<()> {
-        self.bridge.call("stopTyping", "", ()).await
+        ask("stopTyping", "").await
     }
 
     async fn sleep(&self, duration: Duration) -> Result<()> {
         // A longer timeout would overflow in Node, and fire at once.
         let millis = duration.as_millis().min(i32::MAX as u128) as u32;
-        self.bridge.call("sleep", "", millis).await
+        call("sleep", "", millis).await
     }
 }

@@ -8,9 +8,9 @@ use turnkit::{
 };
 
 use crate::{
-    bridge::Bridge,
+    built_facts,
     decode::{decode, encode, export},
-    operation::start,
+    operation::{Starter, WakeUp},
     reply_host::{JsReplies, decode_setup},
     turn_host::{JsHost, TurnHooks},
 };
@@ -19,16 +19,21 @@ use crate::{
 #[napi]
 pub struct Kernel {
     pub(crate) runtime: Runtime,
+    pub(crate) starter: Starter,
 }
 
 #[napi]
 impl Kernel {
-    /// Creates a runtime from its `RuntimeOptions`.
+    /// Creates a runtime from its `RuntimeOptions`. `wake_up` gets the id of a parked operation
+    /// that can go on.
     #[napi(constructor)]
-    pub fn new(options: String) -> napi::Result<Self, String> {
+    pub fn new(options: String, wake_up: WakeUp) -> napi::Result<Self, String> {
         export(|| {
             let options: RuntimeOptions = decode("", &options)?;
-            Ok(Self { runtime: RuntimeBuilder::from(options).build() })
+            Ok(Self {
+                runtime: RuntimeBuilder::from(options).build(),
+                starter: Starter::new(wake_up),
+            })
         })
     }
 
@@ -38,36 +43,32 @@ impl Kernel {
         export(|| self.runtime.check_plugin(&decode("", &manifest)?))
     }
 
-    /// Builds a context. Unless `finalize` is set, it is left open for `extra` to overwrite.
+    /// Gives `[context, the serial number of its facts]`. Unless `finalize` is set, the context is
+    /// left open for `extra` to overwrite.
     #[napi]
     pub fn build_context(&self, facts: String, finalize: bool) -> napi::Result<String, String> {
         export(|| {
-            let mut ctx = host::flatten(&decode("", &facts)?, self.runtime.context_visibility())?;
+            let facts = decode("", &facts)?;
+            let mut ctx = host::flatten(&facts, self.runtime.context_visibility())?;
             if finalize {
                 finalize_inbound_context(&mut ctx);
             }
-            encode(&ctx)
+            encode(&(ctx, built_facts::keep(facts)))
         })
     }
 
     /// Starts a turn: all nine stages, or if `standalone` the last three.
     #[napi]
-    pub fn start_turn(
-        &self,
-        params: String,
-        hooks: u32,
-        standalone: bool,
-        abortable: bool,
-    ) -> napi::Result<u32, String> {
-        let (runtime, bridge) = (self.runtime.clone(), Bridge::default());
-        let mut js = JsHost::new(bridge.clone(), TurnHooks(hooks), runtime.context_visibility());
+    pub fn start_turn(&self, params: String, hooks: u32, standalone: bool, abortable: bool) -> u32 {
+        let runtime = self.runtime.clone();
+        let mut js = JsHost::new(TurnHooks(hooks), runtime.context_visibility());
         let params = decode("", &params).unwrap_or_else(|error| {
             js.bad_params = Some(error);
             RunParams::new("")
         });
         let abort = abortable.then(CancellationToken::new);
         let call = Call { params, abort: abort.clone(), ticket: None };
-        start(bridge, abort, async move {
+        self.starter.start(abort, async move {
             let entry = if standalone { Entry::Standalone } else { Entry::Adapter };
             let outcome = host::run(&runtime, &mut js, call, entry).await;
             outcome.error.map_or(Ok(()), Err)
@@ -76,19 +77,18 @@ impl Kernel {
 
     /// Starts a dispatch outside a turn.
     #[napi]
-    pub fn start_dispatch(&self, setup: String, hooks: String) -> napi::Result<u32, String> {
-        let bridge = Bridge::default();
-        start(bridge.clone(), None, async move {
-            let replies = JsReplies::new(bridge, decode("", &hooks)?);
+    pub fn start_dispatch(&self, setup: String, hooks: String) -> u32 {
+        self.starter.fetch(async move {
+            let replies = JsReplies::new(decode("", &hooks)?);
             host::dispatch_standalone(&replies, &decode_setup(&setup)?, Prefix::default()).await
         })
     }
 
     /// Starts to record a session. It returns whether the owner pin skipped the last route.
     #[napi]
-    pub fn start_record(&self, params: String, ctx: String) -> napi::Result<u32, String> {
+    pub fn start_record(&self, params: String, ctx: String) -> u32 {
         let runtime = self.runtime.clone();
-        start(Bridge::default(), None, async move {
+        self.starter.fetch(async move {
             let (params, ctx) = (decode("", &params)?, decode("ctx", &ctx)?);
             Ok(runtime.sessions().record(&params, &ctx).await?.owner_pin_skipped)
         })
@@ -96,18 +96,16 @@ impl Kernel {
 
     /// Starts to read a session.
     #[napi]
-    pub fn start_read(&self, params: String) -> napi::Result<u32, String> {
+    pub fn start_read(&self, params: String) -> u32 {
         let runtime = self.runtime.clone();
-        start(Bridge::default(), None, async move {
-            runtime.sessions().read(&decode("", &params)?).await
-        })
+        self.starter.fetch(async move { runtime.sessions().read(&decode("", &params)?).await })
     }
 
     /// Starts to close the runtime.
     #[napi]
-    pub fn start_close(&self) -> napi::Result<u32, String> {
+    pub fn start_close(&self) -> u32 {
         let runtime = self.runtime.clone();
-        start(Bridge::default(), None, async move {
+        self.starter.start(None, async move {
             runtime.close().await;
             Ok(())
         })

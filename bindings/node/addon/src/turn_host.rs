@@ -4,18 +4,20 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use turnkit::{
-    Error, Result,
+    Error, Result, finalize_context,
     host::{ContextHead, Form, Host, Ingested, MapAccess, Outcome, ReplySetup, Resolved, flatten},
     types::{
         BuildContextParams, ChannelEventClass, ChannelTurnAdmission, ContextVisibility,
         DispatchResult, GatewayConfig, HistoryEntry, NormalizedTurnInput, PreflightFacts,
-        RecordSessionParams, StageLog,
+        RecordSessionParams, StageLog, TurnParams,
     },
 };
 
 use crate::{
-    bridge::{Bridge, WireError},
+    bridge::{ask, call, notify},
+    built_facts,
     reply_host::{JsReplies, ReplyHooks, decode_setup},
+    thrown::WireError,
 };
 
 /// Which optional hooks a call has, so that absent ones cost no crossing.
@@ -34,23 +36,37 @@ impl TurnHooks {
 }
 
 pub struct JsHost {
-    bridge: Bridge,
     hooks: TurnHooks,
     visibility: ContextVisibility,
     /// Bad call parameters. They fail the first stage, so that the turn is still finalized.
     pub bad_params: Option<Error>,
-    has_history_map: bool,
-    has_config: bool,
+    has: Has,
+    /// The keys that JavaScript gave, and so need not be told again.
+    context_session_key: Option<String>,
+    route_session_key: Option<String>,
 }
 
-/// What JavaScript says about a value beside its data.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Beside {
-    context: Option<ContextHead>,
-    form: Option<Form>,
-    history_map: bool,
-    config: bool,
+/// What a turn or its preflight facts hold beside their data.
+#[derive(Clone, Copy, Default, Deserialize)]
+struct Has(u32);
+
+impl Has {
+    const DELIVERY: u32 = 1;
+    const RUN_DISPATCH: u32 = 2;
+    const CONTEXT: u32 = 4;
+    const HISTORY_IN_CONTEXT: u32 = 8;
+    const HISTORY_MAP: u32 = 16;
+    const CONFIG: u32 = 32;
+    const EXTRA: u32 = 64;
+
+    fn a(self, part: u32) -> bool {
+        self.0 & part != 0
+    }
+
+    fn form(self) -> Option<Form> {
+        let prepared = self.a(Self::RUN_DISPATCH).then_some(Form::Prepared);
+        prepared.or(self.a(Self::DELIVERY).then_some(Form::Assembled))
+    }
 }
 
 #[derive(Serialize)]
@@ -79,15 +95,27 @@ impl<'a> From<&'a Outcome> for WireOutcome<'a> {
 }
 
 impl JsHost {
-    pub fn new(bridge: Bridge, hooks: TurnHooks, visibility: ContextVisibility) -> Self {
+    pub fn new(hooks: TurnHooks, visibility: ContextVisibility) -> Self {
         Self {
-            bridge,
             hooks,
             visibility,
             bad_params: None,
-            has_history_map: false,
-            has_config: false,
+            has: Has::default(),
+            context_session_key: None,
+            route_session_key: None,
         }
+    }
+
+    fn take_context(&mut self, session_key: Option<String>, has: Has) -> ContextHead {
+        self.context_session_key.clone_from(&session_key);
+        ContextHead { session_key, has_history: has.a(Has::HISTORY_IN_CONTEXT) }
+    }
+
+    /// Whether JavaScript knows all of `outcome`, given that its own `runDispatch` has returned.
+    fn is_plain(&self, outcome: &Outcome) -> bool {
+        (outcome.dispatched && outcome.is_prepared && outcome.error.is_none())
+            && outcome.admission == ChannelTurnAdmission::dispatch()
+            && outcome.route_session_key == self.route_session_key
     }
 
     fn check_params(&mut self) -> Result<()> {
@@ -103,88 +131,110 @@ impl Host for JsHost {
     }
 
     fn log(&mut self, event: StageLog, error: Option<&Error>) {
-        self.bridge.notify("log", (event, error.map(WireError::from)));
+        notify("log", (event, error.map(WireError::from)));
     }
 
     async fn ingest(&mut self) -> Result<Option<NormalizedTurnInput>> {
         self.check_params()?;
-        self.bridge.call("ingest", "input", ()).await
+        ask("ingest", "input").await
     }
 
     async fn classify(&mut self, _: &Ingested) -> Result<Option<ChannelEventClass>> {
         if !self.hooks.has(TurnHooks::CLASSIFY) {
             return Ok(None);
         }
-        self.bridge.call("classify", "eventClass", ()).await
+        ask("classify", "eventClass").await
     }
 
     async fn preflight(&mut self, _: &Ingested) -> Result<Option<PreflightFacts>> {
         if !self.hooks.has(TurnHooks::PREFLIGHT) {
             return Ok(None);
         }
-        let answer: Option<(_, Beside)> = self.bridge.call("preflight", "preflight", ()).await?;
-        let Some((facts, beside)) = answer else { return Ok(None) };
-        self.has_history_map = beside.history_map;
-        Ok(Some(facts))
+        let answer: Option<(Box<_>, Has)> = ask("preflight", "preflight").await?;
+        let Some((facts, has)) = answer else { return Ok(None) };
+        self.has = has;
+        Ok(Some(*facts))
     }
 
     async fn resolve(&mut self, _: Option<&Ingested>) -> Result<Resolved> {
         self.check_params()?;
-        let (params, beside): (_, Beside) = self.bridge.call("resolve", "", ()).await?;
-        (self.has_history_map, self.has_config) = (beside.history_map, beside.config);
-        Ok(Resolved { params, context: beside.context, form: beside.form })
+        let (params, has, session_key, serial): (Box<TurnParams>, Has, _, u64) =
+            ask("resolve", "").await?;
+        self.has = has;
+        self.route_session_key.clone_from(&params.route_session_key);
+        let context = has.a(Has::CONTEXT).then(|| self.take_context(session_key, has));
+        let built_from = match built_facts::find(serial) {
+            None if serial != 0 => Some(Arc::from(ask::<Box<_>>("builtFrom", "facts").await?)),
+            found => found,
+        };
+        Ok(Resolved { params, built_from, context, form: has.form() })
     }
 
     async fn on_admitted(&mut self, admission: &ChannelTurnAdmission, _: &Ingested) -> Result<()> {
         if !self.hooks.has(TurnHooks::ON_ADMITTED) {
             return Ok(());
         }
-        self.bridge.call("onAdmitted", "", admission).await
+        call("onAdmitted", "", admission).await
     }
 
     async fn finalize(&mut self, outcome: &Outcome) -> Result<()> {
-        self.bridge.call("finalize", "", WireOutcome::from(outcome)).await
+        if self.is_plain(outcome) {
+            return ask("finalize", "").await;
+        }
+        call("finalize", "", WireOutcome::from(outcome)).await
     }
 
     async fn config(&mut self) -> Result<Arc<GatewayConfig>> {
-        if !self.has_config {
+        if !self.has.a(Has::CONFIG) {
             return Ok(Arc::default());
         }
-        self.bridge.call("config", "cfg", ()).await.map(Arc::new)
+        ask("config", "cfg").await.map(Arc::new)
     }
 
     async fn build_context(&mut self, facts: &BuildContextParams) -> Result<ContextHead> {
-        let flat = flatten(facts, self.visibility)?;
-        self.bridge.call("adoptContext", "ctxPayload", flat).await
+        let adopted = {
+            let mut ctx = flatten(facts, self.visibility)?;
+            // Otherwise JavaScript has it finalized once `extra` has overwritten it.
+            if !self.has.a(Has::EXTRA) {
+                finalize_context(&mut ctx);
+            }
+            call("adoptContext", "ctxPayload", ctx)
+        };
+        let (has, session_key) = adopted.await?;
+        Ok(self.take_context(session_key, has))
     }
 
     async fn add_history(&mut self, entries: Vec<HistoryEntry>) -> Result<()> {
-        self.bridge.call("addHistory", "", entries).await
+        call("addHistory", "", entries).await
     }
 
     fn has_history_map(&self) -> bool {
-        self.has_history_map
+        self.has.a(Has::HISTORY_MAP)
     }
 
     async fn history_map(&mut self, key: &str, access: MapAccess) -> Result<Vec<HistoryEntry>> {
-        self.bridge.call("historyMap", "history.historyMap", (key, access)).await
+        call("historyMap", "history.historyMap", (key, access)).await
     }
 
     async fn record(&mut self, params: RecordSessionParams) -> Result<()> {
-        self.bridge.call("record", "", params).await
+        let own_key = self.context_session_key.take().map(RecordSessionParams::new);
+        if own_key.as_ref() == Some(&params) {
+            return ask("record", "").await;
+        }
+        call("record", "", params).await
     }
 
     async fn on_pre_dispatch_failure(&mut self, error: &Error) -> Result<()> {
-        self.bridge.call("onPreDispatchFailure", "", WireError::from(error)).await
+        call("onPreDispatchFailure", "", WireError::from(error)).await
     }
 
     async fn run_dispatch(&mut self) -> Result<Option<DispatchResult>> {
-        self.bridge.call("runDispatch", "dispatchResult", ()).await
+        ask("runDispatch", "dispatchResult").await
     }
 
     async fn replies(&mut self) -> Result<(JsReplies, ReplySetup)> {
         let (setup, hooks): (Box<serde_json::value::RawValue>, ReplyHooks) =
-            self.bridge.call("openReplies", "", ()).await?;
-        Ok((JsReplies::new(self.bridge.clone(), hooks), decode_setup(setup.get())?))
+            ask("openReplies", "").await?;
+        Ok((JsReplies::new(hooks), decode_setup(setup.get())?))
     }
 }

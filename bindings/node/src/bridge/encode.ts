@@ -98,23 +98,36 @@ function listWriter(items: Shape, options: Options): Writer {
   };
 }
 
-type Field = { readonly key: string; readonly label: string; readonly write: Writer };
+interface Field {
+  readonly key: string;
+  /** What comes before the value, in the first place and in a later one. */
+  readonly opening: string;
+  readonly following: string;
+  readonly write: Writer;
+  /** It may have something to say of an absent value too. */
+  readonly isCustom: boolean;
+}
 
 function writeFields(value: Record<string, unknown>, fields: readonly Field[]): string {
   let json = "";
-  for (const { key, label, write } of fields) {
-    try {
-      const item = write(value[key], value);
-      if (item !== undefined) json = json === "" ? label + item : `${json},${label}${item}`;
-    } catch (error) {
-      throw under(`.${key}`, error);
+  let index = 0;
+  try {
+    for (; index < fields.length; index++) {
+      const field = fields[index] as Field;
+      const given = value[field.key];
+      const item = given != null || field.isCustom ? field.write(given, value) : undefined;
+      if (item !== undefined) json = json === "" ? field.opening + item : json + field.following + item;
     }
+  } catch (error) {
+    throw under(`.${fields[index]?.key}`, error);
   }
-  return bounded(`{${json}}`);
+  return json === "" ? "{}" : bounded(`${json}}`);
 }
 
-function field(key: string, write: Writer): Field {
-  return { key, label: `${quote(key)}:`, write };
+function field(key: string, write: Writer, isCustom = false): Field {
+  // Joined, because V8 keeps a concatenation as a tree and would walk that on every use.
+  const label = (before: string): string => [before, quote(key), ":"].join("");
+  return { key, opening: label("{"), following: label(","), write, isCustom };
 }
 
 function compile(shape: Shape, name: string, options: Options): Writer {
@@ -139,7 +152,10 @@ function compile(shape: Shape, name: string, options: Options): Writer {
     }
     case "object": {
       const fields = Object.entries(shape.fields)
-        .map(([key, it]) => field(key, options.fields?.[`${name}.${key}`] ?? compile(it, "", options)))
+        .map(([key, it]) => {
+          const custom = options.fields?.[`${name}.${key}`];
+          return field(key, custom ?? compile(it, "", options), custom !== undefined);
+        })
         .filter(({ write }) => write !== skip);
       return (value) => (isRecord(value) ? writeFields(value, fields) : mismatch("object", value, options));
     }

@@ -4,6 +4,9 @@ import { join, resolve } from "node:path";
 import { TurnkitError } from "../error.js";
 import type { ChannelEventClass } from "../generated/types.js";
 
+/** A brief message as one integer, a JSON array of messages, or none. */
+export type Messages = number | string | null;
+
 /** A kernel runtime. Each `start` method gives the id of an operation. */
 export interface Kernel {
   checkPlugin(manifest: string): void;
@@ -30,11 +33,10 @@ export interface KernelInbox {
 }
 
 interface Addon {
-  Kernel: new (options: string) => Kernel;
+  Kernel: new (options: string, wakeUp: (id: number) => void) => Kernel;
   KernelInbox: new (kernel: Kernel, options: string, debounce: string) => KernelInbox;
-  onWake(wakeUp: (id: number) => void): void;
-  step(id: number, call: number, json?: string): string | null;
-  stepThrown(id: number, call: number, handle: number, message: string): string | null;
+  step(id: number, call: number, json?: string): Messages;
+  stepThrown(id: number, call: number, handle: number, message: string): Messages;
   abort(id: number): void;
   discard(id: number): void;
   constants(): string;
@@ -48,6 +50,7 @@ interface Addon {
 }
 
 interface Constants {
+  briefMessages: string[];
   contentKeys: string[];
   sanitizedKeys: string[];
   replyBuffer: number;

@@ -1,71 +1,52 @@
 // Drives one kernel future on this thread: Rust names the next hook, and this loop calls it.
 import { TurnkitError } from "../error.js";
-import { callNative, native } from "./native.js";
-
-/** What a hook hands back to the kernel: JSON text, or nothing. */
-export type Answer = string | undefined;
+import { Watch } from "./abandoned.js";
+import { type Answer, type Answering, Deferred, describe } from "./answer.js";
+import { constants, type Messages, native } from "./native.js";
+import { park, unpark } from "./parking.js";
 
 /** Does what a kernel message asks for. A message that is no call ignores the answer. */
-export type Handler = (name: string, argument: never) => Answer | Promise<Answer>;
+export interface Handler {
+  handle(name: string, argument: never): Answering;
+}
 
 /** An error as the kernel sends it: the handle of a thrown value, or one of its own. */
 export type WireError = { thrown: number } | { code: string; message: string };
 
-type Message = [call: number, name: string, argument: never];
-type Step = () => string | null;
+type Message = number | [call: number, name: string, argument: never];
 
-/** What resumes each operation that waits for the store, a timer or an abort. */
-const parked = new Map<number, () => void>();
-
-/** Stands for the kernel's background work in the event loop. */
-let keepAlive: import("node:worker_threads").MessagePort | undefined;
-
-/** An operation whose hooks can never settle is unreachable, and its Rust half must go too. */
-const abandoned = new FinalizationRegistry<number>((id) => native.discard(id));
-
-native.onWake((id) => parked.get(id)?.());
-
-/** What a store keeps of a thrown value. */
-export function describe(thrown: unknown): string {
-  try {
-    return String(thrown instanceof Error ? thrown.message : thrown).slice(0, 1000);
-  } catch {
-    return "a value that cannot be shown";
-  }
+/** Answers `call`, unless that is 0. With `thrown`, the handle of what the hook threw, `text` is its message. */
+interface Step {
+  readonly call: number;
+  readonly text: Answer;
+  readonly thrown: number | undefined;
 }
 
-/** Applies `next` to a hook's result, at once unless that is a promise. */
-export function after<T>(result: T | PromiseLike<T>, next: (value: T) => Answer): Answer | Promise<Answer> {
-  const isThenable = typeof (result as PromiseLike<T> | undefined)?.then === "function";
-  return isThenable ? Promise.resolve(result).then(next) : next(result as T);
-}
+const POLL: Step = { call: 0, text: undefined, thrown: undefined };
 
-/** Waits for a hook whose result the kernel does not need. */
-export function done(result: unknown): Answer | Promise<Answer> {
-  return after(result, () => undefined);
-}
-
-/** For a hook that is not waited for. If it is asynchronous and rejects, that must not end the process. */
-export function unawaited<T>(result: T): T {
-  if (result instanceof Promise) result.catch(() => {});
-  return result;
-}
+/** Read back as keys, which V8 interns, so that a `switch` compares them by address. */
+const briefNames = Object.keys(Object.fromEntries(constants.briefMessages.map((name) => [name, true])));
 
 export class Operation<T = unknown> {
+  /** What `run` resolves to. */
+  value: T | undefined;
   #id = 0;
-  #handle: Handler;
+  readonly #handler: Handler | undefined;
   #resolve!: (value: T) => void;
   #reject!: (error: unknown) => void;
-  #steps: Step[] = [];
+  #next: Step | undefined;
+  #later: Step[] | undefined;
   #isStepping = false;
   #hasEnded = false;
-  #isWatched = false;
-  #thrown: unknown[] = [];
+  #parks = false;
+  #isParked = false;
+  #watch: Watch | undefined;
+  #thrown: unknown[] | undefined;
   #kernelErrors: Map<string, TurnkitError> | undefined;
   #timers: Map<number, NodeJS.Timeout> | undefined;
 
-  constructor(handle: Handler = () => undefined) {
-    this.#handle = handle;
+  constructor(handler?: Handler) {
+    this.#handler = handler;
   }
 
   /** Runs the operation that `start` registers in the addon, and settles as it does. */
@@ -73,9 +54,9 @@ export class Operation<T = unknown> {
     return new Promise((resolve, reject) => {
       this.#resolve = resolve;
       this.#reject = reject;
-      this.#id = callNative(start);
+      this.#id = start();
       beforeFirstStep?.();
-      this.#step(() => native.step(this.#id, 0));
+      this.#step(POLL);
     });
   }
 
@@ -85,7 +66,7 @@ export class Operation<T = unknown> {
 
   /** The value behind an error. It is the same object each time that the kernel names the error. */
   error(wire: WireError): unknown {
-    if ("thrown" in wire) return this.#thrown[wire.thrown];
+    if ("thrown" in wire) return this.#thrown?.[wire.thrown];
     this.#kernelErrors ??= new Map();
     const error = this.#kernelErrors.get(wire.message) ?? new TurnkitError(wire.code, wire.message);
     this.#kernelErrors.set(wire.message, error);
@@ -94,27 +75,28 @@ export class Operation<T = unknown> {
 
   /** Steps are queued, so that hooks which answer at once do not deepen the stack. */
   #step(step: Step): void {
-    this.#steps.push(step);
+    if (this.#next) {
+      this.#later ??= [];
+      this.#later.push(step);
+    } else this.#next = step;
     if (this.#isStepping) return;
     this.#isStepping = true;
-    for (let next = this.#steps.shift(); next && !this.#hasEnded; next = this.#steps.shift()) {
-      const json = this.#attempt(next);
-      let parks = false;
-      if (json !== null) {
-        for (const message of JSON.parse(json) as Message[]) {
-          if (message[1] === "park") parks = true;
-          else this.#receive(message);
-        }
-      }
-      this.#setParked(parks);
+    for (let next: Step | undefined = this.#next; next && !this.#hasEnded; next = this.#next) {
+      this.#next = this.#later?.shift();
+      this.#parks = false;
+      const messages = this.#attempt(next);
+      if (typeof messages === "number") this.#unpack(messages);
+      else if (messages !== null) for (const message of JSON.parse(messages)) this.#unpack(message);
+      this.#setParked(this.#parks);
     }
     this.#isStepping = false;
   }
 
   /** A step fails only if V8 cannot make its answer. Nobody is there to catch that but the caller. */
-  #attempt(step: Step): string | null {
+  #attempt({ call, text, thrown }: Step): Messages {
     try {
-      return step();
+      if (thrown === undefined) return native.step(this.#id, call, text);
+      return native.stepThrown(this.#id, call, thrown, text ?? "");
     } catch (error) {
       native.discard(this.#id);
       this.#end(this.#reject, error);
@@ -122,8 +104,17 @@ export class Operation<T = unknown> {
     }
   }
 
-  #receive([call, name, argument]: Message): void {
-    if (name === "return") this.#end(this.#resolve, argument);
+  #unpack(message: Message): void {
+    if (typeof message === "number") {
+      const call = (message / briefNames.length) | 0;
+      this.#receive(call, briefNames[message % briefNames.length] as string, undefined as never);
+    } else this.#receive(message[0], message[1], message[2]);
+  }
+
+  #receive(call: number, name: string, argument: never): void {
+    if (name === "return") this.#end(this.#resolve, this.value as T);
+    else if (name === "park") this.#parks = true;
+    else if (name === "value") this.value = argument;
     else if (name === "throw") this.#end(this.#reject, this.error(argument));
     else if (name === "sleep") this.#sleep(call, argument);
     else if (name === "cancel") this.#clearTimer(argument);
@@ -132,27 +123,35 @@ export class Operation<T = unknown> {
 
   #callHook(call: number, name: string, argument: never): void {
     try {
-      const answer = this.#handle(name, argument);
-      if (typeof answer === "object") {
-        this.#watch();
-        answer.then(
-          (json) => this.#answer(call, json),
-          (error) => this.#fail(call, error),
-        );
-      } else this.#answer(call, answer);
+      const answering = this.#handler?.handle(name, argument);
+      if (typeof answering !== "object") this.#answer(call, answering);
+      else if (answering instanceof Deferred) this.#await(call, answering.result, answering.toAnswer);
+      else this.#await(call, answering, asItIs);
     } catch (error) {
       this.#fail(call, error);
     }
   }
 
-  #answer(call: number, json: Answer): void {
-    if (call !== 0) this.#step(() => native.step(this.#id, call, json));
+  #await(call: number, result: Promise<unknown>, toAnswer: (value: never) => Answer): void {
+    if (!this.#hasEnded) this.#watch ??= new Watch(this, this.#id);
+    const fail = (error: unknown): void => this.#fail(call, error);
+    result.then((value) => {
+      try {
+        this.#answer(call, toAnswer(value as never));
+      } catch (error) {
+        fail(error);
+      }
+    }, fail);
+  }
+
+  #answer(call: number, text: Answer): void {
+    if (call !== 0 && !this.#hasEnded) this.#step({ call, text, thrown: undefined });
   }
 
   #fail(call: number, error: unknown): void {
-    if (call === 0) return;
-    const handle = this.#thrown.push(error) - 1;
-    this.#step(() => native.stepThrown(this.#id, call, handle, describe(error)));
+    if (call === 0 || this.#hasEnded) return;
+    this.#thrown ??= [];
+    this.#step({ call, text: describe(error), thrown: this.#thrown.push(error) - 1 });
   }
 
   #sleep(call: number, millis: number): void {
@@ -170,28 +169,24 @@ export class Operation<T = unknown> {
   }
 
   #setParked(parks: boolean): void {
-    if (!parks) {
-      if (parked.delete(this.#id) && parked.size === 0) keepAlive?.unref();
-      return;
+    if (parks === this.#isParked) return;
+    this.#isParked = parks;
+    if (!parks) unpark(this.#id);
+    else {
+      void park(this.#id).then(() => {
+        this.#setParked(false);
+        this.#step(POLL);
+      });
     }
-    if (parked.has(this.#id)) return;
-    keepAlive ??= new MessageChannel().port1;
-    keepAlive.ref();
-    // Going on from a promise made here keeps the caller's AsyncLocalStorage context.
-    void new Promise<void>((resume) => parked.set(this.#id, resume)).then(() => {
-      this.#setParked(false);
-      this.#step(() => native.step(this.#id, 0));
-    });
-  }
-
-  #watch(): void {
-    if (!this.#isWatched) abandoned.register(this, this.#id, this);
-    this.#isWatched = true;
   }
 
   #end<V>(settle: (value: V) => void, value: V): void {
     this.#hasEnded = true;
-    if (this.#isWatched) abandoned.unregister(this);
+    this.#watch?.end();
     settle(value);
   }
+}
+
+function asItIs(answer: Answer): Answer {
+  return answer;
 }

@@ -1,8 +1,8 @@
 // Registers a plugin's sender, and answers the outbox's requests with it.
 import { AsyncResource } from "node:async_hooks";
+import { describe } from "../bridge/answer.js";
 import { encoder, quote, skip } from "../bridge/encode.js";
 import { callNative, type Kernel } from "../bridge/native.js";
-import { describe } from "../bridge/operation.js";
 import { invalid, requireFunction } from "../error.js";
 import type { ReplyPayload, SendErrorOptions, SendInfo } from "../generated/types.js";
 import type { OutboundSender } from "./types.js";

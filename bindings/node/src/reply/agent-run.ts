@@ -1,7 +1,8 @@
 // Runs the agent, or a host's own dispatcher in its place, and queues what it says.
+
+import { type Answer, unawaited } from "../bridge/answer.js";
 import { encoder } from "../bridge/encode.js";
 import { callNative, native } from "../bridge/native.js";
-import { type Answer, unawaited } from "../bridge/operation.js";
 import type { AgentContext } from "../context.js";
 import type { ModelSelection, ReplyKind, ReplyPayload, ResponsePrefixContext } from "../generated/types.js";
 import type { DispatchParts } from "./dispatch.js";

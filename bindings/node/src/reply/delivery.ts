@@ -1,6 +1,7 @@
 // Calls a plugin's delivery hooks for the kernel's courier.
+
+import { type Answering, after, done } from "../bridge/answer.js";
 import { encoder, skip, wellFormed } from "../bridge/encode.js";
-import { type Answer, after, done } from "../bridge/operation.js";
 import type { AgentContext } from "../context.js";
 import { toJson } from "../durable/json.js";
 import type { ChannelDeliveryInfo, ChannelDeliveryResult, MessageReceipt, ReplyPayload } from "../generated/types.js";
@@ -29,7 +30,7 @@ export class DeliveryHooks {
     this.#adapter = adapter;
   }
 
-  deliver(payload: ReplyPayload, info: ChannelDeliveryInfo): Answer | Promise<Answer> {
+  deliver(payload: ReplyPayload, info: ChannelDeliveryInfo): Answering {
     return after(this.#adapter.deliver(payload, info), (returned) => {
       const result = returned as ChannelDeliveryResult | undefined;
       this.#last = [payload, info, result];
@@ -44,7 +45,7 @@ export class DeliveryHooks {
   }
 
   /** The kernel's `DurableReply`, if the adapter wants this payload stored. */
-  durable(payload: ReplyPayload, info: ChannelDeliveryInfo, ctx: AgentContext): Answer | Promise<Answer> {
+  durable(payload: ReplyPayload, info: ChannelDeliveryInfo, ctx: AgentContext): Answering {
     const adapter = this.#adapter;
     const decided = typeof adapter.durable === "function" ? adapter.durable(payload, info) : adapter.durable;
     return after(decided, (options) => {
@@ -62,7 +63,7 @@ export class DeliveryHooks {
     if (result.receipt) this.receipts.push(result.receipt);
   }
 
-  onDelivered(): Answer | Promise<Answer> {
+  onDelivered(): Answering {
     return done(this.#last && this.#adapter.onDelivered?.(...this.#last));
   }
 }

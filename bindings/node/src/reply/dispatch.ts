@@ -1,6 +1,8 @@
 // Calls the hooks of one dispatch for the kernel's dispatcher.
+
+import { type Answering, after, done } from "../bridge/answer.js";
 import { encoder, quote } from "../bridge/encode.js";
-import { type Answer, after, done, type WireError } from "../bridge/operation.js";
+import type { WireError } from "../bridge/operation.js";
 import { type AgentContext, finalizeInboundContext } from "../context.js";
 import { requireFunction } from "../error.js";
 import type {
@@ -90,7 +92,7 @@ export class Dispatch {
     });
   }
 
-  handle(name: string, argument: never): Answer | Promise<Answer> {
+  handle(name: string, argument: never): Answering {
     const { delivery, options, pipeline } = this.#parts;
     switch (name) {
       case "agent":
@@ -148,10 +150,7 @@ export class Dispatch {
     }
   }
 
-  #rewrite(
-    [reply, info]: Outgoing,
-    hook: (payload: ReplyPayload, info: ChannelDeliveryInfo) => unknown,
-  ): Answer | Promise<Answer> {
+  #rewrite([reply, info]: Outgoing, hook: (payload: ReplyPayload, info: ChannelDeliveryInfo) => unknown): Answering {
     const rewritten = hook(this.#payloads.get(reply), info);
     return after(rewritten, (payload) => (payload ? this.#payloads.hold(payload as ReplyPayload) : undefined));
   }

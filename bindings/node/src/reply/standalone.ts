@@ -12,7 +12,7 @@ export async function dispatchReply(
   params: DispatchReplyParams,
 ): Promise<DispatchResult> {
   requireFunction("dispatcherOptions.deliver", params?.dispatcherOptions?.deliver);
-  const operation = new Operation<DispatchResult>((name, argument) => dispatch.handle(name, argument));
+  const operation = new Operation<DispatchResult>({ handle: (name, argument) => dispatch.handle(name, argument) });
   let signal = params.replyOptions?.abortSignal;
   const dispatch: Dispatch = new Dispatch({
     ctx: params.ctx,

@@ -1,7 +1,8 @@
 // Calls an adapter's hooks for the kernel's pipeline, and builds the turn's result.
 
+import { type Answer, type Answering, after, done } from "../bridge/answer.js";
 import { constants } from "../bridge/native.js";
-import { type Answer, after, done, Operation, type WireError } from "../bridge/operation.js";
+import { type Handler, Operation, type WireError } from "../bridge/operation.js";
 import { requireFunction } from "../error.js";
 import { encodeEventClass, encodeInput, encodePreflight } from "../facts.js";
 import type {
@@ -15,7 +16,7 @@ import { LazyAbort } from "./abort.js";
 import { HistoryMapAccess, type MapAccess } from "./history-map.js";
 import { TurnInfo } from "./info.js";
 import { emit, type StageMessage, wantsLog } from "./log.js";
-import { ResolvedTurn, type TurnDefaults } from "./resolved.js";
+import { historyMapBit, ResolvedTurn, type TurnDefaults } from "./resolved.js";
 import type { ChannelTurnAdapter, ChannelTurnLogEvent, ChannelTurnResult, PreflightFacts } from "./types.js";
 
 /** One call of an entry point. One without an adapter has its `turn` instead. */
@@ -30,21 +31,19 @@ interface WireOutcome {
   admission: ChannelTurnAdmission;
   dispatched: boolean;
   routeSessionKey: string | null;
-  dispatchResult: DispatchResult | null;
-  messageIds: string[];
+  dispatchResult?: DispatchResult | null;
+  messageIds?: string[];
   error?: WireError;
 }
 
 /** The bits of the addon's `TurnHooks`. */
 const [LOG, CLASSIFY, PREFLIGHT, ON_ADMITTED] = [1, 2, 4, 8];
 
-export class TurnHooks {
-  readonly operation: Operation = new Operation((name, argument) => this.#handle(name, argument));
+export class TurnHooks implements Handler {
+  readonly operation: Operation = new Operation(this);
   readonly abort = new LazyAbort();
   /** The last argument of every hook. */
   readonly info: TurnInfo;
-  /** Present once the turn is finalized. */
-  result: ChannelTurnResult<unknown> | undefined;
   /** What was wrong with the call. It fails the first hook, so that the turn is still finalized. */
   badCall: { error: unknown } | undefined;
   readonly #call: TurnCall;
@@ -73,7 +72,7 @@ export class TurnHooks {
     );
   }
 
-  #handle(name: string, argument: never): Answer | Promise<Answer> {
+  handle(name: string, argument: never): Answering {
     const { adapter, listener, turn } = this.#call;
     const info = this.info;
     const input = info.input as NormalizedTurnInput;
@@ -117,9 +116,11 @@ export class TurnHooks {
       case "runDispatch":
         // Only an inbox reads what it returns.
         return this.#turn?.handle(name, (info.key !== undefined) as never);
-      case "finalize":
-        this.result = this.#finish(argument);
-        return done(adapter?.onFinalize?.(this.result, info));
+      case "finalize": {
+        const result = this.#finish(argument ?? this.#plainOutcome());
+        this.operation.value = result;
+        return done(adapter?.onFinalize?.(result, info));
+      }
       default:
         return this.#turn?.handle(name, argument);
     }
@@ -135,13 +136,17 @@ export class TurnHooks {
     const isBareAdmission = typeof returned === "object" && "kind" in returned;
     this.#preflight = isBareAdmission ? { admission: returned as ChannelTurnAdmission } : returned;
     const facts = encodePreflight(this.#preflight, "preflight");
-    return `[${facts},{"historyMap":${this.#preflight.history?.historyMap != null}}]`;
+    return facts === "{}" ? undefined : `[${facts},${historyMapBit(this.#preflight.history)}]`;
   }
 
   #takeTurn(turn: unknown): Answer {
-    const error = (wire: WireError): unknown => this.operation.error(wire);
-    this.#turn = new ResolvedTurn(turn, this.#defaults, this.#preflight, this.abort, error);
+    this.#turn = new ResolvedTurn(turn, this.#defaults, this.#preflight, this.abort, this.operation);
     return this.#turn.encode();
+  }
+
+  /** The outcome that the kernel does not spell out: the turn's own `runDispatch` ran, and that is all. */
+  #plainOutcome(): WireOutcome {
+    return { admission: { kind: "dispatch" }, dispatched: true, routeSessionKey: this.#turn?.routeSessionKey ?? null };
   }
 
   #finish({
@@ -155,12 +160,13 @@ export class TurnHooks {
     const turn = this.#turn;
     turn?.end();
     this.abort.release();
-    const result = { admission, dispatched };
+    const result: Record<string, unknown> = { admission, dispatched };
     if ((dispatched || error) && turn?.ctx && routeSessionKey !== null) {
-      Object.assign(result, { ctxPayload: turn.ctx, routeSessionKey });
+      result.ctxPayload = turn.ctx;
+      result.routeSessionKey = routeSessionKey;
     }
-    if (dispatched) Object.assign(result, turn?.dispatched(dispatchResult, messageIds));
-    if (error) Object.assign(result, { error: this.operation.error(error) });
-    return result as ChannelTurnResult<unknown>;
+    if (dispatched) turn?.describeDispatch(result, dispatchResult, messageIds);
+    if (error) result.error = this.operation.error(error);
+    return result as unknown as ChannelTurnResult<unknown>;
   }
 }

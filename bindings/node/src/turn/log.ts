@@ -1,6 +1,6 @@
 // Hands a turn's log events to its callback and to `diagnostics_channel`.
 import { channel } from "node:diagnostics_channel";
-import { unawaited } from "../bridge/operation.js";
+import { unawaited } from "../bridge/answer.js";
 import type { ChannelTurnInfo, ChannelTurnLogEvent } from "./types.js";
 
 /** A message of the `diagnostics_channel` named `turnkit:stage`. */

@@ -1,8 +1,10 @@
 // Holds a resolved turn's own values, and calls its hooks for the stages after `resolve`.
-import { encoder, isRecord, quote, type Writer, writer } from "../bridge/encode.js";
-import { type Answer, after, done, type WireError } from "../bridge/operation.js";
+
+import { type Answer, type Answering, after, done, nothing } from "../bridge/answer.js";
+import { encoder, isRecord, quote, skip, type Writer } from "../bridge/encode.js";
+import type { Operation } from "../bridge/operation.js";
 import { encodeConfig } from "../config.js";
-import { adoptContext, finalizeInboundContext, rememberedFacts } from "../context.js";
+import { adoptContext, finalizeInboundContext, type RememberedFacts, rememberedFacts } from "../context.js";
 import { invalid, requireFunction } from "../error.js";
 import { factFields } from "../facts.js";
 import type {
@@ -31,15 +33,25 @@ export const ownDispatchers = new WeakMap<object, TurnDefaults>();
 
 type AnyTurn = Partial<FactsChannelTurn & AssembledChannelTurn & PreparedChannelTurn<unknown>>;
 
-const writeFacts = writer("TurnFacts", { fields: factFields });
-const factsOrRemembered: Writer = (facts, turn) => writeFacts(facts) ?? rememberedFacts((turn as AnyTurn).ctxPayload);
-const encodeParams = encoder("TurnParams", { fields: { ...factFields, "TurnParams.facts": factsOrRemembered } });
+/** The bits of the addon's `Has`. */
+const [DELIVERY, RUN_DISPATCH, CONTEXT, HISTORY_IN_CONTEXT, HISTORY_MAP, CONFIG, EXTRA] = [1, 2, 4, 8, 16, 32, 64];
 
-function encodeHead({ SessionKey, InboundHistory }: FinalizedMsgContext): string {
-  return `{"sessionKey":${typeof SessionKey === "string" ? quote(SessionKey) : null},"hasHistory":${InboundHistory != null}}`;
+export function historyMapBit(history: AnyTurn["history"]): number {
+  return history?.historyMap == null ? 0 : HISTORY_MAP;
 }
 
-function ignore(): void {}
+/** The kernel asks only whether a turn whose context it builds has a last route. */
+const writeRoutePresence: Writer = (route) => (route == null ? undefined : '{"sessionKey":""}');
+
+/** What goes to `recordInboundSession` unchanged does not cross. */
+function paramsEncoder(updateLastRoute: Writer): ReturnType<typeof encoder> {
+  const passedOn = { "TurnParams.storePath": skip, "RecordOptions.groupResolution": skip };
+  const fields = { ...factFields, ...passedOn, "RecordOptions.updateLastRoute": updateLastRoute };
+  return encoder("TurnParams", { fields });
+}
+
+const encodeFactsTurn = paramsEncoder(writeRoutePresence);
+const encodeContextTurn = paramsEncoder(skip);
 
 /** The counts in what `runDispatch` returned, which may be of any shape. */
 function encodeCounts(result: unknown): Answer {
@@ -55,11 +67,14 @@ function encodeCounts(result: unknown): Answer {
 
 export class ResolvedTurn {
   ctx: FinalizedMsgContext | undefined;
+  readonly routeSessionKey: string | null;
   readonly #turn: AnyTurn;
   readonly #defaults: TurnDefaults;
   readonly #preflight: PreflightFacts | undefined;
   readonly #abort: LazyAbort;
-  readonly #error: (wire: WireError) => unknown;
+  readonly #operation: Operation;
+  #sessionKey: string | undefined;
+  #builtFrom: RememberedFacts | undefined;
   #dispatch: Dispatch | undefined;
   #prepared: { result: unknown } | undefined;
 
@@ -68,14 +83,15 @@ export class ResolvedTurn {
     defaults: TurnDefaults,
     preflight: PreflightFacts | undefined,
     abort: LazyAbort,
-    error: (wire: WireError) => unknown,
+    operation: Operation,
   ) {
     if (!isRecord(turn)) throw invalid("resolveTurn", "expected it to return a turn, such as `{ facts, delivery }`");
     this.#turn = turn;
     this.#defaults = defaults;
     this.#preflight = preflight;
     this.#abort = abort;
-    this.#error = error;
+    this.#operation = operation;
+    this.routeSessionKey = this.#turn.routeSessionKey ?? null;
     this.ctx = this.#turn.ctxPayload ?? undefined;
     if (this.ctx !== undefined && !isRecord(this.ctx)) throw invalid("ctxPayload", "expected object");
   }
@@ -87,28 +103,38 @@ export class ResolvedTurn {
   /** The kernel's `TurnParams`, and what it needs to know about the rest. */
   encode(): string {
     const turn = this.#turn;
-    let form = "null";
+    let has = historyMapBit(this.history) | (this.#cfg() == null ? 0 : CONFIG);
     if (turn.runDispatch != null) {
       requireFunction("runDispatch", turn.runDispatch);
-      form = '"prepared"';
+      has |= RUN_DISPATCH;
     } else if (turn.delivery != null) {
       requireFunction("delivery.deliver", turn.delivery.deliver);
-      form = '"assembled"';
+      has |= DELIVERY;
     }
-    const context = this.ctx ? encodeHead(this.ctx) : "null";
-    const has = `"historyMap":${this.history?.historyMap != null},"config":${this.#cfg() != null}`;
-    return `[${encodeParams(turn)},{"form":${form},"context":${context},${has}}]`;
+    if (!this.ctx) return `[${encodeFactsTurn(turn)},${has | (turn.facts?.extra == null ? 0 : EXTRA)},null,0]`;
+    if (turn.facts == null) this.#builtFrom = rememberedFacts(this.ctx);
+    return `[${encodeContextTurn(turn)},${this.#encodeHead(this.ctx, has)},${this.#builtFrom?.serial ?? 0}]`;
   }
 
-  handle(name: string, argument: never): Answer | Promise<Answer> {
+  /** The bits of `has` and of the context, then its session key. */
+  #encodeHead({ SessionKey, InboundHistory }: FinalizedMsgContext, has: number): string {
+    this.#sessionKey = typeof SessionKey === "string" ? SessionKey : undefined;
+    const bits = has | CONTEXT | (InboundHistory == null ? 0 : HISTORY_IN_CONTEXT);
+    return `${bits},${this.#sessionKey === undefined ? null : quote(this.#sessionKey)}`;
+  }
+
+  handle(name: string, argument: never): Answering {
     const turn = this.#turn;
     switch (name) {
+      case "builtFrom":
+        return this.#builtFrom?.json;
       case "config":
         return encodeConfig(this.#cfg(), "cfg");
       case "adoptContext": {
         const untrusted = turn.facts?.supplemental?.untrustedContext ?? this.#preflight?.supplemental?.untrustedContext;
-        this.ctx = finalizeInboundContext(adoptContext(argument, turn.facts ?? {}, untrusted));
-        return encodeHead(this.ctx);
+        this.ctx = adoptContext(argument, turn.facts ?? {}, untrusted);
+        if (turn.facts?.extra != null) finalizeInboundContext(this.ctx);
+        return `[${this.#encodeHead(this.ctx, 0)}]`;
       }
       case "addHistory":
         if (this.ctx) this.ctx.InboundHistory = argument as HistoryEntry[];
@@ -116,7 +142,7 @@ export class ResolvedTurn {
       case "record":
         return done(this.#record(argument));
       case "onPreDispatchFailure":
-        return done(turn.onPreDispatchFailure?.(this.#error(argument)));
+        return done(turn.onPreDispatchFailure?.(this.#operation.error(argument)));
       case "runDispatch":
         return after(turn.runDispatch?.(), (result) => {
           this.#prepared = { result };
@@ -129,15 +155,15 @@ export class ResolvedTurn {
     }
   }
 
-  /** The fields of a dispatched turn's result that depend on who dispatched it. */
-  dispatched(kernelResult: DispatchResult | null, messageIds: string[]): object {
+  /** Adds the fields of a dispatched turn's result that depend on who dispatched it. */
+  describeDispatch(result: Record<string, unknown>, kernelResult?: DispatchResult | null, messageIds?: string[]): void {
     const dispatch = this.#dispatch;
-    if (!dispatch) {
-      const observed = this.#turn.observeOnlyDispatchResult ?? kernelResult;
-      return { dispatchResult: this.#prepared ? this.#prepared.result : observed };
-    }
-    const dispatchResult = dispatch.agentRun.hostResult ?? kernelResult;
-    return { dispatchResult, messageIds, receipts: dispatch.delivery.receipts };
+    if (dispatch) {
+      result.dispatchResult = dispatch.agentRun.hostResult ?? kernelResult;
+      result.messageIds = messageIds;
+      result.receipts = dispatch.delivery.receipts;
+    } else if (this.#prepared) result.dispatchResult = this.#prepared.result;
+    else result.dispatchResult = this.#turn.observeOnlyDispatchResult ?? kernelResult;
   }
 
   end(): void {
@@ -148,19 +174,24 @@ export class ResolvedTurn {
     return this.#turn.cfg ?? this.#defaults.cfg;
   }
 
-  #record(params: RecordSessionParams): unknown {
+  /** Without `params`, the kernel has nothing to add to the context's session key. */
+  #record(params: RecordSessionParams | undefined): unknown {
     const turn = this.#turn;
     const record = turn.recordInboundSession ?? this.#defaults.recordInboundSession;
     requireFunction("recordInboundSession", record);
     const options = turn.record;
-    return record?.call(turn, {
-      ...params,
+    const call: RecordInboundSessionParams = {
+      sessionKey: params?.sessionKey ?? this.#sessionKey ?? "",
       ctx: this.ctx ?? {},
       groupResolution: options?.groupResolution,
-      updateLastRoute: options?.updateLastRoute ?? params.updateLastRoute,
-      onRecordError: options?.onRecordError ?? ignore,
+      updateLastRoute: options?.updateLastRoute ?? params?.updateLastRoute,
+      onRecordError: options?.onRecordError ?? nothing,
       trackSessionMetaTask: options?.trackSessionMetaTask,
-    });
+    };
+    if (turn.storePath != null) call.storePath = turn.storePath;
+    if (params?.createIfMissing != null) call.createIfMissing = params.createIfMissing;
+    if (params?.mainSessionKey != null) call.mainSessionKey = params.mainSessionKey;
+    return record?.call(turn, call);
   }
 
   #openReplies(): string {
@@ -179,7 +210,7 @@ export class ResolvedTurn {
       options: turn.dispatcherOptions,
       replyOptions: turn.replyOptions,
       abortSignal: () => this.#abort.signal,
-      error: this.#error,
+      error: (wire) => this.#operation.error(wire),
     });
     this.#dispatch = dispatch;
     return `[${dispatch.encodeSetup()},${dispatch.encodeHooks()}]`;

@@ -15,12 +15,12 @@ import type {
 
 const encodeRunParams = encoder("RunParams");
 
-async function start(
+function start(
   kernel: Kernel,
   defaults: TurnDefaults,
   params: Partial<Pick<ChannelTurnOptions, keyof RunParams>> & { abortSignal?: AbortSignal | undefined },
   call: TurnCall,
-): Promise<ChannelTurnResult<unknown>> {
+): Promise<unknown> {
   const hooks = new TurnHooks(call, defaults);
   let json = '{"channel":""}';
   let signal: AbortSignal | undefined;
@@ -35,22 +35,26 @@ async function start(
   } catch (error) {
     hooks.badCall = { error };
   }
-  await hooks.operation.run(
+  return hooks.operation.run(
     () => kernel.startTurn(json, present, call.adapter === undefined, signal !== undefined),
     signal && (() => hooks.abort.follow(signal, () => hooks.operation.abort())),
   );
-  return hooks.result as ChannelTurnResult<unknown>;
 }
 
-export async function run<TRaw, TResult>(
+/** Not `async`, which would add three microtasks to every turn. */
+export function run<TRaw, TResult>(
   kernel: Kernel,
   defaults: TurnDefaults,
   params: RunChannelTurnParams<TRaw, TResult>,
 ): Promise<ChannelTurnResult<TResult>> {
-  if (params == null) throw invalid("argument", "is missing");
-  const adapter = (params.adapter ?? {}) as ChannelTurnAdapter<unknown, unknown>;
-  const result = await start(kernel, defaults, params, { adapter, raw: params.raw, listener: params });
-  return result as ChannelTurnResult<TResult>;
+  try {
+    if (params == null) throw invalid("argument", "is missing");
+    const adapter = (params.adapter ?? {}) as ChannelTurnAdapter<unknown, unknown>;
+    const call = { adapter, raw: params.raw, listener: params };
+    return start(kernel, defaults, params, call) as Promise<ChannelTurnResult<TResult>>;
+  } catch (error) {
+    return Promise.reject(error);
+  }
 }
 
 /** Record, dispatch and finalize, for a turn that its caller resolved. */

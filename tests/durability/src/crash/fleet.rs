@@ -28,7 +28,6 @@ impl Fleet {
         Ok(fleet)
     }
 
-    #[expect(clippy::zombie_processes, reason = "`replace` and `drop` wait for it")]
     fn spawn(&mut self) -> io::Result<()> {
         let mut child = Command::new(std::env::current_exe()?)
             .args(std::env::args_os().skip(1))
@@ -46,9 +45,8 @@ impl Fleet {
 
     /// Kills one with SIGKILL, and starts another.
     pub fn replace(&mut self, index: usize) -> io::Result<()> {
-        let mut child = self.children.swap_remove(index);
-        child.kill()?;
-        child.wait()?;
+        self.children[index].kill()?;
+        self.children.swap_remove(index).wait()?;
         self.spawn()
     }
 
