@@ -30,6 +30,12 @@ bench *args:
 crash *args:
     cargo run --release --package turnkit-durability --bin crash -- {{ args }}
 
+# Fuzz chunk, compat, generate, sanitize or sessions. It needs cargo-fuzz and a C++ compiler.
+fuzz target seconds="60":
+    mkdir -p tests/fuzz/corpus/{{ target }}
+    cd tests/fuzz && cargo fuzz run --fuzz-dir . --sanitizer none --codegen-units 16 {{ target }} \
+        corpus/{{ target }} seeds/{{ target }} -- -dict=words.dict -max_len=1024 -timeout=20 -max_total_time={{ seconds }}
+
 # Build the crates and both npm tarballs, in target/dist
 package *args:
     node scripts/package.mjs {{ args }}

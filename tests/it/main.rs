@@ -1,4 +1,5 @@
 //! The tests that span crates and languages, as one binary so that they are linked once.
 
+mod fuzz;
 mod scenarios;
 mod typescript;

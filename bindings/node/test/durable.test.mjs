@@ -2,12 +2,9 @@
 import assert from "node:assert/strict";
 import { AsyncLocalStorage } from "node:async_hooks";
 import { spawnSync } from "node:child_process";
-import fs from "node:fs";
-import os from "node:os";
-import path from "node:path";
 import { test } from "node:test";
 import { SendError } from "turnkit/plugin-sdk/core";
-import { deferred, directFacts, never, openRuntime, runTurn } from "./support.mjs";
+import { deferred, directFacts, never, openRuntime, runTurn, storeFile } from "./support.mjs";
 
 const repeat = (ctx) => ctx.BodyForAgent.split("|").map((text) => ({ text }));
 
@@ -28,12 +25,6 @@ function openInbox(runtime, { adapter, delivery, ...options } = {}) {
   });
   const say = (text, more) => inbox.accept({ key: text, lane: "a", raw: { text }, ...more });
   return { ...inbox, say, delivered };
-}
-
-function storeFile(t) {
-  const folder = fs.mkdtempSync(path.join(os.tmpdir(), "turnkit-"));
-  t.after(() => fs.rmSync(folder, { recursive: true }));
-  return path.join(folder, "store.db");
 }
 
 test("events run in the order of the calls, awaited or not", async (t) => {

@@ -1,10 +1,11 @@
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import test from "node:test";
+import { storeFile } from "./support.mjs";
 
 const PRELUDE = `
   const { createPluginRuntime } = require("turnkit/plugin-sdk/core");
-  const { echo, never, nextTick, runTurn } = await import("./support.mjs");
+  const { directFacts, echo, never, nextTick, runTurn } = await import("./support.mjs");
   const runtime = createPluginRuntime({ store: ":memory:", agent: echo });`;
 
 const script = (body) => `(async () => { ${PRELUDE} ${body} })()`;
@@ -17,8 +18,8 @@ function node(body, env = {}) {
   });
 }
 
-function output(body) {
-  const { status, stdout, stderr } = node(body);
+function output(body, env) {
+  const { status, stdout, stderr } = node(body, env);
   assert.deepEqual({ status, stderr }, { status: 0, stderr: "" });
   return stdout.trim();
 }
@@ -59,6 +60,47 @@ test("worker threads run turns of their own, and may be ended in the middle of o
     }
     console.log(...(await runTurn(runtime)).texts);`);
   assert.deepEqual(said.split("\n"), Array(4).fill("You said: hello"));
+});
+
+/** Opens an inbox on the store in STORE. Its replies are durable. */
+const GATEWAY = `
+  const gateway = (agent, send) => {
+    const runtime = createPluginRuntime({ store: process.env.STORE, agent });
+    runtime.channel.outbound.register({ channel: "irc", retryDelayMs: 1, send, reconcile: () => null });
+    const adapter = {
+      ingest: (text) => ({ id: text, rawText: text }),
+      resolveTurn: () => ({ facts: directFacts, delivery: { durable: {}, deliver() {} } }),
+    };
+    return { runtime, inbox: runtime.channel.inbox.open({ channel: "irc", retryDelayMs: 1, adapter }) };
+  };`;
+
+const RESUME = `${GATEWAY}
+  const { runtime: next, inbox } = gateway(echo, ({ text }) => console.log(text));
+  await inbox.drain();
+  await next.close();`;
+
+/** A gateway that calls `stuck` in the middle of an event, and never gets further. */
+const stuckGateways = (stuck) =>
+  [`() => never(${stuck}), never`, `echo, () => never(${stuck})`].map(
+    (hooks) => `${GATEWAY} await gateway(${hooks}).inbox.accept({ key: "k", lane: "a", raw: "hello" });`,
+  );
+
+test("an event is answered once after its process exits in the agent or in the sender", (t) => {
+  for (const first of stuckGateways("process.exit()")) {
+    const env = { STORE: storeFile(t) };
+    assert.deepEqual([output(first, env), output(RESUME, env)], ["", "You said: hello"]);
+  }
+});
+
+test("an inbox passes from a worker thread that is ended to the thread that opens it next", (t) => {
+  for (const first of stuckGateways('require("node:worker_threads").parentPort.postMessage(0)')) {
+    const main = `
+      const worker = new (require("node:worker_threads").Worker)(${JSON.stringify(script(first))}, { eval: true });
+      await require("node:events").once(worker, "message");
+      await worker.terminate();
+      ${RESUME}`;
+    assert.equal(output(main, { STORE: storeFile(t) }), "You said: hello");
+  }
 });
 
 test("a missing addon is an error that says how to build one", () => {

@@ -1,3 +1,6 @@
+import fs from "node:fs";
+import os from "node:os";
+import path from "node:path";
 import { createPluginRuntime } from "turnkit/plugin-sdk/core";
 
 export const echo = (ctx) => ({ text: `You said: ${ctx.BodyForAgent}` });
@@ -7,6 +10,13 @@ export function openRuntime(t, options = {}) {
   const runtime = createPluginRuntime({ store: ":memory:", agent: echo, ...options });
   t.after(() => runtime.close());
   return runtime;
+}
+
+/** The path of a store, in a folder that is removed when the test `t` ends. */
+export function storeFile(t) {
+  const folder = fs.mkdtempSync(path.join(os.tmpdir(), "turnkit-"));
+  t.after(() => fs.rmSync(folder, { recursive: true }));
+  return path.join(folder, "store.db");
 }
 
 export const directFacts = { sender: { id: "ada" }, conversation: { kind: "direct", id: "ada" } };
