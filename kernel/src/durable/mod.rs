@@ -32,15 +32,20 @@ pub(crate) struct Durability {
     store: StoreHandle,
     suspects: Arc<Semaphore>,
     outbox: Arc<Outbox>,
-    /// `None` once the runtime is closing.
-    inboxes: Mutex<Option<Vec<InboxCore>>>,
+    inboxes: Mutex<Inboxes>,
+}
+
+#[derive(Default)]
+struct Inboxes {
+    open: Vec<InboxCore>,
+    are_closing: bool,
 }
 
 impl Durability {
     pub(crate) fn new(store: StoreHandle) -> Self {
         let suspects = Arc::new(Semaphore::new(1));
         let outbox = Arc::new(Outbox::new(store.clone()));
-        Self { store, suspects, outbox, inboxes: Mutex::new(Some(Vec::new())) }
+        Self { store, suspects, outbox, inboxes: Mutex::default() }
     }
 
     pub(crate) fn open_inbox(
@@ -52,10 +57,12 @@ impl Durability {
         let settings = settings::InboxSettings::new(options, debounce)?;
         needs_tokio()?;
         let mut inboxes = self.inboxes.lock().unwrap_or_else(PoisonError::into_inner);
-        let inboxes = inboxes.as_mut().ok_or_else(|| closed("runtime"))?;
-        inboxes.retain(|inbox| !inbox.has_ended());
+        if inboxes.are_closing {
+            return Err(closed("runtime"));
+        }
+        inboxes.open.retain(|inbox| !inbox.has_ended());
         let inbox = InboxCore::start(self, settings, runner);
-        inboxes.push(inbox.clone());
+        inboxes.open.push(inbox.clone());
         Ok(inbox)
     }
 
@@ -79,9 +86,14 @@ impl Durability {
 
     /// The inboxes go first, since their last turns may still need the outbox.
     pub(crate) async fn close(&self) {
-        let inboxes = self.inboxes.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let open = {
+            let mut inboxes = self.inboxes.lock().unwrap_or_else(PoisonError::into_inner);
+            inboxes.are_closing = true;
+            // They stay listed, so that a second `close` waits for them too.
+            inboxes.open.clone()
+        };
         let options = InboxCloseOptions::default();
-        join_all(inboxes.iter().flatten().map(|inbox| inbox.close(&options))).await;
+        join_all(open.iter().map(|inbox| inbox.close(&options))).await;
         self.outbox.close().await;
     }
 }
@@ -89,7 +101,7 @@ impl Durability {
 impl Drop for Durability {
     fn drop(&mut self) {
         let inboxes = self.inboxes.get_mut().unwrap_or_else(PoisonError::into_inner);
-        inboxes.iter().flatten().for_each(InboxCore::halt);
+        inboxes.open.iter().for_each(InboxCore::halt);
         self.outbox.halt();
     }
 }

@@ -2,18 +2,18 @@
 
 use std::{
     collections::BTreeMap,
-    fmt::Display,
+    fmt::{self, Display},
     fs::{self, File},
     io::{self, ErrorKind, Read},
     path::Path,
 };
 
+use serde::de::{self, Deserialize, Deserializer, MapAccess, Unexpected, Visitor};
 use serde_json::Value;
 
-use super::entry::Entry;
 use crate::{
     error::{Error, Result},
-    text::trim,
+    routing::fold,
     types::ErrorCode,
 };
 
@@ -33,48 +33,70 @@ pub(super) fn may_exist(path: &Path) -> bool {
     }
 }
 
-/// The file's sessions by canonical key. Of keys that differ only in case or padding, the newest stays.
-pub(crate) fn read(path: &Path) -> Result<Vec<(String, Entry)>> {
+/// The JSON of the file's sessions, by canonical key. Of keys that differ only in case or padding,
+/// the newest stays.
+pub(crate) fn read(path: &Path) -> Result<Vec<(String, String)>> {
     let failed = |cause: &dyn Display| {
         Error::new(ErrorCode::ImportFailed, format!("cannot import {}: {cause}", path.display()))
     };
     let text = read_text(path).map_err(|cause| failed(&cause))?;
-    parse(text).map_err(|cause| failed(&cause))
+    let json = without_lone_surrogates(text.into_bytes());
+    let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&json);
+    let Sessions(sessions) = serde_json::from_slice(json).map_err(|cause| failed(&cause))?;
+    Ok(sessions.into_iter().map(|(key, kept)| (key, kept.json)).collect())
 }
 
 fn read_text(path: &Path) -> io::Result<String> {
-    let mut file = File::open(path)?;
-    if file.metadata()?.len() > MAX_FILE_MIB << 20 {
+    let (file, limit) = (File::open(path)?, MAX_FILE_MIB << 20);
+    let (mut text, size) = (String::new(), file.metadata()?.len());
+    // A pipe has no size to go by.
+    if size > limit || file.take(limit + 1).read_to_string(&mut text)? as u64 > limit {
         return Err(io::Error::other(format!("it is larger than {MAX_FILE_MIB} MiB")));
     }
-    let mut text = String::new();
-    file.read_to_string(&mut text)?;
     Ok(text)
 }
 
-fn parse(text: String) -> Result<Vec<(String, Entry)>, String> {
-    let json = without_lone_surrogates(text.into_bytes());
-    let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&json);
-    let Value::Object(found) = serde_json::from_slice(json).map_err(|cause| cause.to_string())?
-    else {
-        return Err("expected an object of sessions by key".to_owned());
-    };
+/// Holds each entry as text: as a tree, a file would take ten times its size.
+#[derive(Default)]
+struct Sessions(BTreeMap<String, Kept>);
 
-    let updated_at = |entry: &Entry| entry.get("updatedAt").and_then(Value::as_f64);
-    let mut sessions = BTreeMap::new();
-    for (key, entry) in found {
-        let entry = match entry {
-            Value::Object(entry) => entry,
-            Value::Null => continue,
-            _ => return Err(format!("session {key:?} is not an object")),
-        };
-        let canonical = trim(&key).to_lowercase();
-        let wins = |rival| (updated_at(&entry), key == canonical) > (updated_at(rival), false);
-        if sessions.get(&canonical).is_none_or(wins) {
-            sessions.insert(canonical, entry);
-        }
+struct Kept {
+    /// `updatedAt`, then whether the key was written in its canonical form.
+    rank: (Option<f64>, bool),
+    json: String,
+}
+
+impl<'de> Deserialize<'de> for Sessions {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(Self::default())
     }
-    Ok(sessions.into_iter().collect())
+}
+
+impl<'de> Visitor<'de> for Sessions {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object of sessions by key")
+    }
+
+    /// The default error would quote the string, which may be a whole file that was encoded twice.
+    fn visit_str<E: de::Error>(self, _: &str) -> Result<Self, E> {
+        Err(E::invalid_type(Unexpected::Other("string"), &self))
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        while let Some((key, entry)) = map.next_entry::<String, Value>()? {
+            if !entry.is_object() && !entry.is_null() {
+                return Err(de::Error::custom(format_args!("session {key:?} is not an object")));
+            }
+            let Some(canonical) = fold(&key).filter(|_| entry.is_object()) else { continue };
+            let rank = (entry["updatedAt"].as_f64(), key == canonical);
+            if self.0.get(&canonical).is_none_or(|rival| rank >= rival.rank) {
+                self.0.insert(canonical, Kept { rank, json: entry.to_string() });
+            }
+        }
+        Ok(self)
+    }
 }
 
 /// Turns the escape of half a surrogate pair, which JavaScript writes for a cut emoji, into U+FFFD.

@@ -40,11 +40,11 @@ impl StoreHandle {
         .await
     }
 
-    /// Adds the `entries` that `set` lacks, and returns how many those were.
+    /// Adds the `entries`, each a key and its JSON, that `set` lacks, and returns how many those were.
     pub(crate) async fn add_sessions(
         &self,
         set: &str,
-        entries: Vec<(String, Entry)>,
+        entries: Vec<(String, String)>,
     ) -> Result<u64> {
         let args = (set.to_owned(), entries);
         self.write(args, |tx, (set, entries)| Box::pin(add_missing(tx, set, entries))).await
@@ -54,7 +54,7 @@ impl StoreHandle {
     pub(crate) async fn import_sessions(
         &self,
         set: &str,
-        entries: Vec<(String, Entry)>,
+        entries: Vec<(String, String)>,
     ) -> Result<bool> {
         self.write((set.to_owned(), entries), |tx, (set, entries)| {
             Box::pin(async move {
@@ -101,11 +101,11 @@ async fn update(tx: &mut Tx<'_>, set: &str, keys: &[String], edit: &mut Edit) ->
 }
 
 /// Returns how many were added.
-async fn add_missing(tx: &mut Tx<'_>, set: &str, entries: &[(String, Entry)]) -> Result<u64> {
+async fn add_missing(tx: &mut Tx<'_>, set: &str, entries: &[(String, String)]) -> Result<u64> {
     let sql = "INSERT INTO turnkit_sessions VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING";
     let (now, mut added) = (tx.now(), 0);
     for (key, entry) in entries {
-        added += tx.run(sql, params![set, key, now, to_json(entry)?]).await?;
+        added += tx.run(sql, params![set, key, now, entry]).await?;
     }
     Ok(added)
 }

@@ -44,6 +44,10 @@ const DEFAULT_GRACE_MS: u64 = 10_000;
 /// How soon `drain` sees that another replica, or the outbox, has finished.
 const DRAIN_POLL: Duration = Duration::from_millis(100);
 
+/// A holder whose runtime was dropped, or whose thread has ended, lets go a moment later.
+const LOCK_TRIES: u32 = 20;
+const LOCK_POLL: Duration = Duration::from_millis(50);
+
 /// A running inbox. Clones share it.
 #[derive(Clone)]
 pub struct InboxCore(Arc<Shared>);
@@ -178,15 +182,18 @@ impl Shared {
 
     async fn lock(&self) -> Result<(i64, InboxLock)> {
         let queue = self.store.queue_id(&self.settings.name).await?;
-        let lock = self.store.lock_inbox(queue).await?.ok_or_else(|| {
-            let QueueName { channel, account, .. } = &self.settings.name;
-            let problem = format!(
-                "the inbox of channel {channel:?}, account {account:?} is already open, in this \
-                 process or another: a SQLite store allows one at a time, PostgreSQL several"
-            );
-            Error::new(ErrorCode::InboxLocked, problem)
-        })?;
-        Ok((queue, lock))
+        for _ in 0..LOCK_TRIES {
+            if let Some(lock) = self.store.lock_inbox(queue).await? {
+                return Ok((queue, lock));
+            }
+            sleep(LOCK_POLL).await;
+        }
+        let QueueName { channel, account, .. } = &self.settings.name;
+        let problem = format!(
+            "the inbox of channel {channel:?}, account {account:?} is already open, in this \
+             process or another: a SQLite store allows one at a time, PostgreSQL several"
+        );
+        Err(Error::new(ErrorCode::InboxLocked, problem))
     }
 
     fn why_closed(&self) -> Error {

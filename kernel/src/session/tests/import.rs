@@ -12,6 +12,11 @@ fn file_with(content: impl AsRef<[u8]>) -> (TempDir, String) {
     (folder, path.to_str().unwrap().to_owned())
 }
 
+fn sessions_in(path: &str) -> Value {
+    let sessions = file::read(path.as_ref()).unwrap().into_iter();
+    sessions.map(|(key, entry)| json!([key, entry.parse::<Value>().unwrap()])).collect()
+}
+
 #[tokio::test]
 async fn takes_a_file_over_once_and_never_writes_it() {
     let old =
@@ -47,6 +52,7 @@ async fn a_file_that_does_not_parse_is_named_until_it_is_mended() {
         (&b"{\n\"k\": {"[..], "line 2"),
         (b"", "line 1"),
         (b"[]", "expected an object"),
+        (br#""secret""#, "string, expected an object"),
         (br#"{"k": "secret"}"#, r#"session "k" is not an object"#),
         (b"\xff\xfe{\0}\0", "UTF-8"),
     ] {
@@ -64,17 +70,16 @@ async fn a_file_that_does_not_parse_is_named_until_it_is_mended() {
 #[test]
 fn reads_a_file_as_editors_and_javascript_save_it() {
     let (_folder, path) = file_with(
-        "\u{feff}\r\n{\"k\": {\"a\": \"\\ud83d \\ud83d\\ude00 \\\\ud83d \\ude00\"},\r\n\"gone\": null}\r\n",
+        "\u{feff}\r\n{\"k\": {\"a\": \"\\ud83d \\ud83d\\ude00 \\\\ud83d \\ude00\"},\r\n\"gone\": null, \" \": {}}\r\n",
     );
-    let sessions = file::read(path.as_ref()).unwrap();
-    assert_eq!(json!(sessions), json!([["k", { "a": "\u{fffd} 😀 \\ud83d \u{fffd}" }]]));
+    assert_eq!(sessions_in(&path), json!([["k", { "a": "\u{fffd} 😀 \\ud83d \u{fffd}" }]]));
 }
 
 #[test]
 fn of_keys_that_differ_in_case_the_newest_stays() {
     let at = |time: u32| json!({ "updatedAt": time });
     let (_folder, path) = file_with(json!({ " K": at(1), "K": at(3), "k": at(2) }).to_string());
-    assert_eq!(json!(file::read(path.as_ref()).unwrap()), json!([["k", at(3)]]));
+    assert_eq!(sessions_in(&path), json!([["k", at(3)]]));
 }
 
 #[test]

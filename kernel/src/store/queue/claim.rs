@@ -231,7 +231,7 @@ async fn take(tx: &mut Tx<'_>, id: i64, token: i64) -> Result<Option<Item>> {
 /// Returns when it will be.
 async fn debounce(tx: &mut Tx<'_>, queue: i64, lane: &str, by: &str, quiet_ms: i64) -> Result<i64> {
     let front =
-        "SELECT id, debounce_by, created_at, CAST(length(body) AS BIGINT) FROM turnkit_items
+        "SELECT id, debounce_by, created_at, CAST(octet_length(body) AS BIGINT) FROM turnkit_items
                  WHERE queue = $1 AND lane = $2 AND ended_at IS NULL ORDER BY place, id LIMIT $3";
     let front: Vec<(i64, Option<String>, i64, u32)> =
         tx.all(front, params![queue, lane, MOST_PARTS]).await?;

@@ -47,7 +47,7 @@ async fn a_set_is_imported_once_and_keeps_what_it_had() {
     let place = TestStore::new().await;
     let store = place.open();
     store.set_field("old", "from", "turn").await.unwrap();
-    let file = |key: &str| (key.to_owned(), entry(json!({ "from": "file" })));
+    let file = |key: &str| (key.to_owned(), json!({ "from": "file" }).to_string());
 
     assert!(!store.is_imported("").await.unwrap());
     assert!(store.import_sessions("", vec![file("old"), file("new")]).await.unwrap());
