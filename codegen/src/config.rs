@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 
 use serde::Deserialize;
 
-use crate::compat::Waiver;
+use crate::waiver::Waiver;
 use crate::error::{Error, Place, Result};
 
 /// The contents of a `codegen.toml`.

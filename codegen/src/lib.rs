@@ -6,9 +6,11 @@ mod error;
 mod generate;
 mod load;
 mod model;
+mod rule;
 mod sample;
 mod solve;
 mod stack;
+mod waiver;
 
 pub use config::{Config, Target, UnknownKeys};
 pub use error::{Error, Place, Result};

@@ -26,11 +26,9 @@ mod lenience;
 mod notes;
 mod render;
 mod report;
-mod rule;
 mod source;
 mod subject;
 mod view;
-mod waiver;
 mod wire;
 
 use crate::config::Target;
@@ -41,9 +39,9 @@ pub use git::load_revision;
 use judge::Judge;
 use ledger::Ledger;
 pub use report::{Bump, Finding, Report, Severity, Surface, Verdict};
-pub use rule::Rule;
+pub use crate::rule::Rule;
 use subject::Subjects;
-pub use waiver::Waiver;
+pub use crate::waiver::Waiver;
 
 /// The question that is asked of two schemas.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use super::callback::Callback;
+use super::{Typing, callback::Callback};
 use crate::{
     error::{Error, HookResult},
     reply::ReplySetup,
     types::{
         ChannelDeliveryInfo, ChannelDeliveryResult, ChunkOptions, DispatcherOptions,
-        DurableOptions, ReplyKind, ReplyOptions, ReplyPayload, SkipReason, TypingOptions,
+        DurableOptions, ReplyKind, ReplyOptions, ReplyPayload, SkipReason,
     },
 };
 
@@ -156,40 +156,6 @@ impl Delivery {
         hook: impl Fn(&ReplyPayload, ReplyKind, SkipReason) + Send + Sync + 'static,
     ) -> Self {
         self.on_skip = Some(Arc::new(hook));
-        self
-    }
-}
-
-/// A platform's typing indicator. Its failures never fail a turn.
-#[derive(Clone)]
-#[must_use]
-pub struct Typing {
-    pub(super) start: Callback<(), ()>,
-    pub(super) stop: Option<Callback<(), ()>>,
-    options: TypingOptions,
-}
-
-impl Typing {
-    /// An indicator that `start` switches on. It is called again every 3 seconds, for a minute at most.
-    pub fn new<F>(start: impl Fn() -> F + Send + Sync + 'static) -> Self
-    where
-        F: Future<Output = HookResult> + Send + 'static,
-    {
-        Self { start: Callback::new(move |()| start()), stop: None, options: Default::default() }
-    }
-
-    /// Sets what switches it off. It is called once, even if the turn panics or is dropped.
-    pub fn with_stop<F>(mut self, stop: impl Fn() -> F + Send + Sync + 'static) -> Self
-    where
-        F: Future<Output = HookResult> + Send + 'static,
-    {
-        self.stop = Some(Callback::new(move |()| stop()));
-        self
-    }
-
-    /// Changes how it is kept alive.
-    pub fn with_options(mut self, options: TypingOptions) -> Self {
-        self.options = options;
         self
     }
 }

@@ -13,14 +13,16 @@ mod reply_host;
 mod result;
 mod turn;
 mod turn_host;
+mod typing;
 
 pub use adapter::{Adapter, Event, TurnInfo};
 pub(crate) use agent::Agent;
 pub use agent::{AgentTurn, Replies};
-pub use delivery::{Delivery, Typing};
+pub use delivery::Delivery;
 pub use history_map::HistoryMap;
 pub use inbox::{Inbox, InboxSetup};
 pub use lifecycle::{CONTRACT_VERSION, Plugin, RunningPlugin};
 pub use options::RunOptions;
 pub use result::TurnResult;
 pub use turn::{Assembled, Prepared, Turn};
+pub use typing::Typing;

@@ -7,7 +7,7 @@ import type { AcceptResult, EventOutcome } from "../generated/types.js";
 import { TurnHooks } from "../turn/hooks.js";
 import type { TurnDefaults } from "../turn/resolved.js";
 import type { ChannelTurnAdapter } from "../turn/types.js";
-import { toJson } from "./json.js";
+import { toJson } from "../json.js";
 import type { Inbox, InboxDebounce, OpenInboxParams } from "./types.js";
 
 interface WireClaim {

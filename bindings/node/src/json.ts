@@ -1,5 +1,5 @@
 // Writes a plugin's own value for the store.
-import { invalid } from "../error.js";
+import { invalid } from "./error.js";
 
 /** `JSON.stringify`, with an error that names the value and quotes none of it. */
 export function toJson(path: string, value: unknown, replacer?: (key: string, value: unknown) => unknown): string {

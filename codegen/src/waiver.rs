@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Deserializer};
 
-use super::{Finding, Rule};
+use crate::rule::Rule;
 use crate::error::Place;
 
 /// A `[[target.waiver]]` table of the config.
@@ -47,15 +47,14 @@ impl Waiver {
             .collect())
     }
 
-    pub(super) fn covers(&self, finding: &Finding) -> bool {
-        let is_there = match self.place.split_once('#') {
+    pub(crate) fn is_about(&self, place: &Place, definition: Option<&str>) -> bool {
+        match self.place.split_once('#') {
             Some((file, pointer)) => {
-                let inside = finding.place.pointer.strip_prefix(pointer);
-                finding.place.file.ends_with(Path::new(file))
+                let inside = place.pointer.strip_prefix(pointer);
+                place.file.ends_with(Path::new(file))
                     && inside.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
             }
-            None => finding.definition.as_ref() == Some(&self.place),
-        };
-        self.rule == finding.rule && is_there && (self.name.is_none() || self.name == finding.name)
+            None => definition == Some(&self.place),
+        }
     }
 }
