@@ -5,8 +5,8 @@ use std::path::{Component, Path, PathBuf};
 
 use serde::Deserialize;
 
-use crate::waiver::Waiver;
 use crate::error::{Error, Place, Result};
+use crate::waiver::Waiver;
 
 /// The contents of a `codegen.toml`.
 #[derive(Clone, Debug, Deserialize)]

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use serde::{Deserialize, Deserializer};
 
-use crate::rule::Rule;
 use crate::error::Place;
+use crate::rule::Rule;
 
 /// A `[[target.waiver]]` table of the config.
 #[derive(Clone, Debug, Deserialize)]

@@ -32,7 +32,7 @@ mod text;
 mod turn;
 
 pub use chunk::chunk_text;
-pub use context::finalize_context as finalize_inbound_context;
+pub use context::finalize_inbound_context;
 pub use durable::{OutboundSender, Reconciled, SendError};
 pub use error::{BoxError, Error, HookResult, Result};
 pub use plugin::{

@@ -68,7 +68,13 @@ let events = 0;
 const durably = (runtime) => ({
   isSlow: true,
   valid: () => ({
-    inbox: { adapter: { onFinalize: hook }, concurrency: 2, maxAgeMs: 9, debounce: { by: hook, merge: hook }, log: hook },
+    inbox: {
+      adapter: { onFinalize: hook },
+      concurrency: 2,
+      maxAgeMs: 9,
+      debounce: { by: hook, merge: hook },
+      log: hook,
+    },
     event: { lane: "a", raw: { text: "hi" }, interrupt: false },
     payload: payload(),
     delivery: { durable: { to: "a", threadId: 1 }, onDelivered: hook },

@@ -8,7 +8,6 @@ const revoked = Proxy.revocable({}, {});
 revoked.revoke();
 const loop = [];
 loop.push(loop);
-// biome-ignore lint/suspicious/noThenProperty: thenables are what is tested
 const thenable = (then) => ({ then });
 
 /** Stands for a getter, where the other odd values are data. */

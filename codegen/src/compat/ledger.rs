@@ -87,14 +87,14 @@ impl<'a> Ledger<'a> {
     }
 
     pub fn is_waived(&self, index: usize) -> bool {
-        self.options.target.waivers.iter().any(|waiver| waiver.covers(&self.findings[index]))
+        self.options.target.waivers.iter().any(|waiver| covers(waiver, &self.findings[index]))
     }
 
     pub fn into_report(mut self) -> Report {
         let waivers = &self.options.target.waivers;
         let fails = |finding: &Finding| finding.severity <= Severity::Warning;
         let unused = |waiver: &&Waiver| {
-            !self.findings.iter().any(|finding| fails(finding) && waiver.covers(finding))
+            !self.findings.iter().any(|finding| fails(finding) && covers(waiver, finding))
         };
         let warnings = waivers.iter().filter(unused).map(|waiver| {
             let place = waiver
@@ -109,7 +109,7 @@ impl<'a> Ledger<'a> {
 
         for (mut finding, bearing) in self.findings.into_iter().zip(self.bearing) {
             if let Some(waiver) =
-                waivers.iter().find(|waiver| fails(&finding) && waiver.covers(&finding))
+                waivers.iter().find(|waiver| fails(&finding) && covers(waiver, &finding))
             {
                 (finding.severity, finding.waiver) =
                     (Severity::Waived, Some(waiver.reason.clone()));
@@ -131,4 +131,10 @@ impl<'a> Ledger<'a> {
         report.notes.sort_by_key(|note| (std::cmp::Reverse(note.severity), note.place.clone()));
         Report { definitions: self.definitions, ..report }
     }
+}
+
+fn covers(waiver: &Waiver, finding: &Finding) -> bool {
+    waiver.rule == finding.rule
+        && waiver.is_about(&finding.place, finding.definition.as_deref())
+        && (waiver.name.is_none() || waiver.name == finding.name)
 }

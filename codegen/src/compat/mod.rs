@@ -34,14 +34,14 @@ mod wire;
 use crate::config::Target;
 use crate::error::{Error, Result};
 use crate::load::Schemas;
+pub use crate::rule::Rule;
 use crate::stack::on_deep_stack;
+pub use crate::waiver::Waiver;
 pub use git::load_revision;
 use judge::Judge;
 use ledger::Ledger;
 pub use report::{Bump, Finding, Report, Severity, Surface, Verdict};
-pub use crate::rule::Rule;
 use subject::Subjects;
-pub use crate::waiver::Waiver;
 
 /// The question that is asked of two schemas.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

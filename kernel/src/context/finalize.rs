@@ -24,7 +24,7 @@ const UNKNOWN_MEDIA_TYPE: &str = "application/octet-stream";
 /// Sanitises the texts of a hand-made or edited context, and fills the keys derived from others.
 ///
 /// [`PluginRuntime::build_context`](crate::PluginRuntime::build_context) and the dispatcher do this themselves.
-pub fn finalize_context(ctx: &mut FinalizedMsgContext) {
+pub fn finalize_inbound_context(ctx: &mut FinalizedMsgContext) {
     sanitize_texts(ctx);
     let body = ctx.body.get_or_insert_default();
     let fallback = ctx.command_body.as_ref().or(ctx.raw_body.as_ref()).unwrap_or(body);

@@ -6,7 +6,7 @@ mod flatten;
 mod label;
 mod sanitize;
 
-pub use finalize::{SANITIZED_KEYS, finalize_context};
+pub use finalize::{SANITIZED_KEYS, finalize_inbound_context};
 pub use flatten::flatten;
 pub(crate) use label::{conversation_kind, conversation_label};
 pub(crate) use sanitize::sanitize;
@@ -24,6 +24,6 @@ pub(crate) fn build_context(
     if let Some(extra) = facts.extra.as_ref().filter(|extra| !extra.is_empty()) {
         ctx = extra::overwrite(&ctx, extra)?;
     }
-    finalize_context(&mut ctx);
+    finalize_inbound_context(&mut ctx);
     Ok(ctx)
 }

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     PluginRuntime,
-    context::finalize_context,
+    context::finalize_inbound_context,
     error::{HookResult, Result},
     reply::{self, Prefix},
     turn::{self, Entry, Outcome},
@@ -82,7 +82,7 @@ impl PluginRuntime {
         delivery: Delivery,
     ) -> Result<DispatchResult> {
         let mut ctx = ctx.into();
-        finalize_context(Arc::make_mut(&mut ctx));
+        finalize_inbound_context(Arc::make_mut(&mut ctx));
         let mut prefix = Prefix::default();
         if delivery.setup.configured_prefix {
             let channel = ctx.originating_channel.as_deref().unwrap_or("");

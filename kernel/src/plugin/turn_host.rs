@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     PluginRuntime,
-    context::finalize_context,
+    context::finalize_inbound_context,
     error::{Error, Result, log_secondary},
     reply::ReplySetup,
     turn::{Call, ContextHead, Form, Host, Ingested, MapAccess, Outcome, Resolved},
@@ -186,7 +186,7 @@ impl<A: Adapter> Host for RustHost<'_, A> {
     }
 
     async fn replies(&mut self) -> Result<(RustReplies, ReplySetup)> {
-        finalize_context(Arc::make_mut(self.ctx()?));
+        finalize_inbound_context(Arc::make_mut(self.ctx()?));
         let (ctx, cfg) = (self.ctx()?.clone(), self.config().await?);
         let agent = self.turn()?.agent.take().or_else(|| self.runtime.agent().cloned());
         let Some(Dispatch::Assembled(delivery)) = self.turn()?.dispatch.take() else {

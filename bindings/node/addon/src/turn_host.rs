@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use turnkit::{
-    Error, Result, finalize_context,
+    Error, Result, finalize_inbound_context,
     host::{ContextHead, Form, Host, Ingested, MapAccess, Outcome, ReplySetup, Resolved, flatten},
     types::{
         BuildContextParams, ChannelEventClass, ChannelTurnAdmission, ContextVisibility,
@@ -196,7 +196,7 @@ impl Host for JsHost {
             let mut ctx = flatten(facts, self.visibility)?;
             // Otherwise JavaScript has it finalized once `extra` has overwritten it.
             if !self.has.a(Has::EXTRA) {
-                finalize_context(&mut ctx);
+                finalize_inbound_context(&mut ctx);
             }
             call("adoptContext", "ctxPayload", ctx)
         };

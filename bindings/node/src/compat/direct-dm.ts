@@ -1,4 +1,5 @@
 // OpenClaw's helper that routes, wraps, records and dispatches one direct message.
+import { unawaited } from "../bridge/answer.js";
 import { native } from "../bridge/native.js";
 import { invalid, requireFunction } from "../error.js";
 import type {
@@ -128,11 +129,11 @@ export async function dispatchInboundDirectDmWithRuntime(params: DirectDmParams)
   // Without a peer, routing would put the message in the main session whatever `dmScope` says.
   if (peer == null) throw invalid("peer", "is missing");
 
-  const route = host.routing.resolveAgentRoute({ cfg, channel, accountId: params.accountId, peer });
+  const route = unawaited(host.routing.resolveAgentRoute({ cfg, channel, accountId: params.accountId, peer }));
   const accountId = route.accountId ?? params.accountId;
   const store = (cfg?.session as { store?: string } | undefined)?.store;
   const storePath = host.session.resolveStorePath?.(store, { agentId: route.agentId }) ?? "";
-  const ctxPayload = host.reply.finalizeInboundContext({
+  const given = {
     Body: await envelope(params, { storePath, sessionKey: route.sessionKey }),
     RawBody: rawBody,
     BodyForAgent: params.bodyForAgent ?? rawBody,
@@ -153,7 +154,8 @@ export async function dispatchInboundDirectDmWithRuntime(params: DirectDmParams)
     Provider: params.provider ?? channel,
     Surface: params.surface ?? channel,
     ...params.extraContext,
-  });
+  };
+  const ctxPayload = unawaited(host.reply.finalizeInboundContext(given));
   const { runtime: core, deliver, onRecordError, onDispatchError } = params;
   const callbacks = { deliver, onRecordError, onDispatchError };
   await dispatchInboundReplyWithBase({ cfg, channel, accountId, route, core, storePath, ctxPayload, ...callbacks });

@@ -1,13 +1,14 @@
 // Opens an inbox, and drives the turn of each event that the kernel claims.
+import { unawaited } from "../bridge/answer.js";
 import { encoder, wellFormed } from "../bridge/encode.js";
 import { callNative, type Kernel, type KernelInbox, native } from "../bridge/native.js";
 import { Operation } from "../bridge/operation.js";
 import { invalid, requireFunction } from "../error.js";
 import type { AcceptResult, EventOutcome } from "../generated/types.js";
+import { toJson } from "../json.js";
 import { TurnHooks } from "../turn/hooks.js";
 import type { TurnDefaults } from "../turn/resolved.js";
 import type { ChannelTurnAdapter } from "../turn/types.js";
-import { toJson } from "../json.js";
 import type { Inbox, InboxDebounce, OpenInboxParams } from "./types.js";
 
 interface WireClaim {
@@ -94,7 +95,7 @@ async function serve(inbox: KernelInbox, runTurn: (claim: WireClaim) => Promise<
 }
 
 function senderOf<TRaw>(debounce: InboxDebounce<TRaw>, raw: TRaw): string | undefined {
-  const by = debounce.by(raw);
+  const by = unawaited(debounce.by(raw));
   if (by == null) return undefined;
   // Objects and promises would all look alike, and join the words of different senders.
   if (typeof by === "object") throw invalid("debounce.by", "must return a string, a number or nothing");

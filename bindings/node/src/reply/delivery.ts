@@ -3,8 +3,8 @@
 import { type Answering, after, done } from "../bridge/answer.js";
 import { encoder, skip, wellFormed } from "../bridge/encode.js";
 import type { AgentContext } from "../context.js";
-import { toJson } from "../json.js";
 import type { ChannelDeliveryInfo, ChannelDeliveryResult, MessageReceipt, ReplyPayload } from "../generated/types.js";
+import { toJson } from "../json.js";
 import type { ChannelTurnDeliveryAdapter } from "./types.js";
 
 /** Lenient, because the reply is out whatever `deliver` returned. Receipts keep their identity. */

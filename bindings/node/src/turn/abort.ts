@@ -1,3 +1,12 @@
+import { invalid } from "../error.js";
+
+/** Goes by shape, since a signal may come from another realm or a polyfill. */
+export function optionalSignal(path: string, value: AbortSignal | null | undefined): AbortSignal | undefined {
+  if (value == null) return undefined;
+  if (typeof value.addEventListener === "function" && typeof value.removeEventListener === "function") return value;
+  throw invalid(path, "expected an AbortSignal");
+}
+
 /** The signal that a turn's hooks see. It is made on first use, since most turns never look. */
 export class LazyAbort {
   #controller: AbortController | undefined;

@@ -64,12 +64,17 @@ export class TurnHooks implements Handler {
   /** Which optional hooks there are. */
   present(): number {
     const { adapter, listener } = this.#call;
-    return (
-      (wantsLog(listener) ? LOG : 0) |
-      (adapter?.classify ? CLASSIFY : 0) |
-      (adapter?.preflight ? PREFLIGHT : 0) |
-      (adapter?.onAdmitted ? ON_ADMITTED : 0)
-    );
+    try {
+      return (
+        (wantsLog(listener) ? LOG : 0) |
+        (adapter?.classify ? CLASSIFY : 0) |
+        (adapter?.preflight ? PREFLIGHT : 0) |
+        (adapter?.onAdmitted ? ON_ADMITTED : 0)
+      );
+    } catch (error) {
+      this.badCall = { error };
+      return 0;
+    }
   }
 
   handle(name: string, argument: never): Answering {
@@ -133,7 +138,7 @@ export class TurnHooks implements Handler {
 
   #takePreflight(returned: unknown): Answer {
     if (!returned) return undefined;
-    const isBareAdmission = typeof returned === "object" && "kind" in returned;
+    const isBareAdmission = (returned as { kind?: unknown }).kind !== undefined;
     this.#preflight = isBareAdmission ? { admission: returned as ChannelTurnAdmission } : returned;
     const facts = encodePreflight(this.#preflight, "preflight");
     return facts === "{}" ? undefined : `[${facts},${historyMapBit(this.#preflight.history)}]`;

@@ -18,7 +18,7 @@ import type { HostDispatcher } from "../reply/agent-run.js";
 import { Dispatch } from "../reply/dispatch.js";
 import type { Agent } from "../reply/types.js";
 import type { RecordInboundSessionParams } from "../session.js";
-import type { LazyAbort } from "./abort.js";
+import { type LazyAbort, optionalSignal } from "./abort.js";
 import type { AssembledChannelTurn, FactsChannelTurn, PreflightFacts, PreparedChannelTurn } from "./types.js";
 
 /** What a turn falls back on. */
@@ -199,7 +199,8 @@ export class ResolvedTurn {
     const dispatcher: HostDispatcher | undefined = turn.dispatchReplyWithBufferedBlockDispatcher ?? undefined;
     const own = dispatcher && ownDispatchers.get(dispatcher);
     if (dispatcher) requireFunction("dispatchReplyWithBufferedBlockDispatcher", dispatcher);
-    if (turn.replyOptions?.abortSignal) this.#abort.follow(turn.replyOptions.abortSignal);
+    const signal = optionalSignal("replyOptions.abortSignal", turn.replyOptions?.abortSignal);
+    if (signal) this.#abort.follow(signal);
     const dispatch = new Dispatch({
       ctx: this.ctx ?? {},
       cfg: this.#cfg() ?? own?.cfg ?? {},

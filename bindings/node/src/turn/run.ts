@@ -3,6 +3,7 @@ import { encoder } from "../bridge/encode.js";
 import type { Kernel } from "../bridge/native.js";
 import { invalid } from "../error.js";
 import type { RunParams } from "../generated/types.js";
+import { optionalSignal } from "./abort.js";
 import { type TurnCall, TurnHooks } from "./hooks.js";
 import type { TurnDefaults } from "./resolved.js";
 import type {
@@ -24,14 +25,10 @@ function start(
   const hooks = new TurnHooks(call, defaults);
   let json = '{"channel":""}';
   let signal: AbortSignal | undefined;
-  let present = 0;
+  const present = hooks.present();
   try {
-    present = hooks.present();
     json = encodeRunParams(params);
-    if (params.abortSignal != null && typeof params.abortSignal.addEventListener !== "function") {
-      throw invalid("abortSignal", "expected an AbortSignal");
-    }
-    signal = params.abortSignal ?? undefined;
+    signal = optionalSignal("abortSignal", params.abortSignal);
   } catch (error) {
     hooks.badCall = { error };
   }

@@ -180,6 +180,9 @@ export interface FailedChannelTurnResult {
 export type ChannelTurnResult<TDispatchResult = DispatchResult> =
   DispatchedChannelTurnResult<TDispatchResult> | RefusedChannelTurnResult;
 
+/** The type that TypeScript gives `{}` in `refuse ? { kind, reason } : {}`. */
+type NoAdmission = { kind?: undefined };
+
 /** Tells the kernel what a platform's events mean. Every hook may be asynchronous. */
 export interface ChannelTurnAdapter<TRaw, TDispatchResult = DispatchResult> {
   /** Reduces an event to its id and text. `null` drops it, with the reason `ingest-null`. */
@@ -192,7 +195,7 @@ export interface ChannelTurnAdapter<TRaw, TDispatchResult = DispatchResult> {
     eventClass: ChannelEventClass,
     turn: ChannelTurnInfo<TRaw>,
     // biome-ignore lint/suspicious/noConfusingVoidType: the hook may have no return statement
-  ): MaybePromise<PreflightFacts | ChannelTurnAdmission | null | undefined | void>;
+  ): MaybePromise<PreflightFacts | ChannelTurnAdmission | NoAdmission | null | undefined | void>;
   /** Gives the turn, usually as `{ facts, delivery }`. */
   resolveTurn(
     input: NormalizedTurnInput,

@@ -2,7 +2,7 @@ use std::sync::LazyLock;
 
 use regress::Regex;
 use serde_json::json;
-use turnkit::{finalize_context, types::FinalizedMsgContext};
+use turnkit::{finalize_inbound_context, types::FinalizedMsgContext};
 
 /// The markers as ECMAScript patterns, which share no code with the sanitiser.
 static MARKER: LazyLock<Regex> = LazyLock::new(|| {
@@ -20,9 +20,9 @@ pub fn sanitize(input: &[u8]) {
     let text = String::from_utf8_lossy(input);
     let ctx = json!({ "Body": text, "CommandAuthorized": false });
     let mut ctx: FinalizedMsgContext = serde_json::from_value(ctx).unwrap();
-    finalize_context(&mut ctx);
+    finalize_inbound_context(&mut ctx);
     let once = ctx.clone();
-    finalize_context(&mut ctx);
+    finalize_inbound_context(&mut ctx);
     assert_eq!(ctx, once);
 
     let body = once.body_for_agent.unwrap();
