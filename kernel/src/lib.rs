@@ -64,7 +64,7 @@ pub mod host {
             CONTENT_KEYS, Deliveries, Prefix, REPLY_BUFFER, Reply, ReplyHost, ReplySetup, Rewrite,
             dispatch_standalone, no_agent, select_model,
         },
-        session::{Recorded, Sessions},
+        session::{RECORDED_KEYS, Recorded, Sessions},
         turn::{
             Call, ContextHead, Entry, Form, Hook, Host, Ingested, MapAccess, Outcome, Resolved,
             default_event_class, run,

@@ -41,11 +41,12 @@ impl<In, Out: 'static> Callback<In, Out> {
 }
 
 /// Awaits a hook. Its panic becomes an error, so that the turn is still finalized.
-pub(super) async fn guarded<T>(name: &str, hook: impl Future<Output = HookResult<T>>) -> Result<T> {
-    match AssertUnwindSafe(hook).catch_unwind().await {
-        Ok(returned) => Ok(returned?),
-        Err(_) => Err(panicked(name)),
-    }
+pub(super) fn guarded<T>(
+    name: &str,
+    hook: impl Future<Output = HookResult<T>>,
+) -> impl Future<Output = Result<T>> {
+    // An `async fn` would hold `hook` twice.
+    AssertUnwindSafe(hook).catch_unwind().map(|ended| Ok(ended.map_err(|_| panicked(name))??))
 }
 
 pub(super) fn guarded_sync(name: &str, hook: impl FnOnce()) -> Result<()> {

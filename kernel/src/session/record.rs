@@ -18,6 +18,27 @@ use crate::{
     types::{FinalizedMsgContext, MainDmOwnerPin, RecordSessionParams},
 };
 
+/// The keys of a context that recording reads. A binding need hand over no others.
+pub const RECORDED_KEYS: [&str; 17] = [
+    "AccountId",
+    "ChatType",
+    "ConversationLabel",
+    "From",
+    "GroupChannel",
+    "GroupSpace",
+    "GroupSubject",
+    "MessageThreadId",
+    "NativeChannelId",
+    "NativeDirectUserId",
+    "OriginatingChannel",
+    "OriginatingTo",
+    "Provider",
+    "SenderName",
+    "Surface",
+    "ThreadLabel",
+    "To",
+];
+
 /// The place of the recorded session among the keys.
 const OWN: usize = 0;
 

@@ -1,11 +1,12 @@
 //! The stages of a turn, in order. Every entry point joins this one pipeline.
 
+use std::pin::pin;
+
 use tokio::time::Instant;
-use tokio_util::sync::CancellationToken;
 use tracing::{Instrument, Span};
 
 use super::{
-    Form, Host, Ingested, Resolved,
+    Call, Entry, Form, Host, Ingested, Outcome, Resolved, default_event_class,
     gates::{self, Circumstances},
     history::{self, History},
     plan::{self, Plan},
@@ -14,57 +15,14 @@ use super::{
 use crate::{
     PluginRuntime,
     abort::unless_aborted,
-    durable::Ticket,
     error::{Error, Result, log_secondary},
     limits,
     reply::{self, Courier, Deliveries, Prefix},
     types::{
-        AdmissionKind, ChannelEventClass, ChannelEventKind, ChannelTurnAdmission,
-        ChannelTurnStage as Stage, DispatchResult, DropAdmission, GateReason, PreflightFacts,
-        ReplyMode, RunParams, StageEvent,
+        AdmissionKind, ChannelTurnAdmission, ChannelTurnStage as Stage, DispatchResult,
+        DropAdmission, GateReason, PreflightFacts, ReplyMode, StageEvent,
     },
 };
-
-/// One call of an entry point.
-pub struct Call {
-    /// The channel and account.
-    pub params: RunParams,
-    /// Ends the turn early, with the error `aborted`.
-    pub abort: Option<CancellationToken>,
-    /// Present under an inbox.
-    pub ticket: Option<Ticket>,
-}
-
-/// How a turn ended.
-pub struct Outcome {
-    /// The admission. It is `drop`, with the reason `error`, if the turn failed before the gates.
-    pub admission: ChannelTurnAdmission,
-    /// The dispatch stage passed.
-    pub dispatched: bool,
-    /// The channel's own `runDispatch` was called.
-    pub is_prepared: bool,
-    /// The routed session, once known.
-    pub route_session_key: Option<String>,
-    /// What the dispatch returned, if that has the usual shape.
-    pub dispatch_result: Option<DispatchResult>,
-    /// What went out through the turn's delivery, even if the turn failed afterwards.
-    pub deliveries: Deliveries,
-    /// The first failure.
-    pub error: Option<Error>,
-}
-
-/// The class of an event whose adapter does not classify.
-pub fn default_event_class() -> ChannelEventClass {
-    ChannelEventClass::new(ChannelEventKind::Message, true)
-}
-
-/// Where a turn joins the pipeline.
-pub enum Entry {
-    /// At `ingest`, for all nine stages.
-    Adapter,
-    /// At `record`, resolved by its caller.
-    Standalone,
-}
 
 /// Runs a turn.
 pub async fn run(
@@ -101,7 +59,7 @@ struct Pipeline<'a, H> {
 
 impl<'a, H: Host> Pipeline<'a, H> {
     fn new(runtime: &'a PluginRuntime, host: &'a mut H, call: Call) -> Self {
-        let progress = Progress::new(&call);
+        let progress = Progress::new(host, &call);
         let outcome = Outcome {
             admission: ChannelTurnAdmission::drop("error"),
             dispatched: false,
@@ -117,8 +75,8 @@ impl<'a, H: Host> Pipeline<'a, H> {
     async fn drive(&mut self, entry: Entry) {
         let span = self.progress.span();
         // Every exit, refusals and errors included, passes through finalize.
-        let stop = std::pin::pin!(self.stages(entry)).instrument(span.clone()).await.err();
-        self.finalize(stop).instrument(span).await;
+        let stop = pin!(self.stages(entry)).instrument(span.clone()).await.err();
+        pin!(self.finalize(stop)).instrument(span).await;
     }
 
     async fn stages(&mut self, entry: Entry) -> Result<(), Stop> {
@@ -134,28 +92,29 @@ impl<'a, H: Host> Pipeline<'a, H> {
                 })?,
             };
             let span = self.enter(Stage::Record);
-            self.record(&mut plan).instrument(span).await?;
+            pin!(self.record(&mut plan)).instrument(span).await?;
             Ok::<_, Stop>(plan)
         };
-        let plan = unless_aborted(abort.as_ref(), std::pin::pin!(until_dispatch)).await??;
+        let plan = unless_aborted(abort.as_ref(), pin!(until_dispatch)).await??;
         // The dispatcher watches for an abort itself, since it has typing to stop.
         let span = self.enter(Stage::Dispatch);
-        Ok(self.dispatch(&plan).instrument(span).await?)
+        Ok(pin!(self.dispatch(&plan)).instrument(span).await?)
     }
 
+    /// Each stage is pinned where it is made, so that `instrument` does not copy its state.
     async fn admit(&mut self) -> Result<Box<Plan>, Stop> {
         let span = self.enter(Stage::Ingest);
-        let mut event = self.ingest().instrument(span).await?;
+        let mut event = pin!(self.ingest()).instrument(span).await?;
         let span = self.enter(Stage::Classify);
-        self.classify(&mut event).instrument(span).await?;
+        pin!(self.classify(&mut event)).instrument(span).await?;
         let span = self.enter(Stage::Preflight);
-        self.preflight(&mut event).instrument(span).await?;
+        pin!(self.preflight(&mut event)).instrument(span).await?;
         let span = self.enter(Stage::Resolve);
-        let (mut plan, admission) = self.resolve(Some(&event)).instrument(span).await?;
+        let (mut plan, admission) = pin!(self.resolve(Some(&event))).instrument(span).await?;
         let span = self.enter(Stage::Authorize);
-        self.authorize(&plan, admission, &event).instrument(span).await?;
+        pin!(self.authorize(&plan, admission, &event)).instrument(span).await?;
         let span = self.enter(Stage::Assemble);
-        self.assemble(&mut plan).instrument(span).await?;
+        pin!(self.assemble(&mut plan)).instrument(span).await?;
         Ok(plan)
     }
 
@@ -177,7 +136,7 @@ impl<'a, H: Host> Pipeline<'a, H> {
         let Some(input) = self.host.ingest().await? else {
             return Err(Stop::Refused(ChannelTurnAdmission::drop("ingest-null")));
         };
-        self.progress.known.message_id = Some(input.id.clone());
+        self.progress.note(|log| log.message_id = Some(input.id.clone()));
         limits::check_input(&input)?;
         if self.call.ticket.as_ref().is_some_and(|ticket| ticket.is_stale(&input)) {
             return Err(Stop::Refused(ChannelTurnAdmission::drop("stale")));
@@ -199,7 +158,7 @@ impl<'a, H: Host> Pipeline<'a, H> {
         let Some(preflight) = self.host.preflight(event).await? else { return Ok(()) };
         event.preflight = preflight;
         let PreflightFacts { admission, message, history, .. } = &event.preflight;
-        self.progress.known.preview = message.as_ref().and_then(|it| it.preview.clone());
+        self.progress.note(|log| log.preview = message.as_ref().and_then(|it| it.preview.clone()));
         let Some(refusal) = admission.as_ref().filter(|it| it.is_refusal()) else { return Ok(()) };
         if let Some(ticket) = &self.call.ticket {
             ticket.refused_in_preflight(refusal);
@@ -250,7 +209,7 @@ impl<'a, H: Host> Pipeline<'a, H> {
         let needs_route = plan.params.facts.as_ref().is_some_and(|facts| facts.route.is_none());
         let cfg = if needs_route { Some(self.host.config().await?) } else { None };
         plan.complete_facts(&self.call.params, event, cfg.as_deref())?;
-        self.progress.learn(&plan);
+        self.progress.learn(&plan, &self.call);
         self.outcome.route_session_key = plan.route_session_key().map(str::to_owned);
         Ok(plan)
     }
@@ -320,7 +279,7 @@ impl<'a, H: Host> Pipeline<'a, H> {
     async fn assemble(&mut self, plan: &mut Plan) -> Result<()> {
         if let (None, Some(facts)) = (&plan.context, &plan.facts) {
             plan.context = Some(self.host.build_context(facts).await?);
-            self.progress.known.session_key = plan.session_key().map(str::to_owned);
+            self.progress.note(|log| log.session_key = plan.session_key().map(str::to_owned));
         }
         let Some(pending) = &mut self.history else { return Ok(()) };
         let entries = pending.read(self.host, self.runtime.store()).await?;
@@ -365,26 +324,16 @@ impl<'a, H: Host> Pipeline<'a, H> {
 
     async fn dispatch_replies(&mut self, plan: &Plan, observing: bool) -> Result<DispatchResult> {
         let (replies, setup) = self.host.replies().await?;
+        let (call, channel) = (&self.call.params, plan.channel(&self.call.params));
         let mut prefix = Prefix::default();
         if setup.configured_prefix {
             let cfg = self.host.config().await?;
-            let known = &self.progress.known;
-            prefix = Prefix::configured(
-                &cfg,
-                plan.agent_id(),
-                &known.channel,
-                known.account_id.as_deref(),
-            );
+            prefix = Prefix::configured(&cfg, plan.agent_id(), channel, plan.account_id(call));
         }
         let target = plan.target();
         let muted = observing || target.as_ref().is_some_and(|it| it.mode == Some(ReplyMode::None));
         let deliveries = &mut self.outcome.deliveries;
-        // As the plugin spelled it, which is how it registered its sender. A route's is a slug.
-        let known = &self.progress.known;
-        let account_id = plan.params.account_id.as_ref().or(self.call.params.account_id.as_ref());
-        let account_id = account_id.or(plan.facts.as_ref().and_then(|it| it.account_id.as_ref()));
-        let account_id = account_id.or(known.account_id.as_ref()).map(String::as_str);
-        let outbox = self.runtime.durability().outbox_route(&known.channel, account_id);
+        let outbox = self.runtime.durability().outbox_route(channel, plan.sender_account_id(call));
         let mut courier = Courier::new(&replies, &setup, target, muted, deliveries)?;
         (courier.ticket, courier.outbox) = (self.call.ticket.as_ref(), outbox.as_ref());
         reply::dispatch(courier, &setup, prefix, self.call.abort.as_ref()).await

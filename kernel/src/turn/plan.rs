@@ -77,6 +77,24 @@ impl Plan {
         self.context_session_key().or_else(|| self.route_session_key())
     }
 
+    pub fn channel<'a>(&'a self, call: &'a RunParams) -> &'a str {
+        let own = self.params.channel.as_ref().or_else(|| Some(&self.facts.as_ref()?.channel));
+        own.unwrap_or(&call.channel)
+    }
+
+    pub fn account_id<'a>(&'a self, call: &'a RunParams) -> Option<&'a str> {
+        (self.params.account_id.as_deref())
+            .or_else(|| account_id(self.facts.as_ref()?))
+            .or(call.account_id.as_deref())
+    }
+
+    /// The account as the plugin spelled it, which is how it registered its sender. A route's is a slug.
+    pub fn sender_account_id<'a>(&'a self, call: &'a RunParams) -> Option<&'a str> {
+        (self.params.account_id.as_deref().or(call.account_id.as_deref()))
+            .or_else(|| self.facts.as_ref()?.account_id.as_deref())
+            .or_else(|| self.account_id(call))
+    }
+
     pub fn agent_id(&self) -> Option<&str> {
         self.params.agent_id.as_deref().or_else(|| Some(&self.facts.as_ref()?.route.agent_id))
     }

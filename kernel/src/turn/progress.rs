@@ -2,34 +2,21 @@
 
 use std::mem::replace;
 
-use tracing::{Span, field::Empty};
+use tracing::{Level, Span, field::Empty};
 
-use super::{
-    Call, Host,
-    plan::{self, Plan},
-};
+use super::{Call, Host, plan::Plan};
 use crate::{
     durable::Ticket,
     error::Error,
     types::{ChannelTurnAdmission, ChannelTurnStage, StageEvent, StageLog},
 };
 
-/// The open stage, and all that its log events say so far.
-pub(super) struct Progress {
-    pub known: StageLog,
-    turn: Span,
-    /// The span of the open stage.
-    open: Option<Span>,
-    /// The turn's span has its message id, and its error. A text log would show a second value too.
-    is_named: bool,
-    has_failed: bool,
-}
+/// A turn's report. It is empty, and costs nothing, where nobody listens.
+pub(super) struct Progress(Option<Box<Report>>);
 
 impl Progress {
-    pub fn new(Call { params, ticket, .. }: &Call) -> Self {
+    pub fn new(host: &impl Host, Call { params, ticket, .. }: &Call) -> Self {
         let (channel, account_id) = (params.channel.as_str(), params.account_id.as_deref());
-        let mut known = StageLog::new(ChannelTurnStage::Ingest, StageEvent::Start, channel);
-        known.account_id = account_id.map(str::to_owned);
         let turn = tracing::info_span!(
             "turn",
             channel,
@@ -43,16 +30,84 @@ impl Progress {
             error = Empty,
             otel.status_code = Empty,
         );
-        Self { known, turn, open: None, is_named: false, has_failed: false }
+        if !host.wants_log() && turn.is_none() && !tracing::event_enabled!(Level::DEBUG) {
+            return Self(None);
+        }
+        let mut known = StageLog::new(ChannelTurnStage::Ingest, StageEvent::Start, channel);
+        known.account_id = account_id.map(str::to_owned);
+        Self(Some(Box::new(Report { known, turn, open: None, is_named: false, has_failed: false })))
     }
 
     /// The span of the whole turn.
     pub fn span(&self) -> Span {
-        self.turn.clone()
+        self.0.as_ref().map_or_else(Span::none, |report| report.turn.clone())
     }
 
     /// Ends the open stage as done, and starts `stage`.
     pub fn enter(&mut self, host: &mut impl Host, stage: ChannelTurnStage) -> Span {
+        self.0.as_mut().map_or_else(Span::none, |report| report.enter(host, stage))
+    }
+
+    /// Ends the open stage, if there is one.
+    pub fn leave(&mut self, host: &mut impl Host, event: StageEvent, error: Option<&Error>) {
+        if let Some(report) = &mut self.0 {
+            report.leave(host, event, error);
+        }
+    }
+
+    /// Ends the open stage as done, with a reason that is this stage's alone.
+    pub fn leave_because(&mut self, host: &mut impl Host, reason: &str) {
+        let Some(report) = &mut self.0 else { return };
+        let admission_reason = report.known.reason.replace(reason.to_owned());
+        report.leave(host, StageEvent::Done, None);
+        report.known.reason = admission_reason;
+    }
+
+    /// Changes what the later log events say.
+    pub fn note(&mut self, change: impl FnOnce(&mut StageLog)) {
+        if let Some(report) = &mut self.0 {
+            change(&mut report.known);
+        }
+    }
+
+    /// Takes up what a resolved turn says about itself.
+    pub fn learn(&mut self, plan: &Plan, call: &Call) {
+        self.note(|known| {
+            let facts = plan.facts.as_ref();
+            known.channel = plan.channel(&call.params).to_owned();
+            known.account_id = plan.account_id(&call.params).map(str::to_owned);
+            known.session_key = plan.session_key().map(str::to_owned);
+            if let Some(preview) = facts.and_then(|facts| facts.message.preview.clone()) {
+                known.preview = Some(preview);
+            }
+            if known.message_id.is_none() {
+                known.message_id =
+                    plan.params.message_id.clone().or_else(|| facts?.message_id.clone());
+            }
+        });
+    }
+
+    pub fn decide(&mut self, admission: &ChannelTurnAdmission) {
+        self.note(|known| {
+            known.admission = Some(admission.kind());
+            known.reason = admission.reason().filter(|it| !it.is_empty()).map(str::to_owned);
+        });
+    }
+}
+
+/// The open stage, and all that its log events say so far.
+struct Report {
+    known: StageLog,
+    turn: Span,
+    /// The span of the open stage.
+    open: Option<Span>,
+    /// The turn's span has its message id, and its error. A text log would show a second value too.
+    is_named: bool,
+    has_failed: bool,
+}
+
+impl Report {
+    fn enter(&mut self, host: &mut impl Host, stage: ChannelTurnStage) -> Span {
         self.leave(host, StageEvent::Done, None);
         self.known.stage = stage;
         self.emit(host, StageEvent::Start, None);
@@ -67,8 +122,7 @@ impl Progress {
         self.open.insert(span).clone()
     }
 
-    /// Ends the open stage, if there is one.
-    pub fn leave(&mut self, host: &mut impl Host, event: StageEvent, error: Option<&Error>) {
+    fn leave(&mut self, host: &mut impl Host, event: StageEvent, error: Option<&Error>) {
         let Some(stage) = self.open.take() else { return };
         stage.record("outcome", event.as_str());
         if let Some(error) = error {
@@ -95,40 +149,6 @@ impl Progress {
             self.turn.record("admission", known.admission.map(|kind| kind.as_str()));
             self.turn.record("reason", &known.reason);
         }
-    }
-
-    /// Ends the open stage as done, with a reason that is this stage's alone.
-    pub fn leave_because(&mut self, host: &mut impl Host, reason: &str) {
-        let admission_reason = self.known.reason.replace(reason.to_owned());
-        self.leave(host, StageEvent::Done, None);
-        self.known.reason = admission_reason;
-    }
-
-    /// Takes up what a resolved turn says about itself.
-    pub fn learn(&mut self, plan: &Plan) {
-        let (known, params, facts) = (&mut self.known, &plan.params, plan.facts.as_ref());
-        let set = |field: &mut Option<String>, value: Option<&str>| {
-            if let Some(value) = value {
-                *field = Some(value.to_owned());
-            }
-        };
-        if let Some(channel) = params.channel.as_ref().or(facts.map(|facts| &facts.channel)) {
-            known.channel.clone_from(channel);
-        }
-        set(
-            &mut known.account_id,
-            params.account_id.as_deref().or_else(|| plan::account_id(facts?)),
-        );
-        set(&mut known.session_key, plan.session_key());
-        set(&mut known.preview, facts.and_then(|facts| facts.message.preview.as_deref()));
-        if known.message_id.is_none() {
-            known.message_id = params.message_id.clone().or_else(|| facts?.message_id.clone());
-        }
-    }
-
-    pub fn decide(&mut self, admission: &ChannelTurnAdmission) {
-        self.known.admission = Some(admission.kind());
-        self.known.reason = admission.reason().filter(|it| !it.is_empty()).map(str::to_owned);
     }
 
     fn emit(&self, host: &mut impl Host, event: StageEvent, error: Option<&Error>) {

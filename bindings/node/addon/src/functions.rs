@@ -3,7 +3,7 @@
 use napi_derive::napi;
 use serde_json::{Map, Value, json};
 use turnkit::{
-    host::{self, CONTENT_KEYS, REPLY_BUFFER, SANITIZED_KEYS},
+    host::{self, CONTENT_KEYS, RECORDED_KEYS, REPLY_BUFFER, SANITIZED_KEYS},
     types::{FinalizedMsgContext, ResponsePrefixContext},
 };
 
@@ -18,6 +18,7 @@ pub fn constants() -> String {
     json!({
         "briefMessages": BRIEF_MESSAGES,
         "contentKeys": CONTENT_KEYS,
+        "recordedKeys": RECORDED_KEYS,
         "sanitizedKeys": SANITIZED_KEYS,
         "replyBuffer": REPLY_BUFFER,
         "maxTextBytes": host::MAX_TEXT_BYTES,

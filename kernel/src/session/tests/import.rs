@@ -90,3 +90,21 @@ fn a_typed_entry_loses_nothing() {
     assert_eq!(typed.session_id.as_deref(), Some("s"));
     assert_eq!(json!(typed), entry);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_file_that_appears_later_is_still_taken_over() {
+    let (folder, sessions) = (TempDir::new().unwrap(), in_memory());
+    for (name, by_reading) in [("read.json", true), ("recorded.json", false)] {
+        let path = folder.path().join(name);
+        let turn = json!({ "storePath": path, "sessionKey": "k" });
+        record(&sessions, turn.clone(), json!({})).await;
+        fs::write(&path, r#"{"old": {}}"#).unwrap();
+        if by_reading {
+            read_from(&sessions, path.to_str(), "k").await;
+        } else {
+            tokio::time::advance(ABSENCE_TRUSTED).await;
+            record(&sessions, turn, json!({})).await;
+        }
+        assert!(sessions.store.is_imported(path.to_str().unwrap()).await.unwrap());
+    }
+}

@@ -186,3 +186,32 @@ async fn a_blank_key_is_refused_by_its_path() {
     let error = try_record(&in_memory(), params, json!({})).await.unwrap_err();
     assert_eq!(error.to_string(), "updateLastRoute.sessionKey: must not be blank");
 }
+
+#[tokio::test]
+async fn reads_only_the_recorded_keys() {
+    let schema = include_str!("../../../../schema/context.json").parse::<Value>().unwrap();
+    let keys = schema["$defs"]["FinalizedMsgContext"]["properties"].as_object().unwrap();
+    let texts: Vec<_> = keys.keys().filter(|key| keys[*key]["type"] == "string").collect();
+    assert!(texts.len() > RECORDED_KEYS.len());
+    let (sessions, mut random) = (in_memory(), fastrand::Rng::with_seed(1));
+    for round in 0..300 {
+        let mut whole = Entry::new();
+        for key in texts.iter().filter(|_| random.bool()) {
+            whole.insert((*key).clone(), json!(format!("irc:group:{key}")));
+        }
+        whole.insert("ChatType".into(), json!(["direct", "group", "channel"][round % 3]));
+        let mut part = whole.clone();
+        part.retain(|key, _| RECORDED_KEYS.contains(&key.as_str()));
+        let mut entries = Vec::new();
+        for (set, ctx) in [("whole", whole), ("part", part)] {
+            let key = round.to_string();
+            record(&sessions, json!({ "storePath": set, "sessionKey": key }), ctx.into()).await;
+            let mut entry = read_from(&sessions, Some(set), &key).await;
+            for own in ["sessionId", "updatedAt", "sessionStartedAt"] {
+                entry[own].take();
+            }
+            entries.push(entry);
+        }
+        assert_eq!(entries[0], entries[1]);
+    }
+}
