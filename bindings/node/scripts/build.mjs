@@ -10,6 +10,7 @@ import { createRequire } from "node:module";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
+import { bundle } from "./bundle.mjs";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const { debug, library } = parseArgs({ options: { debug: { type: "boolean" }, library: { type: "string" } } }).values;
@@ -45,6 +46,7 @@ try {
   install(library ?? buildAddon());
   const tsc = createRequire(import.meta.url).resolve("typescript/bin/tsc");
   execFileSync(process.execPath, [tsc], { cwd: root, stdio: "inherit" });
+  bundle(root);
 } catch (error) {
   const noCargo = error.code === "ENOENT" && error.syscall?.startsWith("spawn");
   console.error(noCargo ? "Building turnkit needs Rust, and `cargo` is not on PATH." : error.message);

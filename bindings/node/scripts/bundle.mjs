@@ -16,6 +16,9 @@ export function bundle(root) {
     write("js", `module.exports = require("./sdk.js").${name}();\n`);
     // An `import` of CommonJS would have Node scan the whole bundle for exports.
     const required = `createRequire(import.meta.url)("./${name}.js")`;
-    write("mjs", `import { createRequire } from "node:module";\n\nexport const { ${exports.join(", ")} } = ${required};\n`);
+    write(
+      "mjs",
+      `import { createRequire } from "node:module";\n\nexport const { ${exports.join(", ")} } = ${required};\n`,
+    );
   }
 }

@@ -1,8 +1,10 @@
 // Builds and finalizes contexts, keeping the plugin's own values in them.
-import { encoder, isRecord, quote, skip, type Writer } from "./bridge/encode.js";
+import { type Encoder, encoder, isRecord, quote, skip, type Writer } from "./bridge/encode.js";
 import { callNative, constants, type Kernel, native } from "./bridge/native.js";
+import { BuiltFrom } from "./built-from.js";
 import { invalid } from "./error.js";
 import { encodeBuildContextParams } from "./facts.js";
+import { shapes } from "./generated/shapes.js";
 import type {
   BuildContextParams,
   ConversationKind,
@@ -37,15 +39,6 @@ export interface BuiltChannelTurnContext extends AgentContext {
   SessionKey: string;
 }
 
-/** The facts behind a built context, as they were when it was built. */
-export interface RememberedFacts {
-  readonly json: string;
-  /** The addon's name for them, while it still has them. */
-  readonly serial: number;
-}
-
-const remembered = new WeakMap<object, RememberedFacts>();
-
 const commandAuthorized: Writer = (value) => `${value === true}`;
 
 /** Only the bodies, since finalizing changes nothing else in an entry. */
@@ -55,23 +48,25 @@ const historyBodies: Writer = (entries) => {
   return `[${Array.from(bodies, (body) => `{"sender":"","body":${body ?? '""'}}`)}]`;
 };
 
-function contextEncoder(fields: Record<string, Writer>): ReturnType<typeof encoder> {
-  const all = {
+function contextEncoder(keys: readonly string[]): Encoder {
+  const others = Object.keys(shapes.FinalizedMsgContext.fields).filter((key) => !keys.includes(key));
+  const fields = {
+    InboundHistory: historyBodies,
+    ...Object.fromEntries(others.map((key) => [key, skip])),
     CommandAuthorized: commandAuthorized,
-    UntrustedStructuredContext: skip,
-    MediaTranscribedIndexes: skip,
-    ...fields,
   };
-  const qualified = Object.entries(all).map(([key, write]) => [`FinalizedMsgContext.${key}`, write]);
+  const qualified = Object.entries(fields).map(([key, write]) => [`FinalizedMsgContext.${key}`, write]);
   return encoder("FinalizedMsgContext", { lenient: true, fields: Object.fromEntries(qualified) });
 }
 
-const encodeContext = contextEncoder({ InboundHistory: historyBodies });
-
-/** Encodes a context without its texts, which recording does not need. */
-export const encodeContextAddresses = contextEncoder(
-  Object.fromEntries([...constants.sanitizedKeys, "InboundHistory", "UntrustedContext"].map((key) => [key, skip])),
+const encodeContext = contextEncoder(
+  Object.keys(shapes.FinalizedMsgContext.fields).filter(
+    (key) => key !== "UntrustedStructuredContext" && key !== "MediaTranscribedIndexes",
+  ),
 );
+
+/** Encodes as much of a context as recording reads. */
+export const encodeContextAddresses = contextEncoder(constants.recordedKeys);
 
 /** Sanitises and completes a context in place. Keys that need no change are not touched. */
 export function finalizeInboundContext<T extends object>(context: T): T & AgentContext {
@@ -118,11 +113,6 @@ export function buildContext(kernel: Kernel, facts: BuildContextParams): BuiltCh
   const [flat, serial] = JSON.parse(callNative(() => kernel.buildContext(json, !hasExtra)));
   const ctx = adoptContext(flat, facts, facts.supplemental?.untrustedContext);
   if (hasExtra) finalizeInboundContext(ctx);
-  remembered.set(ctx, { json, serial });
+  BuiltFrom.remember(ctx, json, serial);
   return ctx as BuiltChannelTurnContext;
-}
-
-/** The facts that `ctx` was built from. A copied or hand-made context has none. */
-export function rememberedFacts(ctx: unknown): RememberedFacts | undefined {
-  return remembered.get(ctx as object);
 }

@@ -1,4 +1,4 @@
-// `turnkit/plugin-sdk/core`. Its values are listed in core.mts and schema/entry-points.json too.
+// `turnkit/plugin-sdk/core`. Its values are listed in schema/entry-points.json too.
 export * from "./compat/direct-dm.js";
 export * from "./compat/reply-dispatch.js";
 export type { AgentContext, BuiltChannelTurnContext } from "./context.js";

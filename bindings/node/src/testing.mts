@@ -1,12 +1,2 @@
-// The ES module face of testing.ts, so that `import` and `require` share one copy of the SDK.
-export type * from "./testing.js";
-export {
-  assertConformance,
-  checkConformance,
-  createTestRuntime,
-  directFacts,
-  groupFacts,
-  recordingDelivery,
-  scriptedAgent,
-  textAdapter,
-} from "./testing.js";
+// The declarations of the ES module that scripts/bundle.mjs writes.
+export * from "./testing.js";

@@ -1,4 +1,4 @@
-// `turnkit/testing`. Its values are listed in testing.mts and schema/entry-points.json too.
+// `turnkit/testing`. Its values are listed in schema/entry-points.json too.
 export type { ConformanceExpectation, ConformanceFinding, ConformanceRule } from "./generated/types.js";
 export { type ScriptedAgent, type ScriptStep, scriptedAgent } from "./testing/agent.js";
 export {

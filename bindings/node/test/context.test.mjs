@@ -74,3 +74,14 @@ test("a turn may hold 1,000 media items, and no more", (t) => {
   assert.throws(() => buildContext(media(1001)), { code: "limit-exceeded" });
   assert.throws(() => buildContext(wholeFacts({ media: new Array(2 ** 31) })), { code: "limit-exceeded" });
 });
+
+test("a context is gated by its own facts, whichever was built last", async (t) => {
+  const runtime = openRuntime(t);
+  const build = (isSelf) => runtime.channel.turn.buildContext(wholeFacts({ sender: { id: "a", isSelf } }));
+  const run = async (ctxPayload) => (await runTurn(runtime, { facts: undefined, ctxPayload })).admission;
+  const [own, other] = [Object.freeze(build(true)), build(false)];
+  assert.equal((await run(own)).reason, "self");
+  assert.equal((await run(other)).kind, "dispatch");
+  assert.equal((await run({ ...own })).kind, "dispatch");
+  assert.deepEqual(Reflect.ownKeys(other), Object.keys(other));
+});

@@ -20,6 +20,9 @@ const MAX_LIST_ITEMS = 100_000;
 /** Far past any limit of the kernel's, and well short of the longest string that V8 can make. */
 const MAX_JSON_LENGTH = 2 ** 27;
 
+/** Up to this length, a loop is done before a regular expression has started. */
+const SHORT_TEXT = 24;
+
 // biome-ignore lint/suspicious/noControlCharactersInRegex: JSON must escape exactly these
 const NEEDS_ESCAPES = /["\\\u0000-\u001f]/;
 
@@ -47,9 +50,18 @@ export function wellFormed(text: string): string {
   return (text as string & { toWellFormed(): string }).toWellFormed();
 }
 
+function needsEscapes(text: string): boolean {
+  if (text.length > SHORT_TEXT) return NEEDS_ESCAPES.test(bounded(text));
+  for (let index = 0; index < text.length; index++) {
+    const unit = text.charCodeAt(index);
+    if (unit < 0x20 || unit === 0x22 || unit === 0x5c) return true;
+  }
+  return false;
+}
+
 export function quote(text: string): string {
   // An unescaped lone surrogate becomes U+FFFD on its way into Rust; an escaped one would be refused.
-  return NEEDS_ESCAPES.test(bounded(text)) ? JSON.stringify(wellFormed(text)) : `"${text}"`;
+  return needsEscapes(text) ? JSON.stringify(wellFormed(text)) : `"${text}"`;
 }
 
 export function isRecord(value: unknown): value is Record<string, unknown> {
@@ -79,7 +91,7 @@ function listWriter(items: Shape, options: Options): Writer {
   if (items.kind === "any") return skip;
   const write = compile(items, "", options);
   // Lists of strings run parallel to one another, so a bad item keeps its position.
-  const standIn = items.kind === "scalar" && items.types.includes("string") ? '""' : undefined;
+  const standIn = items.kind === "scalar" && takesStrings(items) ? '""' : undefined;
   return (value) => {
     if (!Array.isArray(value)) return mismatch("array", value, options);
     const length = value.length;
@@ -98,11 +110,17 @@ function listWriter(items: Shape, options: Options): Writer {
   };
 }
 
+/** How the text so far ends. A string's closing quote comes with the next label, which halves the joins. */
+const [EMPTY, AFTER_VALUE, IN_STRING] = [0, 1, 2];
+const SEPARATORS = ["{", ",", '",'];
+const ENDINGS = ["{}", "}", '"}'];
+
 interface Field {
   readonly key: string;
-  /** What comes before the value, in the first place and in a later one. */
-  readonly opening: string;
-  readonly following: string;
+  /** What comes before the value, for each way that the text may end. */
+  readonly labels: readonly string[];
+  /** The same with an opening quote, if `write` would only quote a string. */
+  readonly stringLabels: readonly string[] | undefined;
   readonly write: Writer;
   /** It may have something to say of an absent value too. */
   readonly isCustom: boolean;
@@ -110,24 +128,38 @@ interface Field {
 
 function writeFields(value: Record<string, unknown>, fields: readonly Field[]): string {
   let json = "";
+  let end = EMPTY;
   let index = 0;
   try {
     for (; index < fields.length; index++) {
       const field = fields[index] as Field;
       const given = value[field.key];
-      const item = given != null || field.isCustom ? field.write(given, value) : undefined;
-      if (item !== undefined) json = json === "" ? field.opening + item : json + field.following + item;
+      if (given == null && !field.isCustom) continue;
+      if (typeof given === "string" && field.stringLabels && !needsEscapes(given)) {
+        json = json + field.stringLabels[end] + given;
+        end = IN_STRING;
+        continue;
+      }
+      const item = field.write(given, value);
+      if (item === undefined) continue;
+      json = json + field.labels[end] + item;
+      end = AFTER_VALUE;
     }
   } catch (error) {
     throw under(`.${fields[index]?.key}`, error);
   }
-  return json === "" ? "{}" : bounded(`${json}}`);
+  return bounded(json + ENDINGS[end]);
 }
 
-function field(key: string, write: Writer, isCustom = false): Field {
+function field(key: string, write: Writer, isCustom = false, isString = false): Field {
   // Joined, because V8 keeps a concatenation as a tree and would walk that on every use.
-  const label = (before: string): string => [before, quote(key), ":"].join("");
-  return { key, opening: label("{"), following: label(","), write, isCustom };
+  const labels = (colon: string): string[] => SEPARATORS.map((before) => [before, quote(key), colon].join(""));
+  return { key, labels: labels(":"), stringLabels: isString ? labels(':"') : undefined, write, isCustom };
+}
+
+function takesStrings(shape: Shape): boolean {
+  if (shape.kind === "ref") return takesStrings(shapes[shape.name as keyof typeof shapes]);
+  return shape.kind === "scalar" && shape.types.includes("string");
 }
 
 function compile(shape: Shape, name: string, options: Options): Writer {
@@ -154,7 +186,7 @@ function compile(shape: Shape, name: string, options: Options): Writer {
       const fields = Object.entries(shape.fields)
         .map(([key, it]) => {
           const custom = options.fields?.[`${name}.${key}`];
-          return field(key, custom ?? compile(it, "", options), custom !== undefined);
+          return custom ? field(key, custom, true) : field(key, compile(it, "", options), false, takesStrings(it));
         })
         .filter(({ write }) => write !== skip);
       return (value) => (isRecord(value) ? writeFields(value, fields) : mismatch("object", value, options));

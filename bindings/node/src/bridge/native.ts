@@ -52,6 +52,7 @@ interface Addon {
 interface Constants {
   briefMessages: string[];
   contentKeys: string[];
+  recordedKeys: string[];
   sanitizedKeys: string[];
   replyBuffer: number;
   maxTextBytes: number;
@@ -60,7 +61,8 @@ interface Constants {
 
 function load(): Addon {
   const platform = `${process.platform}-${process.arch}`;
-  const file = resolve(process.env.TURNKIT_ADDON || join(__dirname, `../../prebuilds/${platform}.node`));
+  // The bundle lies in dist/.
+  const file = resolve(process.env.TURNKIT_ADDON || join(__dirname, `../prebuilds/${platform}.node`));
   const noAddon = (why: string): TurnkitError =>
     new TurnkitError(
       "no-addon",

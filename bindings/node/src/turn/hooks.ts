@@ -39,6 +39,9 @@ interface WireOutcome {
 /** The bits of the addon's `TurnHooks`. */
 const [LOG, CLASSIFY, PREFLIGHT, ON_ADMITTED] = [1, 2, 4, 8];
 
+/** The kernel need not be told what it would assume. */
+const DEFAULT_CLASS = encodeEventClass(constants.defaultEventClass);
+
 export class TurnHooks implements Handler {
   readonly operation: Operation = new Operation(this);
   readonly abort = new LazyAbort();
@@ -98,7 +101,8 @@ export class TurnHooks implements Handler {
       case "classify":
         return after(adapter?.classify?.(input, info), (eventClass) => {
           this.#eventClass = eventClass;
-          return eventClass == null ? undefined : encodeEventClass(eventClass, "eventClass");
+          const json = eventClass == null ? undefined : encodeEventClass(eventClass, "eventClass");
+          return json === DEFAULT_CLASS ? undefined : json;
         });
       case "preflight":
         return after(adapter?.preflight?.(input, this.#classOrDefault(), info), (it) => this.#takePreflight(it));

@@ -3,8 +3,9 @@
 import { type Answer, type Answering, after, done, nothing } from "../bridge/answer.js";
 import { encoder, isRecord, quote, skip, type Writer } from "../bridge/encode.js";
 import type { Operation } from "../bridge/operation.js";
+import { BuiltFrom, type RememberedFacts } from "../built-from.js";
 import { encodeConfig } from "../config.js";
-import { adoptContext, finalizeInboundContext, type RememberedFacts, rememberedFacts } from "../context.js";
+import { adoptContext, finalizeInboundContext } from "../context.js";
 import { invalid, requireFunction } from "../error.js";
 import { factFields } from "../facts.js";
 import type {
@@ -112,7 +113,7 @@ export class ResolvedTurn {
       has |= DELIVERY;
     }
     if (!this.ctx) return `[${encodeFactsTurn(turn)},${has | (turn.facts?.extra == null ? 0 : EXTRA)},null,0]`;
-    if (turn.facts == null) this.#builtFrom = rememberedFacts(this.ctx);
+    if (turn.facts == null) this.#builtFrom = BuiltFrom.recall(this.ctx);
     return `[${encodeContextTurn(turn)},${this.#encodeHead(this.ctx, has)},${this.#builtFrom?.serial ?? 0}]`;
   }
 
