@@ -22,9 +22,9 @@ fmt:
     cargo fmt --all
     bindings/node/node_modules/.bin/biome check --write
 
-# Run the Rust benchmarks, or those of one target with `--bench NAME`
-bench *args:
-    cargo bench {{ args }}
+# Time turnkit beside OpenClaw, then at scale. The first part needs Node 22, and installs 400 MB outside the project.
+bench *parts:
+    tests/bench/run.sh {{ parts }}
 
 # Kill gateways under load, and check what the platform received
 crash *args:
@@ -40,8 +40,12 @@ fuzz target seconds="60":
 package *args:
     node scripts/package.mjs {{ args }}
 
+# Write the snapshots of the public API
+api:
+    tests/released/api/snapshot.sh
+
 # Show what changed since the last release, then make schema/ the baseline
-release:
+release: api
     -cargo run --quiet --bin turnkit-codegen -- compat
     cargo run --quiet --bin turnkit-codegen -- generate --check
     rm -f schema/released/*.json

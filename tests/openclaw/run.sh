@@ -2,19 +2,12 @@
 # Compares turnkit with OpenClaw 2026.5.12: its types with tsc, and seeded random turns through both kernels.
 #
 # usage: run.sh [NAME.test.ts ...]
-# OPENCLAW_DIR  where OpenClaw is installed, or will be (400 MB). Default: ~/.cache/turnkit/openclaw
-# SEED          the first seed. Default: 0
+# SEED  the first seed. Default: 0
 set -euo pipefail
 
 here=$(cd "$(dirname "$0")" && pwd)
 sdk=$(cd "$here/../../bindings/node" && pwd)
-peer=${OPENCLAW_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/turnkit/openclaw}
-
-if ! node -e 'process.exit(process.features.typescript ? 0 : 1)'; then
-  echo "This check needs Node 22.18 or later on PATH, and found $(node --version)." >&2
-  exit 2
-fi
-[ -d "$peer/node_modules/openclaw" ] || npm install --prefix "$peer" --ignore-scripts openclaw@2026.5.12
+peer=$("$here/install.sh")
 [ -d "$sdk/node_modules" ] || npm ci --prefix "$sdk"
 node "$sdk/scripts/build.mjs" --debug
 
@@ -22,7 +15,7 @@ node "$sdk/scripts/build.mjs" --debug
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 mkdir "$work/node_modules"
-ln -s "$(cd "$peer" && pwd)/node_modules/openclaw" "$sdk/node_modules/@types" "$work/node_modules/"
+ln -s "$peer/node_modules/openclaw" "$sdk/node_modules/@types" "$work/node_modules/"
 ln -s "$sdk" "$work/node_modules/turnkit"
 cp "$here"/*.ts "$here/tsconfig.json" "$work"
 cd "$work"
