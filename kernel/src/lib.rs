@@ -53,6 +53,7 @@ pub mod types {
 #[doc(hidden)]
 pub mod host {
     pub use crate::{
+        abort::Abort,
         context::{SANITIZED_KEYS, flatten},
         durable::{
             ClaimedEvent, ContextRoute, DurableReply, InboxCore, JsonSender, Runner, SenderCall,

@@ -81,5 +81,17 @@ console.table(rows);
 console.log(counts);
 assert.equal(counts.dispatched, TURNS / 2);
 assert.ok(await runtime.channel.session.readSession({ sessionKey: "agent:main:soak:group:room0" }));
+
+// The longest piece of store work, with nothing else to hold the loop up.
+const storePath = path.join(folder, "sessions.json");
+const sessions = Array.from({ length: TURNS / 5 }, (_, n) => [`key${n}`, { sessionId: `s${n}` }]);
+fs.writeFileSync(storePath, JSON.stringify(Object.fromEntries(sessions.splice(0))));
+gc();
+const importDelay = monitorEventLoopDelay({ resolution: 1 });
+importDelay.enable();
+const start = performance.now();
+assert.ok(await runtime.channel.session.readSession({ storePath, sessionKey: "key0" }));
+const [took, longest] = [performance.now() - start, importDelay.max / 1e6].map(round);
+console.log(`Importing ${TURNS / 5} sessions took ${took} ms. The longest delay meanwhile was ${longest} ms.`);
 await runtime.close();
 fs.rmSync(folder, { recursive: true });

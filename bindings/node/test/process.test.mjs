@@ -32,19 +32,30 @@ test("the process can exit in the middle of turns", () => {
   assert.equal(output("for (let n = 0; n < 200; n++) runTurn(runtime); await nextTick(); process.exit();"), "");
 });
 
-test("a turn whose hook can never settle is freed", () => {
+test("a turn whose hook can never settle is freed, even if it could have been aborted", () => {
   const freed = output(`
     let freed = 0;
     const registry = new FinalizationRegistry(() => freed++);
     for (let n = 0; n < 50; n++) {
       const raw = {};
       registry.register(raw);
-      runTurn(runtime, { call: { raw }, adapter: { ingest: () => ({ id: "m", rawText: "" }) }, replyResolver: never });
+      const abortSignal = n % 2 ? new AbortController().signal : undefined;
+      runTurn(runtime, { call: { raw, abortSignal }, adapter: { ingest: () => ({ id: "m", rawText: "" }) }, replyResolver: never });
     }
     await runTurn(runtime);
     for (let tries = 0; tries < 100 && freed < 49; tries++) await nextTick().then(gc);
     console.log(freed >= 49);`);
   assert.equal(freed, "true");
+});
+
+test("an aborted turn is finalized in its own AsyncLocalStorage context", () => {
+  const said = output(`
+    const [storage, controller] = [new (require("node:async_hooks").AsyncLocalStorage)(), new AbortController()];
+    const adapter = { preflight: never, onFinalize: () => console.log(storage.getStore()) };
+    const turn = storage.run("own", () => runTurn(runtime, { call: { abortSignal: controller.signal }, adapter }));
+    storage.run("other", () => controller.abort());
+    await turn.catch(({ code }) => console.log(code));`);
+  assert.equal(said, "own\naborted");
 });
 
 test("worker threads run turns of their own, and may be ended in the middle of one", () => {

@@ -11,6 +11,7 @@ use super::{
 };
 use crate::{
     PluginRuntime,
+    abort::Abort,
     context::finalize_inbound_context,
     error::{Error, Result, log_secondary},
     reply::ReplySetup,
@@ -53,7 +54,7 @@ impl<'a, A: Adapter> RustHost<'a, A> {
             history_read_through: 0,
             turn: None,
         };
-        (host, Call { params, abort, ticket: None })
+        (host, Call { params, abort: abort.map(Abort::Waking), ticket: None })
     }
 
     pub(super) fn result(&self, outcome: &Outcome) -> TurnResult {

@@ -1,7 +1,6 @@
 //! Runs the agent, and passes what it says to the courier while it goes on.
 
 use futures_util::future::join;
-use tokio_util::sync::CancellationToken;
 
 use super::{
     Courier, Deliveries, Reply, ReplyHost, ReplySetup, Rewrite,
@@ -11,7 +10,7 @@ use super::{
     typing::while_typing,
 };
 use crate::{
-    abort::unless_aborted,
+    abort::{Abort, unless_aborted},
     error::{Error, Result, log_secondary},
     limits,
     types::{
@@ -66,7 +65,7 @@ pub(crate) async fn dispatch<H: ReplyHost>(
     courier: Courier<'_, H>,
     setup: &ReplySetup,
     configured: Prefix,
-    abort: Option<&CancellationToken>,
+    abort: Option<&Abort>,
 ) -> Result<DispatchResult> {
     let explicit = &setup.dispatcher_options;
     let prefix = Prefix {

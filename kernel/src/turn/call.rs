@@ -1,8 +1,7 @@
 //! What goes into the pipeline, and what comes out.
 
-use tokio_util::sync::CancellationToken;
-
 use crate::{
+    abort::Abort,
     durable::Ticket,
     error::Error,
     reply::Deliveries,
@@ -14,7 +13,7 @@ pub struct Call {
     /// The channel and account.
     pub params: RunParams,
     /// Ends the turn early, with the error `aborted`.
-    pub abort: Option<CancellationToken>,
+    pub abort: Option<Abort>,
     /// Present under an inbox.
     pub ticket: Option<Ticket>,
 }

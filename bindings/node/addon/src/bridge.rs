@@ -158,7 +158,7 @@ pub fn signal(name: &str) {
 /// A call that JavaScript has not answered yet.
 ///
 /// It keeps no waker, because the loop polls after every answer. An operation whose waker is held
-/// is therefore waiting for something else: the store, a timer or an abort.
+/// is therefore waiting for something else: the store, a timer or an inbox.
 pub struct Pending<T> {
     /// Absent once answered.
     id: Option<u32>,

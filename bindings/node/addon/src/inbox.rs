@@ -7,7 +7,7 @@ use serde::Serialize;
 use tokio::sync::{Mutex, mpsc, oneshot};
 use turnkit::{
     Error, Runtime,
-    host::{self, Call, ClaimedEvent, Entry, InboxCore, Outcome, Runner, Ticket},
+    host::{self, Abort, Call, ClaimedEvent, Entry, InboxCore, Outcome, Runner, Ticket},
     types::{ErrorCode, InboxOptions, RunParams},
 };
 
@@ -108,7 +108,8 @@ impl KernelInbox {
         self.starter.start(None, async move {
             let (ticket, ended) = claim.ok_or_else(abandoned)?;
             let abort = ticket.abort().clone();
-            let call = Call { params, abort: Some(abort.clone()), ticket: Some(ticket) };
+            let call =
+                Call { params, abort: Some(Abort::Waking(abort.clone())), ticket: Some(ticket) };
             let mut turn = std::pin::pin!(host::run(&runtime, &mut js, call, Entry::Adapter));
             let early = tokio::select! {
                 biased;

@@ -171,7 +171,7 @@ pub fn step_thrown(id: u32, call: u32, handle: u32, message: String) -> Option<M
     advance(id, Some((call, Err(Thrown { handle, message }))))
 }
 
-/// Aborts an operation that was started as abortable.
+/// Aborts an operation that was started as abortable. It notices at its next [`step`].
 #[napi]
 pub fn abort(id: u32) {
     let token = OPERATIONS.with_borrow(|operations| operations.running.get(&id)?.abort.clone());

@@ -3,7 +3,7 @@
 use napi_derive::napi;
 use turnkit::{
     CancellationToken, Runtime, RuntimeBuilder, finalize_inbound_context,
-    host::{self, Call, Entry, Prefix},
+    host::{self, Abort, Call, Entry, Prefix},
     types::{RunParams, RuntimeOptions},
 };
 
@@ -67,7 +67,7 @@ impl Kernel {
             RunParams::new("")
         });
         let abort = abortable.then(CancellationToken::new);
-        let call = Call { params, abort: abort.clone(), ticket: None };
+        let call = Call { params, abort: abort.clone().map(Abort::Polled), ticket: None };
         self.starter.start(abort, async move {
             let entry = if standalone { Entry::Standalone } else { Entry::Adapter };
             let outcome = host::run(&runtime, &mut js, call, entry).await;

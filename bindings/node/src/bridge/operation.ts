@@ -60,8 +60,16 @@ export class Operation<T = unknown> {
     });
   }
 
-  abort(): void {
-    if (!this.#hasEnded) native.abort(this.#id);
+  /** Gives a function that aborts the operation, which then goes on in this `AsyncLocalStorage` context. */
+  aborter(): () => void {
+    let resume: () => void;
+    void new Promise<void>((resolve) => {
+      resume = resolve;
+    }).then(() => this.#step(POLL));
+    return () => {
+      if (!this.#hasEnded) native.abort(this.#id);
+      resume();
+    };
   }
 
   /** The value behind an error. It is the same object each time that the kernel names the error. */

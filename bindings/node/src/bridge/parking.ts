@@ -1,4 +1,4 @@
-// The operations that wait for the store, a timer or an abort. Only these keep the process alive.
+// The operations that wait for the store, a timer or an inbox. Only these keep the process alive.
 import type { MessagePort } from "node:worker_threads";
 
 const parked = new Map<number, () => void>();

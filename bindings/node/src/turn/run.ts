@@ -34,7 +34,7 @@ function start(
   }
   return hooks.operation.run(
     () => kernel.startTurn(json, present, call.adapter === undefined, signal !== undefined),
-    signal && (() => hooks.abort.follow(signal, () => hooks.operation.abort())),
+    signal && (() => hooks.abort.follow(signal, hooks.operation.aborter())),
   );
 }
 
