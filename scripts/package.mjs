@@ -71,12 +71,11 @@ function packTarball(out, source, fill) {
 function pack(out, debug) {
   const prebuilds = path.join(out, "prebuilds");
   const platforms = fs.readdirSync(prebuilds);
-  const tsc = path.join(sdk, "node_modules/typescript/bin/tsc");
-  if (!fs.existsSync(tsc)) npm(sdk, "ci --include=dev");
+  if (!fs.existsSync(path.join(sdk, "node_modules"))) npm(sdk, "ci --include=dev");
 
   packCrates(out, debug);
   packTarball(out, sdk, (stage) => {
-    execFileSync(process.execPath, [tsc, "--outDir", path.join(stage, "dist")], { cwd: sdk, stdio: "inherit" });
+    execFileSync(process.execPath, ["scripts/compile.mjs", path.join(stage, "dist")], { cwd: sdk, stdio: "inherit" });
     for (const it of platforms) fs.cpSync(path.join(prebuilds, it, ADDON), path.join(stage, `prebuilds/${it}.node`));
   });
   const launcher = path.join(root, "bindings/node-cli");

@@ -28,7 +28,7 @@ jobs:
       - run: node scripts/package.mjs prebuild
       - name: Run a turn through the addon and the command
         run: |
-          (cd bindings/node && npm ci && npx tsc)
+          (cd bindings/node && npm ci && node scripts/compile.mjs)
           built=target/dist/prebuilds/$(node --print 'process.platform + "-" + process.arch')
           TURNKIT_ADDON=$built/turnkit.node node tests/packages/turn.mjs
           echo '{"text":"hello"}' | "$built/turnkit" replay -

@@ -6,11 +6,9 @@
 // TURNKIT_PROFILE names another cargo profile for prebuilds/ than `release`.
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
-import { createRequire } from "node:module";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
-import { bundle } from "./bundle.mjs";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const { debug, library } = parseArgs({ options: { debug: { type: "boolean" }, library: { type: "string" } } }).values;
@@ -44,9 +42,7 @@ function install(library) {
 
 try {
   install(library ?? buildAddon());
-  const tsc = createRequire(import.meta.url).resolve("typescript/bin/tsc");
-  execFileSync(process.execPath, [tsc], { cwd: root, stdio: "inherit" });
-  bundle(root);
+  execFileSync(process.execPath, ["scripts/compile.mjs"], { cwd: root, stdio: "inherit" });
 } catch (error) {
   const noCargo = error.code === "ENOENT" && error.syscall?.startsWith("spawn");
   console.error(noCargo ? "Building turnkit needs Rust, and `cargo` is not on PATH." : error.message);

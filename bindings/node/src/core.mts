@@ -1,2 +1,2 @@
-// The declarations of the ES module that scripts/bundle.mjs writes.
+// The declarations of the ES module that scripts/compile.mjs writes.
 export * from "./core.js";
