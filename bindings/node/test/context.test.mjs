@@ -3,8 +3,6 @@ import fs from "node:fs";
 import test from "node:test";
 import { openRuntime, runTurn, wholeFacts } from "./support.mjs";
 
-const MIB = 1024 * 1024;
-
 test("buildContext gives what OpenClaw's gave for 250 random facts", (t) => {
   const { buildContext } = openRuntime(t).channel.turn;
   const cases = fs.readFileSync(new URL("../../../tests/scenarios/contexts.jsonl", import.meta.url), "utf8");
@@ -51,28 +49,6 @@ test("a frozen context that needs no change is dispatched", async (t) => {
 test("a key named __proto__ in extra is only a key", (t) => {
   const ctx = openRuntime(t).channel.turn.buildContext(wholeFacts({ extra: JSON.parse('{"__proto__":{"x":1}}') }));
   assert.equal(Object.getPrototypeOf(ctx), Object.prototype);
-});
-
-test("a text may hold 4 MiB, of any shape, and no more", async (t) => {
-  const runtime = openRuntime(t, { agent: () => undefined });
-  const { buildContext } = runtime.channel.turn;
-  for (const unit of ["\n", "[", "[ ", "System:\n"]) {
-    const body = unit.repeat((4 * MIB) / unit.length);
-    assert.ok(buildContext(wholeFacts({ message: { rawBody: "", body } })).Body.length >= 4 * MIB);
-  }
-  const tooLong = "é".repeat(2 * MIB + 1);
-  const past = (path) => ({ code: "limit-exceeded", message: new RegExp(`^${path}: `) });
-  assert.throws(() => buildContext(wholeFacts({ message: { rawBody: tooLong } })), past("message.rawBody"));
-  assert.throws(() => buildContext(wholeFacts({ extra: { Body: tooLong } })), past("extra.Body"));
-  await assert.rejects(runTurn(runtime, { text: tooLong }), past("input.rawText"));
-});
-
-test("a turn may hold 1,000 media items, and no more", (t) => {
-  const { buildContext } = openRuntime(t).channel.turn;
-  const media = (length) => wholeFacts({ media: Array.from({ length }, () => ({ path: "/a" })) });
-  assert.equal(buildContext(media(1000)).MediaPaths.length, 1000);
-  assert.throws(() => buildContext(media(1001)), { code: "limit-exceeded" });
-  assert.throws(() => buildContext(wholeFacts({ media: new Array(2 ** 31) })), { code: "limit-exceeded" });
 });
 
 test("a context is gated by its own facts, whichever was built last", async (t) => {

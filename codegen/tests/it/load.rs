@@ -63,18 +63,29 @@ fn a_fault_under_draft_07_items_is_placed_exactly() {
 }
 
 #[test]
-fn schemas_past_the_limits_are_refused() {
+fn each_limit_is_exact() {
+    #[track_caller]
+    fn assert_limit(limit: usize, schema: impl Fn(usize) -> String, cause: &str) {
+        Schemas::from_sources([("a.json", schema(limit))]).unwrap();
+        let refusal = refusal(&schema(limit + 1));
+        assert!(refusal.contains(cause), "{refusal}");
+    }
     let nested = |depth| format!("{}true{}", "{\"not\":".repeat(depth), "}".repeat(depth));
-    assert!(Schemas::from_sources([("a.json", nested(127))]).is_ok());
+    assert_limit(127, nested, "127 deep");
+    assert_limit(16 << 20, |bytes| format!("{{}}{}", " ".repeat(bytes - 2)), "16 MiB");
+    assert_limit(64 << 10, |bytes| json!({ "pattern": "a".repeat(bytes) }).to_string(), "65536");
+    let values = |count: usize| json!({ "default": vec![0; count - 2] }).to_string();
+    assert_limit(500_000, values, "500000 values");
+    let chain = |length: usize| {
+        let alias = |n: usize| (format!("T{n}"), json!({ "$ref": format!("#/$defs/T{}", n + 1) }));
+        let chain = (0..length).map(alias).chain([(format!("T{length}"), json!(true))]);
+        json!({ "$defs": chain.collect::<Map<String, Value>>() }).to_string()
+    };
+    assert_limit(512, chain, "more than 512");
+
     assert!(refusal(&nested(100_000)).contains("127 deep"));
-    assert!(refusal(&" ".repeat(17 << 20)).contains("16 MiB"));
     let long_key = json!({ "x".repeat(1 << 20): vec![0; 100] });
     assert!(refusal(&long_key.to_string()).contains("48 MiB"));
-
-    let alias = |n: usize| (format!("T{n}"), json!({ "$ref": format!("#/$defs/T{}", n + 1) }));
-    let chain: Map<String, Value> =
-        (0..600).map(alias).chain([("T600".into(), json!(true))]).collect();
-    assert!(refusal(&json!({ "$defs": chain }).to_string()).contains("more than 512"));
 }
 
 #[test]

@@ -68,6 +68,14 @@ async fn a_file_that_does_not_parse_is_named_until_it_is_mended() {
 }
 
 #[test]
+fn a_file_past_the_limit_is_refused_unread() {
+    let (_folder, path) = file_with("{}");
+    fs::File::options().write(true).open(&path).unwrap().set_len((512 << 20) + 1).unwrap();
+    let error = file::read(path.as_ref()).err().unwrap().to_string();
+    assert!(error.contains(&path) && error.contains("larger than 512 MiB"), "{error}");
+}
+
+#[test]
 fn reads_a_file_as_editors_and_javascript_save_it() {
     let (_folder, path) = file_with(
         "\u{feff}\r\n{\"k\": {\"a\": \"\\ud83d \\ud83d\\ude00 \\\\ud83d \\ude00\"},\r\n\"gone\": null, \" \": {}}\r\n",
