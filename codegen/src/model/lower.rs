@@ -14,6 +14,8 @@ use crate::load::{Location, Node, Schemas};
 /// Unions inside `allOf` multiply, so a small schema can ask for a great many types.
 const MAX_TYPES: usize = 20_000;
 const MAX_STEPS: usize = 25 * MAX_TYPES;
+/// Each takes about 16 kB while its Rust is formatted.
+const MAX_MEMBERS: usize = 100_000;
 const MAX_DEPTH: usize = 256;
 
 pub(super) struct Lowering<'a> {
@@ -26,6 +28,8 @@ pub(super) struct Lowering<'a> {
     memo: HashMap<Vec<Location>, Progress>,
     depth: usize,
     steps: usize,
+    /// The fields, variants and enum values of `types`.
+    members: usize,
 }
 
 enum Progress {
@@ -74,6 +78,7 @@ pub(super) fn lower(schemas: &Schemas, target: &Target) -> Result<Model> {
         memo: HashMap::new(),
         depth: 0,
         steps: 0,
+        members: 0,
     };
     // A type that a root and a definition share takes its name from the definition.
     let mut found: Vec<_> = found.into_iter().enumerate().collect();
@@ -82,10 +87,12 @@ pub(super) fn lower(schemas: &Schemas, target: &Target) -> Result<Model> {
         lowering.current = TypeId(index);
         let conjunction = lowering.conjunction([node.clone()]);
         let site = Site { node, name: names::type_name(&name) };
-        lowering.types[index].kind = match lowering.plain_reference(&conjunction) {
+        let kind = match lowering.plain_reference(&conjunction) {
             Some(id) => Kind::Alias(Ty::Named(id)),
             None => lowering.shape(&conjunction, &site, true)?.into_kind(),
         };
+        lowering.define(TypeId(index), kind);
+        lowering.step(&site)?;
     }
     let order = reading_order(&lowering.types);
     let warnings = lowering.coverage.warnings();
@@ -106,6 +113,14 @@ fn reading_order(types: &[TypeDef]) -> Vec<TypeId> {
         pending.extend(new.into_iter().rev());
     }
     order
+}
+
+fn member_count(kind: &Kind) -> usize {
+    match kind {
+        Kind::Enum(strings) => strings.values.len(),
+        Kind::Alias(_) | Kind::Newtype(_) => 0,
+        _ => kind.members().len(),
+    }
 }
 
 fn definition(name: &str, node: &Node<'_>, target: &Target) -> Result<TypeDef> {
@@ -205,7 +220,7 @@ impl<'a> Lowering<'a> {
         };
         let shape = self.shape(conjunction, site, false)?;
         let ty = if let Some(&Progress::Started(Some(id))) = self.memo.get(&key) {
-            self.types[id.0].kind = shape.into_kind();
+            self.define(id, shape.into_kind());
             self.types[id.0].name.clone_from(&site.name);
             Ty::Named(id)
         } else {
@@ -236,6 +251,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn declare(&mut self, kind: Kind, site: &Site<'a>) -> TypeId {
+        self.members += member_count(&kind);
         let owner = &self.types[self.current.0];
         self.types.push(TypeDef {
             name: site.name.clone(),
@@ -248,6 +264,11 @@ impl<'a> Lowering<'a> {
             kind,
         });
         TypeId(self.types.len() - 1)
+    }
+
+    fn define(&mut self, id: TypeId, kind: Kind) {
+        self.members += member_count(&kind);
+        self.types[id.0].kind = kind;
     }
 
     /// Charges for a long conjunction, and refuses at once unions that would multiply past the limit.
@@ -266,6 +287,10 @@ impl<'a> Lowering<'a> {
         self.steps += 1;
         if self.steps > MAX_STEPS || self.types.len() > MAX_TYPES {
             return Err(site.node.error(format!("the schema needs more than {MAX_TYPES} types")));
+        }
+        if self.members > MAX_MEMBERS {
+            let cause = format!("the schema needs more than {MAX_MEMBERS} fields and variants");
+            return Err(site.node.error(cause));
         }
         Ok(())
     }

@@ -145,6 +145,21 @@ fn a_schema_that_cannot_be_generated_gets_its_place_and_cause() {
 }
 
 #[test]
+fn fields_and_variants_are_limited_in_all() {
+    let with_values = |count: usize| {
+        let values: Value = (0..count).map(|n| format!("v{n}")).collect();
+        let closed = json!({ "type": "object", "properties": { "id": true }, "additionalProperties": false });
+        let schema = json!({ "$defs": { "A": closed, "B": { "enum": values } } });
+        Project::with(&[("user.json", &schema.to_string())])
+    };
+    with_values(99_999).generate("user.json --ts out.ts", 0);
+    assert_says(
+        &with_values(100_000).generate(BOTH, 2),
+        "user.json:1 (#/$defs/B): the schema needs more than 100000 fields and variants",
+    );
+}
+
+#[test]
 fn a_keyword_that_types_cannot_express_is_reported_with_its_place() {
     let schema = "{ \"type\": \"object\",\n\"if\": { \"required\": [\"a\"] },\n\"then\": { \"required\": [\"b\"] } }";
     let printed = Project::with(&[("user.json", schema)]).generate(BOTH, 0);
