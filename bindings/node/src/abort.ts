@@ -1,4 +1,4 @@
-import { invalid } from "../error.js";
+import { invalid } from "./error.js";
 
 /** Goes by shape, since a signal may come from another realm or a polyfill. */
 export function optionalSignal(path: string, value: AbortSignal | null | undefined): AbortSignal | undefined {
@@ -15,6 +15,10 @@ export class LazyAbort {
   get signal(): AbortSignal {
     this.#controller ??= new AbortController();
     return this.#controller.signal;
+  }
+
+  get isFollowing(): boolean {
+    return this.#unfollow !== undefined;
   }
 
   abort(reason?: unknown): void {

@@ -10,5 +10,9 @@ const channels: Shape = { kind: "map", values: { kind: "object", fields: { respo
 
 export const encodeConfig = encoder("GatewayConfig", {
   lenient: true,
-  fields: { "GatewayConfig.channels": writer(channels, { lenient: true }) },
+  fields: {
+    "GatewayConfig.channels": writer(channels, { lenient: true }),
+    // Strict, because a binding that lost a condition would match more than it should.
+    "AgentBinding.match": writer("BindingMatch", { numbersAsText: true }),
+  },
 });

@@ -142,3 +142,9 @@ test("a missing argument is named", async (t) => {
     await assert.rejects(call, (error) => error.code === "invalid-input" && error.message.startsWith(`${path}:`));
   }
 });
+
+test("a helper without a configuration uses the runtime's response prefix", async (t) => {
+  const calls = [];
+  await withBase(openRuntime(t, { agent: () => "ok", cfg: { messages: { responsePrefix: "[bot]" } } }), calls);
+  assert.equal(calls[0][1].text, "[bot] ok");
+});

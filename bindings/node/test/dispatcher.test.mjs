@@ -168,3 +168,25 @@ test("a plugin's own typing callbacks start once and end once", async (t) => {
   });
   assert.deepEqual(calls, hooks);
 });
+
+test("numeric message ids come back as text", async (t) => {
+  const { messageIds } = await runTurn(openRuntime(t), { delivery: { deliver: () => ({ messageIds: [123, "a"] }) } });
+  assert.deepEqual(messageIds, ["123", "a"]);
+});
+
+test("an observing agent gets none of the plugin's callbacks", async (t) => {
+  const drafts = [];
+  const agent = (_, { onPartialReply, depth }) => void onPartialReply?.(depth);
+  for (const kind of ["observeOnly", "dispatch"]) {
+    const replyOptions = { depth: kind, onPartialReply: (draft) => drafts.push(draft) };
+    await runTurn(openRuntime(t, { agent }), { admission: { kind }, replyOptions });
+  }
+  assert.deepEqual(drafts, ["dispatch"]);
+});
+
+test("onCleanup waits for onIdle", async (t) => {
+  const calls = [];
+  const onIdle = () => nextTick().then(() => calls.push("idle"));
+  await runTurn(openRuntime(t), { dispatcherOptions: { onIdle, onCleanup: () => calls.push("cleanup") } });
+  assert.deepEqual(calls, ["idle", "cleanup"]);
+});

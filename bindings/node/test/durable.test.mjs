@@ -231,3 +231,84 @@ test("an open inbox keeps the process alive, and a registered sender does not", 
   const { status, stdout } = spawnSync(process.execPath, ["-e", script], { encoding: "utf8", timeout: 60_000 });
   assert.deepEqual([status, stdout], [0, "closed\n"]);
 });
+
+test("a turn that is cut off between the finals of a host's dispatcher is a dead letter", async (t) => {
+  const [runtime, firstIsOut] = [openRuntime(t), deferred()];
+  runtime.channel.outbound.register({ channel: "irc", send: () => ({ platformMessageIds: [] }) });
+  const resolveTurn = () => ({
+    facts: directFacts,
+    delivery: { durable: {}, deliver: never },
+    async dispatchReplyWithBufferedBlockDispatcher({ ctx, dispatcherOptions }) {
+      await dispatcherOptions.deliver({ text: "one" }, { kind: "final" });
+      if (ctx.Body !== "whole") await (firstIsOut.resolve() ?? never());
+    },
+  });
+  const inbox = openInbox(runtime, { adapter: { resolveTurn } });
+  await Promise.all([inbox.say("whole"), inbox.say("cut"), firstIsOut.promise]);
+  await inbox.close({ graceMs: 0 });
+  const outcomes = await Promise.all(["whole", "cut"].map(openInbox(runtime).outcome));
+  assert.deepEqual(
+    outcomes.map(({ state, delivered }) => `${state} ${delivered}`),
+    ["done 1", "interrupted 1"],
+  );
+});
+
+test("an interrupt ends the dispatch that a prepared turn has started", async (t) => {
+  const [started, late, delivered] = [deferred(), deferred(), []];
+  const runtime = openRuntime(t, { agent: (_, { abortSignal }) => started.resolve(abortSignal) ?? late.promise });
+  const ctx = { Body: "slow", SessionKey: "k" };
+  const dispatcherOptions = { deliver: ({ text }) => void delivered.push(text) };
+  let dispatch;
+  const runDispatch = () => {
+    dispatch = runtime.channel.reply.dispatchReplyWithBufferedBlockDispatcher({ ctx, dispatcherOptions });
+    return dispatch;
+  };
+  const inbox = openInbox(runtime, { adapter: { resolveTurn: () => ({ ctxPayload: ctx, runDispatch }) } });
+  await inbox.say("slow");
+  const signal = await started.promise;
+  await inbox.say("stop", { interrupt: "stop" });
+  await inbox.drain();
+  late.resolve("late");
+  await assert.rejects(dispatch, { code: "aborted" });
+  assert.deepEqual([signal.aborted, delivered], [true, []]);
+});
+
+test("pending history is seen once, whatever becomes of the attempts", async (t) => {
+  const [seen, sending, platform] = [[], deferred(), deferred()];
+  const agent = (ctx) => seen.push(ctx.InboundHistory?.map(({ body }) => body)) && "ok";
+  const runtime = openRuntime(t, { agent });
+  runtime.channel.outbound.register({ channel: "irc", send: () => sending.resolve() ?? platform.promise });
+  const adapter = {
+    resolveTurn: ({ rawText }) => ({
+      facts: {
+        sender: { id: "ada" },
+        conversation: { kind: "group", id: "#a" },
+        access: { mentions: { requireMention: true, canDetectMention: true, wasMentioned: rawText !== "aside" } },
+      },
+      delivery: { durable: {}, deliver: never },
+    }),
+    onFinalize: (_, { key, attempt }) => assert.ok(key !== "aside" || attempt === 3),
+  };
+  const first = openInbox(runtime, { adapter });
+  await Promise.all([first.say("aside"), first.say("@bot one"), sending.promise]);
+  await first.close({ graceMs: 0 });
+  platform.resolve({ platformMessageIds: [] });
+  const second = openInbox(runtime, { adapter });
+  await second.say("@bot two");
+  await second.drain();
+  assert.deepEqual(seen, [["aside"], undefined]);
+});
+
+test("each stored piece waits behind the replies to its own conversation", async (t) => {
+  const [runtime, sent, limited] = [openRuntime(t, { agent: repeat }), [], deferred()];
+  const send = async ({ text }) => {
+    if (text === "y1") await (limited.resolve() ?? new Promise((resume) => setTimeout(resume, 200)));
+    return { platformMessageIds: [sent.push(text)] };
+  };
+  runtime.channel.outbound.register({ channel: "irc", send });
+  const delivery = { durable: ({ text }) => ({ to: text[0] }) };
+  const first = runTurn(runtime, { text: "x1|y1", delivery });
+  await limited.promise;
+  const [, second] = await Promise.all([first, runTurn(runtime, { text: "y2", delivery })]);
+  assert.deepEqual([sent, second.messageIds], [["x1", "y1", "y2"], ["3"]]);
+});

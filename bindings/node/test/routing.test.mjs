@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { openRuntime } from "./support.mjs";
+import { openRuntime, runTurn } from "./support.mjs";
 
 const peer = { kind: "direct", id: "U1" };
 const bound = { bindings: [{ agentId: "Ops", match: { channel: "slack", accountId: "*", peer } }] };
@@ -35,4 +35,22 @@ test("a value that routing cannot use is an error with its path", (t) => {
   ]) {
     assert.throws(() => resolveAgentRoute(params), { code: "invalid-input", message });
   }
+});
+
+test("a binding never loses a condition: numeric ids count, and other misfits are errors", (t) => {
+  const { resolveAgentRoute } = openRuntime(t).channel.routing;
+  const agentFor = (match, message) => {
+    const cfg = { bindings: [{ agentId: "admin", match: { channel: "c", ...match } }] };
+    return resolveAgentRoute({ cfg, channel: "c", ...message }).agentId;
+  };
+  assert.equal(agentFor({ guildId: 123 }, { guildId: "999" }), "main");
+  assert.equal(agentFor({ guildId: 123 }, { guildId: "123" }), "admin");
+  assert.equal(agentFor({ peer: { kind: "group", id: -100 } }, { peer: { kind: "group", id: "-100" } }), "admin");
+  assert.throws(() => agentFor({ roles: "admin" }), /cfg\.bindings\[0\]\.match\.roles: expected array/);
+  assert.throws(() => agentFor({ peer: "123" }), /cfg\.bindings\[0\]\.match\.peer: expected object/);
+});
+
+test("an agent that a turn names is a slug in its session key", async (t) => {
+  const { routeSessionKey } = await runTurn(openRuntime(t), { agentId: "Ops Team" });
+  assert.equal(routeSessionKey, "agent:ops-team:irc:direct:ada");
 });

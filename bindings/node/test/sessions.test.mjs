@@ -81,3 +81,24 @@ test("a sessions.json that does not parse fails the turn by name, before the age
   await assert.doesNotReject(trackSessionMetaTask.mock.calls[0].arguments[0]);
   assert.equal(agent.mock.callCount(), 0);
 });
+
+test("a last route has the account of its own turn", async (t) => {
+  const runtime = openRuntime(t, { cfg: { session: { dmScope: "main" } } });
+  for (const accountId of ["work", undefined, "仕事", undefined]) {
+    await runTurn(runtime, { call: { accountId } });
+    const { lastAccountId } = await runtime.channel.session.readSession({ sessionKey: "agent:main:main" });
+    assert.equal(lastAccountId, accountId);
+  }
+});
+
+test("a store that does not open fails the record stage, though history is read before it", async (t) => {
+  const [store, calls] = [temporaryFile(t, "store.db"), []];
+  fs.writeFileSync(store, "not a database, but long enough to be read as one");
+  const turn = runTurn(openRuntime(t, { store }), {
+    record: { onRecordError: () => calls.push("onRecordError") },
+    onPreDispatchFailure: () => calls.push("onPreDispatchFailure"),
+    call: { log: ({ stage, event }) => event === "error" && calls.push(stage) },
+  });
+  await assert.rejects(turn, /store\.db/);
+  assert.deepEqual(calls, ["onRecordError", "record", "onPreDispatchFailure"]);
+});

@@ -184,3 +184,15 @@ test("after close, a turn fails as closed and is still finalized", async (t) => 
   assert.equal(onFinalize.mock.callCount(), 1);
   await assert.rejects(runtime.channel.session.readSession({ sessionKey: "k" }), { code: "closed" });
 });
+
+test("a history map that throws fails the assemble stage, and the turn is finalized", async (t) => {
+  const [broken, seen] = [new Error("no map"), []];
+  const historyMap = Object.assign(new Map(), { get: () => assert.ifError(broken) });
+  const turn = runTurn(openRuntime(t), {
+    history: { historyKey: "k", historyMap },
+    adapter: { onFinalize: ({ error }) => seen.push(error.actual) },
+    call: { log: ({ stage, event }) => event === "error" && seen.push(stage) },
+  });
+  await assert.rejects(turn, /no map/);
+  assert.deepEqual(seen, ["assemble", broken]);
+});

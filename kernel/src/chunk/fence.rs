@@ -48,6 +48,10 @@ impl<'a> MarkerLine<'a> {
     }
 }
 
+pub(crate) fn starts_with_fence(text: &str) -> bool {
+    text.lines().next().and_then(MarkerLine::parse).is_some()
+}
+
 fn after_margin(mut line: &str) -> &str {
     loop {
         line = line.trim_start_matches([' ', '\t', '>']);

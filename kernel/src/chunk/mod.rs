@@ -12,6 +12,7 @@ mod tests;
 
 use std::{borrow::Cow, ops::Range};
 
+pub(crate) use self::fence::starts_with_fence;
 use self::{fence::Fences, measure::Limit};
 use crate::{
     error::{Error, Result},

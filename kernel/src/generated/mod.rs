@@ -12394,6 +12394,8 @@ pub struct RecordSessionParams {
     pub update_last_route: Option<LastRouteUpdate>,
     /// A second session that gets `updateLastRoute`, unless it already has another channel or recipient.
     pub main_session_key: Option<String>,
+    /// What `updateLastRoute` leaves out is not taken from the earlier route. Default false.
+    pub replace_last_route: Option<bool>,
 }
 
 impl RecordSessionParams {
@@ -12406,6 +12408,7 @@ impl RecordSessionParams {
             create_if_missing: None,
             update_last_route: None,
             main_session_key: None,
+            replace_last_route: None,
         }
     }
 
@@ -12443,6 +12446,13 @@ impl RecordSessionParams {
         self.main_session_key = Some(value.into());
         self
     }
+
+    /// Sets [`replace_last_route`](Self::replace_last_route).
+    #[must_use]
+    pub fn with_replace_last_route(mut self, value: impl Into<bool>) -> Self {
+        self.replace_last_route = Some(value.into());
+        self
+    }
 }
 
 impl serde::Serialize for RecordSessionParams {
@@ -12465,6 +12475,7 @@ impl<'de> serde::Deserialize<'de> for RecordSessionParams {
                 "createIfMissing",
                 "updateLastRoute",
                 "mainSessionKey",
+                "replaceLastRoute",
             ],
         )
     }
@@ -12478,6 +12489,7 @@ impl codec::Object for RecordSessionParams {
         let mut create_if_missing = None;
         let mut update_last_route = None;
         let mut main_session_key = None;
+        let mut replace_last_route = None;
         while let Some(key) = codec::next_key(&mut map)? {
             match &*key {
                 "sessionKey" => session_key = Some(codec::field(&mut map, &key)?),
@@ -12486,6 +12498,7 @@ impl codec::Object for RecordSessionParams {
                 "createIfMissing" => create_if_missing = codec::field(&mut map, &key)?,
                 "updateLastRoute" => update_last_route = codec::field(&mut map, &key)?,
                 "mainSessionKey" => main_session_key = codec::field(&mut map, &key)?,
+                "replaceLastRoute" => replace_last_route = codec::field(&mut map, &key)?,
                 _ => codec::skip(&mut map)?,
             }
         }
@@ -12496,6 +12509,7 @@ impl codec::Object for RecordSessionParams {
             create_if_missing,
             update_last_route,
             main_session_key,
+            replace_last_route,
         })
     }
 
@@ -12505,7 +12519,8 @@ impl codec::Object for RecordSessionParams {
         codec::write_optional(map, "groupResolution", &self.group_resolution)?;
         codec::write_optional(map, "createIfMissing", &self.create_if_missing)?;
         codec::write_optional(map, "updateLastRoute", &self.update_last_route)?;
-        codec::write_optional(map, "mainSessionKey", &self.main_session_key)
+        codec::write_optional(map, "mainSessionKey", &self.main_session_key)?;
+        codec::write_optional(map, "replaceLastRoute", &self.replace_last_route)
     }
 }
 
@@ -12521,7 +12536,7 @@ impl schemars::JsonSchema for RecordSessionParams {
 
     fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
         codec::schema(
-            r#"{"description":"The data of `recordInboundSession`, beside the context.","properties":{"createIfMissing":{"description":"Create a session that does not exist. Default true.","type":"boolean"},"groupResolution":{"$ref":0,"description":"The session's group. Default: derived from the context."},"mainSessionKey":{"description":"A second session that gets `updateLastRoute`, unless it already has another channel or recipient.","type":"string"},"sessionKey":{"description":"The session. It is trimmed and lower-cased.","type":"string"},"storePath":{"description":"Names a set of sessions in the runtime's store. An existing `.json` file is imported the first time.","type":"string"},"updateLastRoute":{"$ref":1,"description":"A last route to store in the same transaction."}},"required":["sessionKey"],"type":"object"}"#,
+            r#"{"description":"The data of `recordInboundSession`, beside the context.","properties":{"createIfMissing":{"description":"Create a session that does not exist. Default true.","type":"boolean"},"groupResolution":{"$ref":0,"description":"The session's group. Default: derived from the context."},"mainSessionKey":{"description":"A second session that gets `updateLastRoute`, unless it already has another channel or recipient.","type":"string"},"replaceLastRoute":{"description":"What `updateLastRoute` leaves out is not taken from the earlier route. Default false.","type":"boolean"},"sessionKey":{"description":"The session. It is trimmed and lower-cased.","type":"string"},"storePath":{"description":"Names a set of sessions in the runtime's store. An existing `.json` file is imported the first time.","type":"string"},"updateLastRoute":{"$ref":1,"description":"A last route to store in the same transaction."}},"required":["sessionKey"],"type":"object"}"#,
             &[
                 generator.subschema_for::<GroupResolution>(),
                 generator.subschema_for::<LastRouteUpdate>(),

@@ -90,7 +90,7 @@ impl PluginRuntime {
         }
         let (agent, cfg) = (self.agent().cloned(), self.cfg().clone());
         let (host, setup) = RustReplies::open(agent, delivery, ctx, cfg, Default::default());
-        reply::dispatch_standalone(&host, &setup, prefix).await
+        reply::dispatch_standalone(&host, &setup, prefix, None).await
     }
 
     async fn run_standalone(&self, options: RunOptions, turn: Turn) -> Result<TurnResult> {

@@ -30,7 +30,9 @@ pub struct Deliveries {
 
 pub(crate) struct Courier<'a, H> {
     pub(super) host: &'a H,
-    chunk: Option<&'a ChunkOptions>,
+    pub(super) chunk: Option<&'a ChunkOptions>,
+    /// A host's own dispatcher does not say which final is its last.
+    pub(super) finals_come_singly: bool,
     target: Option<DeliveryTarget>,
     /// Replies are counted, but no delivery hook is called.
     pub(super) muted: bool,
@@ -71,6 +73,7 @@ impl<'a, H: ReplyHost> Courier<'a, H> {
         Ok(Self {
             host,
             chunk,
+            finals_come_singly: setup.own_dispatcher,
             target,
             muted,
             deliveries,
@@ -124,11 +127,13 @@ impl<'a, H: ReplyHost> Courier<'a, H> {
     }
 
     pub(super) async fn deliver(&mut self, kind: ReplyKind, piece: &Reply) {
-        if let Some(ticket) = self.ticket
-            && let Err(error) = ticket.expose().await
-        {
-            return self.fail(kind, &error).await;
-        }
+        let _delivering = match self.ticket {
+            None => None,
+            Some(ticket) => match ticket.begin_delivery().await {
+                Ok(delivering) => Some(delivering),
+                Err(error) => return self.fail(kind, &error).await,
+            },
+        };
         let info = self.info(kind);
         match self.host.deliver(piece, &info).await {
             Ok(result) => self.delivered(piece, &info, result).await,

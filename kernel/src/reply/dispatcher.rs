@@ -55,10 +55,11 @@ pub async fn dispatch_standalone(
     host: &impl ReplyHost,
     setup: &ReplySetup,
     configured: Prefix,
+    abort: Option<&Abort>,
 ) -> Result<DispatchResult> {
     let mut deliveries = Deliveries::default();
     let courier = Courier::new(host, setup, None, false, &mut deliveries)?;
-    dispatch(courier, setup, configured, None).await
+    dispatch(courier, setup, configured, abort).await
 }
 
 pub(crate) async fn dispatch<H: ReplyHost>(
@@ -134,8 +135,10 @@ impl<H: ReplyHost> Dispatcher<'_, '_, H> {
         let Some(mut reply) = host.rewrite(Rewrite::Transform, reply, &info).await? else {
             return Ok(None);
         };
+        let is_split = self.courier.chunk.is_some();
         if let Some(template) = &self.prefix.template
-            && let Some(text) = with_prefix(template, &host.prefix_context().await?, reply.text())
+            && let Some(text) =
+                with_prefix(template, &host.prefix_context().await?, reply.text(), is_split)
         {
             reply.payload.text = Some(text);
         }

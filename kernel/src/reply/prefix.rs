@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::{
+    chunk::starts_with_fence,
     routing::{agent_slug, agents},
     text::non_blank,
     types::{GatewayConfig, ModelSelection, ResponsePrefixContext},
@@ -48,9 +49,12 @@ pub(crate) fn with_prefix(
     template: &str,
     context: &ResponsePrefixContext,
     text: &str,
+    is_split: bool,
 ) -> Option<String> {
     let prefix = fill(template, context);
-    (!text.is_empty() && !text.starts_with(&prefix)).then(|| format!("{prefix} {text}"))
+    // A fence counts only at the start of a line, and splitting has to find it.
+    let gap = if is_split && starts_with_fence(text) { '\n' } else { ' ' };
+    (!text.is_empty() && !text.starts_with(&prefix)).then(|| format!("{prefix}{gap}{text}"))
 }
 
 fn fill(template: &str, context: &ResponsePrefixContext) -> String {
@@ -127,9 +131,11 @@ mod tests {
     #[test]
     fn a_prefix_is_added_once_and_only_to_text() {
         let context = ResponsePrefixContext::new();
-        assert_eq!(with_prefix("[bot]", &context, "hi").as_deref(), Some("[bot] hi"));
-        assert_eq!(with_prefix("[bot]", &context, "[bot] hi"), None);
-        assert_eq!(with_prefix("[bot]", &context, ""), None);
-        assert_eq!(with_prefix("", &context, "hi"), None);
+        assert_eq!(with_prefix("[bot]", &context, "hi", true).as_deref(), Some("[bot] hi"));
+        assert_eq!(with_prefix("[bot]", &context, "[bot] hi", true), None);
+        assert_eq!(with_prefix("[bot]", &context, "", true), None);
+        let code = |is_split| with_prefix("[bot]", &context, "```js\n1\n```", is_split).unwrap();
+        assert_eq!([code(false), code(true)], ["[bot] ```js\n1\n```", "[bot]\n```js\n1\n```"]);
+        assert_eq!(with_prefix("", &context, "hi", true), None);
     }
 }

@@ -9,62 +9,59 @@ use crate::{
     types::{ChannelDeliveryResult, DeliveryTarget, MessageReceipt, ReplyKind::Final},
 };
 
-/// The pieces of a turn's finals, by how they go out.
-#[derive(Default)]
-struct Finals {
-    /// Direct pieces that come before the first durable one.
-    before: Vec<Reply>,
-    durable: Vec<Reply>,
-    stored: Vec<(Value, DeliveryTarget)>,
-    after: Vec<Reply>,
-}
+/// A piece's payload as it is stored, and where it goes.
+type Stored = (Value, DeliveryTarget);
 
 impl<H: ReplyHost> Courier<'_, H> {
+    /// Durable pieces are stored together, as far as no direct one comes between them.
     pub(super) async fn send_finals(&mut self, outbox: &OutboxRoute<'_>, replies: Vec<Reply>) {
-        let mut finals = Finals::default();
+        let mut pieces = Vec::new();
         for reply in replies {
-            if let Err(error) = self.sort(reply, &mut finals).await {
+            if let Err(error) = self.sort(reply, &mut pieces).await {
                 self.fail(Final, &error).await;
             }
         }
-        for piece in &finals.before {
-            self.deliver(Final, piece).await;
-        }
-        if !finals.durable.is_empty() {
-            let mut sends = outbox.store(&finals.stored, self.ticket).await;
-            for (piece, (_, target)) in finals.durable.iter().zip(finals.stored) {
-                let sent = match &mut sends {
-                    Ok(sends) => sends.next().await,
-                    Err(error) => Err(error.clone()),
-                };
-                match sent {
-                    Ok(receipt) => self.sent(piece, target, receipt).await,
-                    Err(error) => self.fail(Final, &error).await,
-                }
+        let mut run = Vec::new();
+        for (piece, stored) in pieces {
+            if let Some(stored) = stored {
+                run.push((piece, stored));
+            } else {
+                self.store(outbox, std::mem::take(&mut run), false).await;
+                self.deliver(Final, &piece).await;
             }
         }
-        for piece in &finals.after {
-            self.deliver(Final, piece).await;
-        }
+        self.store(outbox, run, !self.finals_come_singly).await;
     }
 
-    async fn sort(&self, reply: Reply, finals: &mut Finals) -> Result<()> {
+    async fn sort(&self, reply: Reply, sorted: &mut Vec<(Reply, Option<Stored>)>) -> Result<()> {
         let info = self.info(Final);
         for piece in self.pieces(Final, reply).await? {
             let may_be_stored = piece.payload.sensitive_media != Some(true);
             let durable =
                 if may_be_stored { self.host.durable(&piece, &info).await? } else { None };
-            match durable.and_then(|it| it.target(info.target.as_ref()).map(|to| (it.payload, to)))
-            {
-                Some(stored) => {
-                    finals.durable.push(piece);
-                    finals.stored.push(stored);
-                }
-                None if finals.durable.is_empty() => finals.before.push(piece),
-                None => finals.after.push(piece),
-            }
+            let stored =
+                durable.and_then(|it| it.target(info.target.as_ref()).map(|to| (it.payload, to)));
+            sorted.push((piece, stored));
         }
         Ok(())
+    }
+
+    async fn store(&mut self, outbox: &OutboxRoute<'_>, run: Vec<(Reply, Stored)>, is_last: bool) {
+        if run.is_empty() {
+            return;
+        }
+        let (pieces, stored): (Vec<_>, Vec<_>) = run.into_iter().unzip();
+        let mut sends = outbox.store(&stored, self.ticket, is_last).await;
+        for (piece, (_, target)) in pieces.iter().zip(stored) {
+            let sent = match &mut sends {
+                Ok(sends) => sends.next().await,
+                Err(error) => Err(error.clone()),
+            };
+            match sent {
+                Ok(receipt) => self.sent(piece, target, receipt).await,
+                Err(error) => self.fail(Final, &error).await,
+            }
+        }
     }
 
     async fn sent(

@@ -55,6 +55,7 @@ pub(super) struct Recording {
 /// A route, and the places among the keys of the sessions that it is meant for.
 struct LastRoute {
     route: Route,
+    inherits: bool,
     target: usize,
     main: Option<usize>,
 }
@@ -68,6 +69,7 @@ impl Recording {
             let main = non_blank(params.main_session_key.as_deref());
             Ok(LastRoute {
                 route: Route::of_update(update),
+                inherits: params.replace_last_route != Some(true),
                 target: add_key(&mut keys, "updateLastRoute.sessionKey", &update.session_key)?,
                 main: main.map(|key| add_key(&mut keys, "mainSessionKey", key)).transpose()?,
             })
@@ -105,7 +107,11 @@ impl Recording {
             let mut route = Route::stored(entry);
             if !is_pinned {
                 if let Some(last) = meant {
-                    route = last.route.replacing(route, entry);
+                    route = if last.inherits {
+                        last.route.replacing(route, entry)
+                    } else {
+                        last.route.clone()
+                    };
                 }
                 if place == OWN {
                     route = route.with_thread_of(&self.origin);

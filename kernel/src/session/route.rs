@@ -28,7 +28,7 @@ impl Route {
         Self {
             channel: update.channel.as_deref().and_then(fold),
             to: non_blank(update.to.as_deref()).map(str::to_owned),
-            account: update.account_id.as_deref().and_then(slug),
+            account: update.account_id.as_deref().and_then(account_name),
             thread: update.thread_id.as_ref().and_then(thread_value),
         }
     }
@@ -100,10 +100,15 @@ impl Route {
         Self {
             channel: text(object, channel).and_then(fold),
             to: text(object, to).map(str::to_owned),
-            account: text(object, account).and_then(slug),
+            account: text(object, account).and_then(account_name),
             thread: numbered_thread.or_else(|| text(object, thread).map(Value::from)),
         }
     }
+}
+
+/// Without its name, an account that has no slug would be taken for the default one.
+fn account_name(id: &str) -> Option<String> {
+    slug(id).or_else(|| fold(id).filter(|id| !id.is_ascii()))
 }
 
 /// Whether both are known, and not the same.

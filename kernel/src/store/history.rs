@@ -42,14 +42,13 @@ impl StoreHandle {
     }
 
     pub(crate) async fn clear_history(&self, key: &str, through_id: i64) -> Result<()> {
-        self.write(key.to_owned(), move |tx, key| {
-            Box::pin(async move {
-                let sql = "DELETE FROM turnkit_history WHERE key = $1 AND id <= $2";
-                tx.run(sql, params![key, through_id]).await.map(drop)
-            })
-        })
-        .await
+        self.write(key.to_owned(), move |tx, key| Box::pin(clear(tx, key, through_id))).await
     }
+}
+
+pub(super) async fn clear(tx: &mut Tx<'_>, key: &str, through_id: i64) -> Result<()> {
+    let sql = "DELETE FROM turnkit_history WHERE key = $1 AND id <= $2";
+    tx.run(sql, params![key, through_id]).await.map(drop)
 }
 
 async fn append(tx: &mut Tx<'_>, key: &str, entry: &str, limit: usize) -> Result<()> {

@@ -6,7 +6,7 @@ use super::Ingested;
 use crate::{
     error::{Error, Result},
     limits,
-    routing::default_route,
+    routing::{agent_slug, default_route},
     types::{
         BuildContextParams, GatewayConfig, MessageFacts, PartialMessageFacts,
         PartialReplyPlanFacts, ReplyPlanFacts, RouteFacts, RunParams, SupplementalContextFacts,
@@ -98,7 +98,7 @@ fn account_id<'a>(turn: &'a TurnParams, call: &'a RunParams) -> Option<&'a Strin
 fn redirect(mut route: RouteFacts, turn: &TurnParams) -> RouteFacts {
     if let Some(agent_id) = &turn.agent_id {
         if let Some(rest) = route.route_session_key.splitn(3, ':').nth(2) {
-            route.route_session_key = format!("agent:{}:{rest}", agent_id.to_lowercase());
+            route.route_session_key = format!("agent:{}:{rest}", agent_slug(agent_id));
         }
         route.agent_id.clone_from(agent_id);
     }

@@ -103,6 +103,28 @@ impl History {
         Ok(entries)
     }
 
+    /// Whether the message of `entry` is pending already.
+    pub async fn holds(
+        &mut self,
+        host: &mut impl Host,
+        store: &StoreHandle,
+        entry: &HistoryEntry,
+    ) -> Result<bool> {
+        let mut body = entry.body.clone();
+        sanitize(&mut body);
+        let pending = self.read(host, store).await?;
+        Ok(pending.iter().any(|it| it.message_id == entry.message_id && it.body == body))
+    }
+
+    pub fn is_stored(&self) -> bool {
+        !self.in_map
+    }
+
+    /// The key and the newest id of what was read from the store.
+    pub fn stored_read(&self) -> Option<(&str, i64)> {
+        self.read_through.filter(|_| self.is_stored()).map(|id| (self.key.as_str(), id))
+    }
+
     pub async fn remove_read(&self, host: &mut impl Host, store: &StoreHandle) -> Result<()> {
         match self.read_through {
             None => Ok(()),

@@ -54,6 +54,8 @@ struct Pipeline<'a, H> {
     call: Call,
     progress: Progress,
     history: Option<History>,
+    /// Why history could not be read. The record stage reports it, having the hooks for a bad store.
+    store_error: Option<Error>,
     outcome: Outcome,
 }
 
@@ -69,7 +71,7 @@ impl<'a, H: Host> Pipeline<'a, H> {
             deliveries: Deliveries::default(),
             error: None,
         };
-        Self { runtime, host, call, progress, history: None, outcome }
+        Self { runtime, host, call, progress, history: None, store_error: None, outcome }
     }
 
     async fn drive(&mut self, entry: Entry) {
@@ -160,9 +162,6 @@ impl<'a, H: Host> Pipeline<'a, H> {
         let PreflightFacts { admission, message, history, .. } = &event.preflight;
         self.progress.note(|log| log.preview = message.as_ref().and_then(|it| it.preview.clone()));
         let Some(refusal) = admission.as_ref().filter(|it| it.is_refusal()) else { return Ok(()) };
-        if let Some(ticket) = &self.call.ticket {
-            ticket.refused_in_preflight(refusal);
-        }
         if refusal.records_history() {
             if history.as_ref().is_none_or(|history| history.history_key.is_none()) {
                 let problem = "is missing; a drop with `recordHistory` must say where to keep it";
@@ -234,7 +233,7 @@ impl<'a, H: Host> Pipeline<'a, H> {
         }
         self.host.on_admitted(&self.outcome.admission, event).await?;
         if let Some(ticket) = &self.call.ticket
-            && let Some(handled) = ticket.take_over().await
+            && let Some(handled) = ticket.take_over().await?
         {
             return Err(Stop::Refused(handled));
         }
@@ -271,8 +270,13 @@ impl<'a, H: Host> Pipeline<'a, H> {
     }
 
     async fn keep_history(&mut self, plan: Option<&Plan>, event: Option<&Ingested>) -> Result<()> {
-        let Some(pending) = &self.history else { return Ok(()) };
+        let Some(pending) = &mut self.history else { return Ok(()) };
         let entry = history::entry(plan.and_then(|plan| plan.facts.as_deref()), event)?;
+        // The attempt before may have failed after it kept the message.
+        let is_retry = self.call.ticket.as_ref().is_some_and(|ticket| ticket.attempt() > 1);
+        if is_retry && pending.holds(self.host, self.runtime.store(), &entry).await? {
+            return Ok(());
+        }
         pending.keep(self.host, self.runtime.store(), entry).await
     }
 
@@ -282,7 +286,16 @@ impl<'a, H: Host> Pipeline<'a, H> {
             self.progress.note(|log| log.session_key = plan.session_key().map(str::to_owned));
         }
         let Some(pending) = &mut self.history else { return Ok(()) };
-        let entries = pending.read(self.host, self.runtime.store()).await?;
+        let entries = match pending.read(self.host, self.runtime.store()).await {
+            Err(error) if pending.is_stored() => {
+                self.store_error = Some(error);
+                return Ok(());
+            }
+            read => read?,
+        };
+        if let (Some(ticket), Some((key, id))) = (&self.call.ticket, pending.stored_read()) {
+            ticket.read_history(key, id);
+        }
         if !entries.is_empty() && plan.context.as_ref().is_some_and(|it| !it.has_history) {
             self.host.add_history(entries).await?;
         }
@@ -290,7 +303,8 @@ impl<'a, H: Host> Pipeline<'a, H> {
     }
 
     async fn record(&mut self, plan: &mut Plan) -> Result<()> {
-        let Err(error) = self.host.record(plan.take_record()).await else { return Ok(()) };
+        let recorded = self.host.record(plan.take_record()).await;
+        let Some(error) = recorded.err().or(self.store_error.take()) else { return Ok(()) };
         self.progress.leave(self.host, StageEvent::Error, Some(&error));
         log_secondary("onPreDispatchFailure", self.host.on_pre_dispatch_failure(&error).await);
         Err(error)

@@ -127,6 +127,8 @@ impl Plan {
                 .with_to(target.to);
             last.account_id = account_id(facts).map(str::to_owned);
             last.thread_id = target.thread_id;
+            // No account means the default one here, not that of whoever wrote before.
+            record.replace_last_route = last.account_id.is_none().then_some(true);
             record.update_last_route = Some(last);
             if facts.conversation.kind == ConversationKind::Direct {
                 record.main_session_key = facts.route.main_session_key.clone();

@@ -38,7 +38,7 @@ impl Adapter for Calls {
         Ok(Some(NormalizedTurnInput::new("m1", *text)))
     }
 
-    async fn resolve_turn(&self, _: Event<'_, Self::Raw>) -> HookResult<Turn> {
+    async fn resolve_turn(&self, event: Event<'_, Self::Raw>) -> HookResult<Turn> {
         let [deliver, start, stop] = [(); 3].map(|()| self.clone());
         let typing = Typing::new(move || start.hook("start")).with_stop(move || stop.hook("stop"));
         let delivery = Delivery::new(move |reply, _| {
@@ -49,12 +49,13 @@ impl Adapter for Calls {
             }
         });
         let conversation = ConversationFacts::new(ConversationKind::Direct, "ada");
-        Ok(Turn::new(
-            TurnFacts::new(SenderFacts::default(), conversation),
-            delivery.with_typing(typing),
-        )
-        .with_history(HistoryOptions::default().with_limit(0))
-        .with_record_inbound_session(|_, _| ready(Ok(()))))
+        let mut facts = TurnFacts::new(SenderFacts::default(), conversation);
+        if *event.raw == "bad extra" {
+            facts.extra = serde_json::json!({ "MediaPaths": 1 }).as_object().cloned();
+        }
+        Ok(Turn::new(facts, delivery.with_typing(typing))
+            .with_history(HistoryOptions::default().with_limit(0))
+            .with_record_inbound_session(|_, _| ready(Ok(()))))
     }
 
     async fn on_finalize(&self, _: &TurnResult, _: &&str, _: &TurnInfo) -> HookResult {
@@ -154,4 +155,13 @@ async fn a_prepared_turn_can_dispatch_through_the_runtime() {
         });
     assert!(runtime.run_prepared("irc", turn).await.unwrap().dispatch_result.unwrap().queued_final);
     assert_eq!(calls.take(), ["hi"]);
+}
+
+#[tokio::test]
+async fn a_turn_whose_context_cannot_be_assembled_is_finalized() {
+    let runtime = Runtime::builder().store(":memory:").agent(|_| async { Ok("hi") }).build();
+    let calls = Calls::default();
+    let error = runtime.run("irc", &calls, "bad extra").await.unwrap_err();
+    assert!(error.to_string().starts_with("extra"), "{error}");
+    assert_eq!(calls.take(), ["finalize"]);
 }

@@ -8,7 +8,7 @@ use turnkit::{
 };
 
 use crate::{
-    built_facts,
+    bridge, built_facts,
     decode::{decode, encode, export},
     operation::{Starter, WakeUp},
     reply_host::{JsReplies, decode_setup},
@@ -78,9 +78,15 @@ impl Kernel {
     /// Starts a dispatch outside a turn.
     #[napi]
     pub fn start_dispatch(&self, setup: String, hooks: String) -> u32 {
-        self.starter.fetch(async move {
-            let replies = JsReplies::new(decode("", &hooks)?);
-            host::dispatch_standalone(&replies, &decode_setup(&setup)?, Prefix::default()).await
+        let token = CancellationToken::new();
+        let abort = Abort::Polled(token.clone());
+        self.starter.start(Some(token), async move {
+            let (replies, setup) = (JsReplies::new(decode("", &hooks)?), decode_setup(&setup)?);
+            let result =
+                host::dispatch_standalone(&replies, &setup, Prefix::default(), Some(&abort))
+                    .await?;
+            bridge::notify("value", result);
+            Ok(())
         })
     }
 

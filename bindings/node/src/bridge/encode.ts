@@ -12,6 +12,8 @@ export type Encoder = (value: unknown, root?: string) => string;
 interface Options {
   /** A value of the wrong type counts as absent, and is no error. */
   lenient?: boolean;
+  /** A number in place of a string is written as one. Platforms and YAML both give ids as numbers. */
+  numbersAsText?: boolean;
   /** Writers that replace the schema's, by `Type.field`. */
   fields?: Readonly<Record<string, Writer>>;
 }
@@ -83,6 +85,8 @@ function scalarWriter(types: readonly string[], options: Options): Writer {
     if (typeof value === "string" && strings) return quote(value);
     if (typeof value === "boolean" && booleans) return value ? "true" : "false";
     if (typeof value === "number" && numbers) return Number.isFinite(value) ? `${value}` : undefined;
+    if (options.numbersAsText && strings && (typeof value === "number" || typeof value === "bigint"))
+      return `"${value}"`;
     return mismatch(types.join(" or "), value, options);
   };
 }

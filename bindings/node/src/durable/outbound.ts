@@ -36,6 +36,7 @@ const encodeOptions = encoder("SenderOptions");
 const encodeRefusal = encoder("SendErrorOptions", { lenient: true });
 const encodeReceipt = encoder("MessageReceipt", {
   lenient: true,
+  numbersAsText: true,
   fields: { "MessageReceipt.raw": skip, "MessageReceiptPart.raw": skip },
 });
 

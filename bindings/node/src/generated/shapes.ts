@@ -798,6 +798,7 @@ export const shapes = {
       createIfMissing: { kind: "scalar", types: ["boolean"] },
       updateLastRoute: { kind: "ref", name: "LastRouteUpdate" },
       mainSessionKey: { kind: "scalar", types: ["string"] },
+      replaceLastRoute: { kind: "scalar", types: ["boolean"] },
     },
   },
   ReadSessionParams: {

@@ -1455,6 +1455,8 @@ export interface RecordSessionParams {
   updateLastRoute?: LastRouteUpdate | null | undefined;
   /** A second session that gets `updateLastRoute`, unless it already has another channel or recipient. */
   mainSessionKey?: string | null | undefined;
+  /** What `updateLastRoute` leaves out is not taken from the earlier route. Default false. */
+  replaceLastRoute?: boolean | null | undefined;
 }
 
 /** The argument of `readSession`. */

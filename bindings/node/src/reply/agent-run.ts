@@ -62,7 +62,7 @@ export class AgentRun {
     let returned: unknown;
     try {
       if (hostDispatcher) this.hostResult = await hostDispatcher(this.#hostParams(prefix, muted));
-      else returned = await agent?.(this.#ctx, this.#agentOptions(), cfg);
+      else returned = await agent?.(this.#ctx, this.#agentOptions(muted), cfg);
     } finally {
       this.#queue.close();
     }
@@ -119,10 +119,19 @@ export class AgentRun {
     await this.started;
   }
 
-  #agentOptions(): AgentOptions {
+  /** A plugin's own callbacks may show something, as a streamed draft does. A muted agent gets none. */
+  #replyOptions(muted: boolean): object | undefined {
+    const { replyOptions } = this.#parts;
+    if (!muted || !replyOptions) return replyOptions;
+    return Object.fromEntries(
+      Object.entries(replyOptions).filter(([key, value]) => !/^on[A-Z]/.test(key) || typeof value !== "function"),
+    );
+  }
+
+  #agentOptions(muted: boolean): AgentOptions {
     const { abortSignal, replyOptions } = this.#parts;
     return {
-      ...replyOptions,
+      ...this.#replyOptions(muted),
       onBlockReply: (payload) => this.#push("block", payload),
       onToolResult: (payload) => this.#push("tool", payload),
       onReplyStart: () => this.#replyStarted(),
@@ -135,7 +144,7 @@ export class AgentRun {
   }
 
   #hostParams(prefix: WirePrefix, muted: boolean): DispatchReplyParams {
-    const { abortSignal, agent, cfg, delivery, options, pipeline, replyOptions } = this.#parts;
+    const { abortSignal, agent, cfg, delivery, options, pipeline } = this.#parts;
     // The kernel runs the indicator, so that it stops on every path.
     const { onReplyStart, onIdle, onCleanup, typingCallbacks, ...dressing } = options ?? {};
     const reported = new Set<unknown>();
@@ -144,7 +153,7 @@ export class AgentRun {
       cfg,
       replyResolver: agent,
       replyOptions: {
-        ...replyOptions,
+        ...this.#replyOptions(muted),
         abortSignal: abortSignal(),
         onModelSelected: (selection) => this.#selectModel(selection),
       },

@@ -10,6 +10,7 @@ import type { ChannelTurnDeliveryAdapter } from "./types.js";
 /** Lenient, because the reply is out whatever `deliver` returned. Receipts keep their identity. */
 const encodeResult = encoder("ChannelDeliveryResult", {
   lenient: true,
+  numbersAsText: true,
   fields: { "ChannelDeliveryResult.receipt": skip },
 });
 

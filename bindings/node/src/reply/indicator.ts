@@ -41,7 +41,8 @@ export class Indicator {
   async stop(): Promise<undefined> {
     const typing = this.#typing;
     const report = (error: unknown): unknown => (typing?.onStopError ?? typing?.onStartError)?.call(typing, error);
-    await Promise.all([attempt(() => typing?.stop?.(), report), this.#call("onIdle"), this.#call("onCleanup")]);
+    const stopped = attempt(() => typing?.stop?.(), report);
+    await Promise.all([stopped, this.#call("onIdle").finally(() => this.#call("onCleanup"))]);
   }
 
   async #call(hook: keyof TypingCallbacks): Promise<void> {

@@ -23,7 +23,7 @@ export type MaybePromise<T> = T | PromiseLike<T>;
 
 /** Options for one run of the agent. Keys that are not listed reach the agent as they are. */
 export interface ChannelTurnReplyOptions extends ReplyOptions {
-  /** Reaches the agent, joined with the turn's own signal. */
+  /** Reaches the agent, joined with the turn's own signal. It only asks: what the agent still says is delivered. */
   abortSignal?: AbortSignal | undefined;
   /** Called when the agent names its model. */
   onModelSelected?(selection: ModelSelection): unknown;
@@ -42,7 +42,7 @@ export interface AgentOptions {
   onReplyStart(): Promise<void>;
   /** Names the model that answers, for the response prefix. */
   onModelSelected(selection: ModelSelection): void;
-  /** Fires when the turn is aborted. What the agent says after that is discarded. */
+  /** Fires when the turn is aborted, which discards what the agent still says, or when `replyOptions.abortSignal` does. */
   readonly abortSignal: AbortSignal;
   /** Whether what the agent says is delivered. */
   sourceReplyDeliveryMode: AutoDeliveryMode;

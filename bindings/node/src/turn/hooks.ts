@@ -1,5 +1,6 @@
 // Calls an adapter's hooks for the kernel's pipeline, and builds the turn's result.
 
+import { LazyAbort } from "../abort.js";
 import { type Answer, type Answering, after, done } from "../bridge/answer.js";
 import { constants } from "../bridge/native.js";
 import { type Handler, Operation, type WireError } from "../bridge/operation.js";
@@ -12,7 +13,6 @@ import type {
   NormalizedTurnInput,
   StageLog,
 } from "../generated/types.js";
-import { LazyAbort } from "./abort.js";
 import { HistoryMapAccess, type MapAccess } from "./history-map.js";
 import { TurnInfo } from "./info.js";
 import { emit, type StageMessage, wantsLog } from "./log.js";

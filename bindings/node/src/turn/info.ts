@@ -1,5 +1,5 @@
+import type { LazyAbort } from "../abort.js";
 import type { NormalizedTurnInput } from "../generated/types.js";
-import type { LazyAbort } from "./abort.js";
 import type { ChannelTurnInfo } from "./types.js";
 
 /** The last argument of a turn's hooks. */

@@ -1,5 +1,6 @@
 // Holds a resolved turn's own values, and calls its hooks for the stages after `resolve`.
 
+import { type LazyAbort, optionalSignal } from "../abort.js";
 import { type Answer, type Answering, after, done, nothing } from "../bridge/answer.js";
 import { encoder, isRecord, quote, skip, type Writer } from "../bridge/encode.js";
 import type { Operation } from "../bridge/operation.js";
@@ -17,9 +18,9 @@ import type {
 } from "../generated/types.js";
 import type { HostDispatcher } from "../reply/agent-run.js";
 import { Dispatch } from "../reply/dispatch.js";
+import { duringPreparedTurn } from "../reply/standalone.js";
 import type { Agent } from "../reply/types.js";
 import type { RecordInboundSessionParams } from "../session.js";
-import { type LazyAbort, optionalSignal } from "./abort.js";
 import type { AssembledChannelTurn, FactsChannelTurn, PreflightFacts, PreparedChannelTurn } from "./types.js";
 
 /** What a turn falls back on. */
@@ -145,7 +146,7 @@ export class ResolvedTurn {
       case "onPreDispatchFailure":
         return done(turn.onPreDispatchFailure?.(this.#operation.error(argument)));
       case "runDispatch":
-        return after(turn.runDispatch?.(), (result) => {
+        return after(this.#runDispatch(argument), (result) => {
           this.#prepared = { result };
           return argument ? encodeCounts(result) : undefined;
         });
@@ -172,7 +173,14 @@ export class ResolvedTurn {
   }
 
   #cfg(): GatewayConfig | undefined {
-    return this.#turn.cfg ?? this.#defaults.cfg;
+    const { cfg, dispatchReplyWithBufferedBlockDispatcher: dispatcher } = this.#turn;
+    return cfg ?? this.#defaults.cfg ?? (dispatcher ? ownDispatchers.get(dispatcher)?.cfg : undefined);
+  }
+
+  #runDispatch(isUnderInbox: boolean): unknown {
+    const turn = this.#turn;
+    if (!isUnderInbox && !this.#abort.isFollowing) return turn.runDispatch?.();
+    return duringPreparedTurn(this.ctx ?? {}, this.#abort.signal, () => turn.runDispatch?.());
   }
 
   /** Without `params`, the kernel has nothing to add to the context's session key. */
@@ -192,6 +200,7 @@ export class ResolvedTurn {
     if (turn.storePath != null) call.storePath = turn.storePath;
     if (params?.createIfMissing != null) call.createIfMissing = params.createIfMissing;
     if (params?.mainSessionKey != null) call.mainSessionKey = params.mainSessionKey;
+    if (params?.replaceLastRoute != null) call.replaceLastRoute = params.replaceLastRoute;
     return record?.call(turn, call);
   }
 
@@ -204,7 +213,7 @@ export class ResolvedTurn {
     if (signal) this.#abort.follow(signal);
     const dispatch = new Dispatch({
       ctx: this.ctx ?? {},
-      cfg: this.#cfg() ?? own?.cfg ?? {},
+      cfg: this.#cfg() ?? {},
       agent: turn.replyResolver ?? (dispatcher ? own : this.#defaults)?.agent,
       hostDispatcher: own ? undefined : dispatcher,
       delivery: turn.delivery,

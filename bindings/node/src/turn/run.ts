@@ -1,9 +1,10 @@
 // Starts turns in the kernel.
+
+import { optionalSignal } from "../abort.js";
 import { encoder } from "../bridge/encode.js";
 import type { Kernel } from "../bridge/native.js";
 import { invalid } from "../error.js";
 import type { RunParams } from "../generated/types.js";
-import { optionalSignal } from "./abort.js";
 import { type TurnCall, TurnHooks } from "./hooks.js";
 import type { TurnDefaults } from "./resolved.js";
 import type {

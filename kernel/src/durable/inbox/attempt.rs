@@ -25,6 +25,9 @@ use crate::{
 /// How long an aborted turn has for `onFinalize` before its lane goes on without it.
 const FINALIZE_GRACE: Duration = Duration::from_secs(5);
 
+/// How long a delivery in flight may put off an abort, so that the next turn does not overtake it.
+const DELIVERY_GRACE: Duration = Duration::from_secs(2);
+
 /// An event whose turn is to be run.
 pub struct ClaimedEvent {
     /// Goes into the turn's call.
@@ -47,8 +50,7 @@ impl Attempts {
     pub(super) fn handler(settings: Arc<InboxSettings>, runner: Runner) -> Handler {
         let (attempts, lanes) = (Arc::new(Self { settings, runner }), Arc::<Lanes>::default());
         Box::new(move |item, hold| {
-            let (attempts, (seat, earlier)) =
-                (Arc::clone(&attempts), lanes.enter(&hold.claim.lane));
+            let (attempts, (seat, earlier)) = (Arc::clone(&attempts), lanes.enter(&hold.claim));
             Box::pin(async move {
                 if let Some(settlement) = attempts.attempt(item, &hold, &seat.own, earlier).await {
                     hold.settle(settlement).await;
@@ -86,6 +88,7 @@ impl Attempts {
             supersedes: if item.interrupts { earlier } else { Vec::new() },
             stops: item.stops,
             marks: Default::default(),
+            delivering: Default::default(),
         }));
         let body = std::mem::take(&mut item.body);
         let event = ClaimedEvent { ticket: ticket.clone(), body, is_joined: item.parts > 1 };
@@ -96,7 +99,9 @@ impl Attempts {
 
         let marks = ticket.marks().clone();
         let settlement = self.settings.judge(&item, &marks, &outcome, cutoff);
-        let sends = if marks.answering { sends(hold).await? } else { Vec::new() };
+        let ran_through = outcome.as_ref().is_ok_and(|outcome| outcome.error.is_none());
+        let is_answered = marks.answering || (marks.storing && ran_through);
+        let sends = if is_answered { sends(hold).await? } else { Vec::new() };
         if sends.is_empty() {
             return Some(settlement);
         }
@@ -137,7 +142,8 @@ impl Attempts {
         hold: &Hold,
         own: &Running,
     ) -> (Result<Outcome>, Option<Cutoff>) {
-        let abort = event.ticket.abort().clone();
+        let ticket = event.ticket.clone();
+        let abort = ticket.abort();
         let panicked = |_| Err(Error::new(ErrorCode::HookPanicked, "the turn panicked"));
         let turn = AssertUnwindSafe(async { (self.runner)(event).await }).catch_unwind();
         let mut turn = std::pin::pin!(turn.map(|ended| ended.unwrap_or_else(panicked)));
@@ -151,6 +157,14 @@ impl Attempts {
             () = own.superseded.cancelled() => Cutoff::Superseded,
             () = hold.halt.cancelled() => Cutoff::Closing,
             () = sleep(self.settings.turn_timeout) => Cutoff::TimedOut,
+        };
+        let _between_deliveries = match cutoff {
+            Cutoff::Closing | Cutoff::ClaimLost => None,
+            Cutoff::Superseded | Cutoff::TimedOut => tokio::select! {
+                biased;
+                guard = timeout(DELIVERY_GRACE, ticket.0.delivering.lock()) => guard.ok(),
+                outcome = &mut turn => return (outcome, Some(cutoff)),
+            },
         };
         abort.cancel();
         let unfinished = |_| Err(Error::new(ErrorCode::Aborted, "the turn was aborted"));

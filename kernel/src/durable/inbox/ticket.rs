@@ -12,7 +12,7 @@ use crate::{
     durable::worker::Hold,
     error::{Error, Result},
     store::{
-        queue::{EventResult, NewSends, Note},
+        queue::{Answer, EventResult, NewSends, Note},
         system_time,
     },
     types::{ChannelTurnAdmission, ErrorCode, NormalizedTurnInput},
@@ -32,15 +32,20 @@ pub(super) struct Attempt {
     pub supersedes: Vec<Arc<Running>>,
     pub stops: bool,
     pub marks: Mutex<Marks>,
+    /// Held during each direct delivery, and by whoever wants to abort the turn between two.
+    pub delivering: tokio::sync::Mutex<()>,
 }
 
 /// How far the turn has come.
 #[derive(Clone, Default)]
 pub(super) struct Marks {
-    pub dropped_in_preflight: bool,
     pub exposed: bool,
-    /// Its finals were handed to the store, which may or may not have committed them.
+    /// Finals were handed to the store, which may or may not have committed them.
+    pub storing: bool,
+    /// The last of them were.
     pub answering: bool,
+    /// The stored history that the turn has read: its key, and the newest id.
+    pub history: Option<(String, i64)>,
     pub delivery_error: Option<String>,
 }
 
@@ -67,8 +72,9 @@ impl Ticket {
         })
     }
 
-    pub(crate) fn refused_in_preflight(&self, refusal: &ChannelTurnAdmission) {
-        self.marks().dropped_in_preflight = matches!(refusal, ChannelTurnAdmission::Drop(_));
+    /// An answered event never comes back to clear its history, so the answer has to.
+    pub(crate) fn read_history(&self, key: &str, through_id: i64) {
+        self.marks().history = Some((key.to_owned(), through_id));
     }
 
     pub(crate) async fn admitted(&self, admission: &ChannelTurnAdmission) -> Result<()> {
@@ -77,12 +83,17 @@ impl Ticket {
     }
 
     /// Lets an admitted interrupt end the turns before it. Gives its admission if it ends too.
-    pub(crate) async fn take_over(&self) -> Option<ChannelTurnAdmission> {
-        self.0.supersedes.iter().for_each(|turn| turn.superseded.cancel());
-        for turn in &self.0.supersedes {
+    pub(crate) async fn take_over(&self) -> Result<Option<ChannelTurnAdmission>> {
+        let Attempt { hold, supersedes, stops, .. } = &*self.0;
+        if !supersedes.is_empty() {
+            let claims = || supersedes.iter().map(|turn| turn.claim.clone()).collect();
+            hold.persist(|| hold.store.supersede(claims())).await.ok_or_else(|| self.lose())?;
+        }
+        supersedes.iter().for_each(|turn| turn.superseded.cancel());
+        for turn in supersedes {
             turn.settled.cancelled().await;
         }
-        self.0.stops.then(|| ChannelTurnAdmission::handled("stop"))
+        Ok(stops.then(|| ChannelTurnAdmission::handled("stop")))
     }
 
     /// Must succeed before anything goes to the platform other than through the outbox.
@@ -94,15 +105,30 @@ impl Ticket {
         Ok(())
     }
 
+    /// The guard is to be held until the delivery has been counted.
+    pub(crate) async fn begin_delivery(&self) -> Result<tokio::sync::MutexGuard<'_, ()>> {
+        self.expose().await?;
+        Ok(self.0.delivering.lock().await)
+    }
+
     pub(crate) fn delivery_failed(&self, error: &Error) {
         self.marks().delivery_error = Some(error.to_string());
     }
 
-    /// Stores the finals and marks the event answered, in one transaction.
-    pub(in crate::durable) async fn answer(&self, mut sends: NewSends) -> Result<(i64, i64)> {
+    /// Stores finals, and with the last of them marks the event answered in the same transaction.
+    pub(in crate::durable) async fn answer(
+        &self,
+        mut sends: NewSends,
+        is_whole: bool,
+    ) -> Result<(i64, i64)> {
         let hold = &self.0.hold;
-        self.marks().answering = true;
-        sends.event = Some(hold.claim.clone());
+        let history = {
+            let mut marks = self.marks();
+            (marks.storing, marks.answering) = (true, is_whole);
+            marks.exposed |= !is_whole;
+            marks.history.clone()
+        };
+        sends.event = Some(Answer { claim: hold.claim.clone(), is_whole, history });
         let sends = Arc::new(sends);
         let stored = hold.persist(|| hold.store.push_sends(Arc::clone(&sends))).await.flatten();
         stored.ok_or_else(|| self.lose())

@@ -6,7 +6,7 @@ use crate::{
     error::Result,
     store::queue::{EventResult, Item, Next, SendProgress, Settlement},
     turn::Outcome,
-    types::{AdmissionKind, EventState, NoReplyReason, ReplyCounts},
+    types::{AdmissionKind, ChannelTurnAdmission, EventState, NoReplyReason, ReplyCounts},
 };
 
 /// An event that waits for its sends is woken as they end. This is for a wake-up that was missed.
@@ -43,6 +43,10 @@ impl InboxSettings {
             }),
             ..Settlement::tried(next)
         };
+        let drop_reason = outcome.and_then(|outcome| match &outcome.admission {
+            ChannelTurnAdmission::Drop(refusal) => Some(refusal.reason.as_str()),
+            _ => None,
+        });
         let may_double = marks.exposed && !self.rerun_interrupted;
         let warning = if marks.exposed { ", after a reply may have gone out" } else { "" };
         // A turn whose note was refused may end without an error: its deliveries failed instead.
@@ -50,7 +54,7 @@ impl InboxSettings {
 
         match (cutoff.filter(|_| was_cut_short), error) {
             (Some(Cutoff::Superseded), _) => {
-                ended(self.done(), (sent == 0).then_some(NoReplyReason::Aborted))
+                ended(self.done(), (sent == 0 && !marks.storing).then_some(NoReplyReason::Aborted))
             }
             (Some(Cutoff::TimedOut), _) => {
                 let limit = self.turn_timeout.as_millis();
@@ -70,12 +74,14 @@ impl InboxSettings {
                 let next = delay_ms.map_or(Next::Failed, |delay_ms| Next::Wait { delay_ms });
                 ended(next, None).because(error)
             }
-            (None, None) if item.admitted && marks.dropped_in_preflight => {
-                ended(Next::Failed, None).because(
-                    "preflight dropped the retry of an admitted event: under the inbox, a plugin \
-                     must not deduplicate",
-                )
-            }
+            (None, None) if item.admitted && drop_reason.is_some() => ended(Next::Failed, None)
+                .because(match drop_reason {
+                    Some("stale") => "it grew older than `maxAgeMs` before it could be answered",
+                    _ => {
+                        "the retry of an admitted event was dropped: under the inbox, a plugin \
+                          must not deduplicate"
+                    }
+                }),
             (None, None) if sent == 0 && failed > 0 => {
                 all_failed(ended(Next::Failed, None), marks.delivery_error.as_deref())
             }
@@ -94,8 +100,11 @@ impl InboxSettings {
             return Settlement { next: Next::Wait { delay_ms: PARKED_MS }, ..done };
         }
         let is_unheard = item.delivered + done.delivered == 0
-            && sends.iter().all(|send| send.state == EventState::Failed);
+            && sends.iter().all(|send| send.state != EventState::Done);
         match sends.last().filter(|_| is_unheard) {
+            Some(_) if sends.iter().any(|send| send.state != EventState::Failed) => {
+                done.because("no reply is known to have arrived: its sends wait for the operator")
+            }
             Some(last) => {
                 all_failed(Settlement { next: Next::Failed, ..done }, last.error.as_deref())
             }

@@ -12,7 +12,7 @@ use crate::{
     error::{Error, Result},
     store::{
         Listener, StoreHandle,
-        queue::{NewSends, QueueName, SendProgress},
+        queue::{NewSend, NewSends, QueueName, SendProgress},
         to_json,
     },
     text::non_blank,
@@ -91,28 +91,25 @@ impl OutboxRoute<'_> {
         self.name
     }
 
-    /// Stores all of `replies`, or none. They go out in order, behind the earlier replies to the
-    /// first one's conversation.
+    /// Stores all of `replies`, or none. Each goes out behind the earlier replies to its
+    /// conversation. With `is_last`, the turn has no more to say.
     pub(crate) async fn store(
         &self,
         replies: &[(Value, DeliveryTarget)],
         ticket: Option<&Ticket>,
+        is_last: bool,
     ) -> Result<StoredSends> {
         let mut sends = Vec::with_capacity(replies.len());
         for (payload, target) in replies {
-            sends.push((
-                uuid::Uuid::new_v4().to_string(),
-                to_json(&StoredReply { payload, target })?,
-            ));
+            let (id, lane) = (uuid::Uuid::new_v4().to_string(), conversation(target)?);
+            check_name("durable.to", &lane)?;
+            sends.push(NewSend { id, lane, body: to_json(&StoredReply { payload, target })? });
         }
-        let lane = replies.first().map(|(_, target)| conversation(target)).transpose()?;
-        let lane = lane.unwrap_or_default();
-        check_name("durable.to", &lane)?;
-        let batch = NewSends { outbox: self.name.clone(), lane, sends, event: None };
+        let batch = NewSends { outbox: self.name.clone(), sends, event: None };
         let store = self.outbox.store.clone();
         self.outbox.start_worker(&self.name);
         let (parent, first) = match ticket {
-            Some(ticket) => ticket.answer(batch).await?,
+            Some(ticket) => ticket.answer(batch, is_last).await?,
             None => store.push_sends(Arc::new(batch)).await?.unwrap_or_default(),
         };
         let changes = store.listen_for_sends(parent);

@@ -82,3 +82,29 @@ async fn a_send_that_was_cut_off_is_repeated_only_if_it_never_arrived() {
         assert_eq!(journal.read("ran"), [text]);
     }
 }
+
+#[tokio::test]
+async fn an_answer_that_is_only_partly_stored_leaves_a_dead_letter() {
+    let (place, journal) = (TestStore::new().await, Journal::new());
+    let gateway = Gateway::with_sender(&place, &journal, true).await;
+    gateway.say("x", "stuck late|direct").await;
+    journal.wait_for("sent", "stuck late", 1).await;
+    gateway.crash().await;
+    let gateway = Gateway::with_sender(&place, &journal, true).await;
+    gateway.drain().await;
+    assert_eq!(gateway.summary("stuck late|direct").await, (Interrupted, 1, 1));
+    assert_eq!(journal.read("out"), ["stuck late"]);
+}
+
+#[tokio::test]
+async fn an_admitted_event_that_grows_stale_is_a_dead_letter() {
+    let (place, journal) = (TestStore::new().await, Journal::new());
+    let gateway = Gateway::open(&place, &journal, options()).await;
+    gateway.accept(Message { timestamp: Some(1), ..Message::new("x", "hold") }, false).await;
+    journal.wait_for("ran", "hold", 1).await;
+    gateway.crash().await;
+    let gateway = Gateway::open(&place, &journal, options().with_max_age_ms(1000)).await;
+    gateway.drain().await;
+    assert_eq!(gateway.summary("hold").await, (Failed, 2, 0));
+    assert!(gateway.outcome("hold").await.error.unwrap().contains("maxAgeMs"));
+}

@@ -124,11 +124,18 @@ impl Adapter for Journal {
                 if text == "undeliverable" {
                     return Err("banned from the room".into());
                 }
+                if text == "direct, stuck" {
+                    journal.write("tried", &text);
+                    journal.hold().await;
+                }
                 journal.write("delivered", &text);
+                journal.write("out", &text);
                 Ok(())
             }
         });
-        let is_durable = |reply: &ReplyPayload| reply.text.as_deref() != Some("direct");
+        let is_durable = |reply: &ReplyPayload| {
+            !reply.text.as_ref().is_some_and(|text| text.starts_with("direct"))
+        };
         let delivery = delivery
             .with_durable_fn(move |reply, _| is_durable(reply).then(DurableOptions::default));
         Ok(Turn::new(facts, delivery))
@@ -136,6 +143,9 @@ impl Adapter for Journal {
 
     async fn on_finalize(&self, _: &TurnResult, raw: &Message, _: &TurnInfo) -> HookResult {
         self.write("finalized", &raw.text);
+        if raw.text.contains("linger") {
+            self.hold().await;
+        }
         Ok(())
     }
 }
@@ -162,6 +172,7 @@ impl OutboundSender for Platform {
             _ => {}
         }
         journal.write("sent", &text);
+        journal.write("out", &text);
         journal.write("arrived", &info.id);
         journal.write("target", &format!("{} {}", info.account_id, info.target.to));
         match &*text {

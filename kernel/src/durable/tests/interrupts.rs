@@ -57,3 +57,37 @@ async fn an_interrupt_can_itself_be_interrupted() {
     gateway.drain().await;
     assert_eq!(journal.read("delivered"), ["last word", "queued"]);
 }
+
+#[tokio::test]
+async fn a_stopped_turn_stays_stopped_after_a_crash() {
+    let (place, journal) = (TestStore::new().await, Journal::new());
+    let gateway = Gateway::open(&place, &journal, options()).await;
+    gateway.say("x", "hold, linger").await;
+    journal.wait_for("ran", "hold, linger", 1).await;
+    gateway.accept(Message::new("x", "/stop"), InterruptMode::Stop).await;
+    journal.wait_for("finalized", "hold, linger", 1).await;
+    gateway.crash().await;
+
+    journal.release();
+    let gateway = Gateway::open(&place, &journal, options()).await;
+    gateway.drain().await;
+    assert_eq!(journal.read("ran"), ["hold, linger"]);
+    let outcome = gateway.outcome("hold, linger").await;
+    assert_eq!((outcome.state, outcome.no_reply), (Done, Some(NoReplyReason::Aborted)));
+}
+
+#[tokio::test]
+async fn an_interrupt_does_not_overtake_a_delivery_in_flight() {
+    let (place, journal) = (TestStore::new().await, Journal::new());
+    let gateway = Gateway::open(&place, &journal, options()).await;
+    gateway.say("x", "direct, stuck|never").await;
+    journal.wait_for("tried", "direct, stuck", 1).await;
+    gateway.accept(Message::new("x", "instead"), true).await;
+    let superseded = "SELECT count(*) FROM turnkit_items WHERE answered = 1";
+    until(async || gateway.runtime.store().count(superseded).await == 1).await;
+    tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+    journal.release();
+    gateway.drain().await;
+    assert_eq!(journal.read("delivered"), ["direct, stuck", "instead"]);
+    assert_eq!(gateway.summary("direct, stuck|never").await, (Done, 1, 1));
+}

@@ -83,3 +83,24 @@ async fn an_event_holds_its_lane_until_its_replies_are_sent_even_past_its_timeou
     assert_eq!(gateway.summary("stuck late").await, (Done, 1, 1));
     assert_eq!(journal.read("sent"), ["stuck late", "next"]);
 }
+
+#[tokio::test]
+async fn stored_and_direct_finals_keep_their_order() {
+    let (place, journal) = (TestStore::new().await, Journal::new());
+    let gateway = Gateway::with_sender(&place, &journal, true).await;
+    let text = "a|b|direct 1|c|direct 2";
+    gateway.say("x", text).await;
+    gateway.drain().await;
+    assert_eq!(journal.read("out").join("|"), text);
+    assert_eq!(gateway.summary(text).await, (Done, 1, 5));
+}
+
+#[tokio::test]
+async fn an_outcome_says_when_no_reply_is_known_to_have_arrived() {
+    let (place, journal) = (TestStore::new().await, Journal::new());
+    let gateway = Gateway::with_sender(&place, &journal, false).await;
+    gateway.say("x", "lost").await;
+    gateway.drain().await;
+    assert_eq!(gateway.summary("lost").await, (Done, 1, 0));
+    assert!(gateway.outcome("lost").await.error.unwrap().contains("wait for the operator"));
+}

@@ -86,7 +86,7 @@ CREATE TABLE turnkit_items (
     admitted BIGINT NOT NULL DEFAULT 0,
     -- Something may have reached the platform.
     exposed BIGINT NOT NULL DEFAULT 0,
-    -- The event's final replies are in an outbox.
+    -- The event never runs again: its final replies are in an outbox, or an interrupt has ended it.
     answered BIGINT NOT NULL DEFAULT 0,
     delivered BIGINT NOT NULL DEFAULT 0,
     created_at BIGINT NOT NULL,

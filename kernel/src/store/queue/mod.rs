@@ -15,7 +15,7 @@ pub use self::records::{EventTrace, QueueStatus, Record, RecordState, Refusal, T
 pub(crate) use self::{
     claim::{ClaimRequest, Item},
     lookup::{EventResult, SendProgress},
-    push::{MAX_BODY_BYTES, NewEvent, NewSends},
+    push::{Answer, MAX_BODY_BYTES, NewEvent, NewSend, NewSends},
     settle::{Claim, Next, Note, Settlement},
     workers::Recovery,
 };

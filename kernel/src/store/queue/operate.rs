@@ -71,7 +71,8 @@ impl StoreHandle {
                     return Ok(false);
                 }
                 // An answered event never runs its agent again: its replies get the new chance.
-                let failed = "SELECT id FROM turnkit_items WHERE parent = $1 AND state = 'failed'";
+                let failed = "SELECT id FROM turnkit_items WHERE parent = $1 AND state = 'failed'
+                              AND (SELECT answered FROM turnkit_items WHERE id = $1) = 1";
                 for send in tx.all(failed, params![id]).await? {
                     revive(tx, send).await?;
                 }

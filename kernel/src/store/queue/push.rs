@@ -6,7 +6,7 @@ use super::{Claim, QueueName, find_or_add_queue, pending, stir_lane, tally};
 use crate::{
     error::Result,
     store::{
-        StoreHandle, random_id,
+        StoreHandle, history, random_id,
         signals::Topic,
         sql::{Tx, params},
     },
@@ -30,11 +30,25 @@ pub(crate) struct NewEvent {
 /// The final replies of one turn.
 pub(crate) struct NewSends {
     pub outbox: QueueName,
+    pub sends: Vec<NewSend>,
+    /// Present under an inbox.
+    pub event: Option<Answer>,
+}
+
+pub(crate) struct NewSend {
+    pub id: String,
     pub lane: String,
-    /// Each reply's id and JSON.
-    pub sends: Vec<(String, String)>,
-    /// The event that they answer, under an inbox.
-    pub event: Option<Claim>,
+    /// JSON.
+    pub body: String,
+}
+
+/// What stored replies mean for the event that they answer.
+pub(crate) struct Answer {
+    pub claim: Claim,
+    /// If more is to come, a crash must leave a dead letter and not an answered event.
+    pub is_whole: bool,
+    /// The pending history that a whole answer uses up: its key, and the newest id.
+    pub history: Option<(String, i64)>,
 }
 
 impl StoreHandle {
@@ -123,26 +137,33 @@ async fn push_sends(tx: &mut Tx<'_>, batch: &NewSends) -> Result<Option<(i64, i6
     let parent = match &batch.event {
         // No item has a negative id.
         None => -random_id(),
-        Some(event) => {
-            let answer = "UPDATE turnkit_items SET answered = 1 WHERE id = $1 AND claim = $2";
-            if tx.run(answer, params![event.item, event.token]).await? == 0 {
+        Some(Answer { claim, is_whole, history }) => {
+            let mark = if *is_whole {
+                "UPDATE turnkit_items SET answered = 1 WHERE id = $1 AND claim = $2"
+            } else {
+                "UPDATE turnkit_items SET exposed = 1 WHERE id = $1 AND claim = $2"
+            };
+            if tx.run(mark, params![claim.item, claim.token]).await? == 0 {
                 return Ok(None);
             }
-            event.item
+            if let Some((key, through_id)) = history.as_ref().filter(|_| *is_whole) {
+                history::clear(tx, key, *through_id).await?;
+            }
+            claim.item
         }
     };
     let queue = find_or_add_queue(tx, &batch.outbox).await?;
     let find = "SELECT parent, id FROM turnkit_items WHERE queue = $1 AND key = $2";
-    let first = batch.sends.first().map(|(id, _)| id.clone());
+    let first = batch.sends.first().map(|send| send.id.clone());
     // An earlier try may have been committed without its caller hearing so.
     if let Some(stored) = tx.first(find, params![queue, first]).await? {
         return Ok(Some(stored));
     }
     let mut added = 0;
-    for (id, body) in &batch.sends {
+    for NewSend { id, lane, body } in &batch.sends {
         let send = NewEvent {
             key: id.clone(),
-            lane: batch.lane.clone(),
+            lane: lane.clone(),
             body: body.clone(),
             debounce_by: None,
             interrupts: false,

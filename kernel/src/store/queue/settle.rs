@@ -1,13 +1,14 @@
 //! Records how an attempt goes, and how it ends.
 
-use super::{lock_lane, release_lane, tally};
+use super::{EventResult, lock_lane, release_lane, tally};
 use crate::{
     error::Result,
     store::{
         StoreHandle,
         signals::Topic,
-        sql::{Tx, params},
+        sql::{Json, Tx, params},
     },
+    types::NoReplyReason,
 };
 
 /// The right to run one item.
@@ -85,10 +86,31 @@ impl StoreHandle {
         .await
     }
 
+    /// Notes that an interrupt ends these turns, so that none of them runs again after a crash.
+    pub(crate) async fn supersede(&self, claims: Vec<Claim>) -> Result<()> {
+        self.write(claims, |tx, claims| Box::pin(supersede(tx, claims))).await
+    }
+
     /// Ends a claim. It does nothing if the claim is lost or ended, so it is safe to repeat.
     pub(crate) async fn settle(&self, claim: Claim, settlement: Settlement) -> Result<()> {
         self.write((claim, settlement), |tx, (claim, end)| Box::pin(settle(tx, claim, end))).await
     }
+}
+
+async fn supersede(tx: &mut Tx<'_>, claims: &[Claim]) -> Result<()> {
+    let unanswered = "SELECT exposed, result FROM turnkit_items
+                      WHERE id = $1 AND claim = $2 AND answered = 0 FOR UPDATE";
+    let mark = "UPDATE turnkit_items SET answered = 1, result = $2 WHERE id = $1";
+    for claim in claims {
+        let found = tx.first(unanswered, params![claim.item, claim.token]).await?;
+        let Some((exposed, result)): Option<(bool, Option<Json<EventResult>>)> = found else {
+            continue;
+        };
+        let admission = result.and_then(|Json(result)| result.admission);
+        let no_reply = (!exposed).then_some(NoReplyReason::Aborted);
+        tx.run(mark, params![claim.item, EventResult { admission, no_reply }.to_json()]).await?;
+    }
+    Ok(())
 }
 
 async fn settle(tx: &mut Tx<'_>, claim: &Claim, settlement: &Settlement) -> Result<()> {
