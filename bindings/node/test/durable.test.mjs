@@ -312,3 +312,15 @@ test("each stored piece waits behind the replies to its own conversation", async
   const [, second] = await Promise.all([first, runTurn(runtime, { text: "y2", delivery })]);
   assert.deepEqual([sent, second.messageIds], [["x1", "y1", "y2"], ["3"]]);
 });
+
+test("a gate may refuse the retry of an admitted event", async (t) => {
+  const resolveTurn = (_input, _class, _preflight, { attempt }) => ({
+    facts: { ...directFacts, access: { dm: { decision: attempt === 1 ? "allow" : "deny" } } },
+    delivery: { deliver: never },
+  });
+  const inbox = openInbox(openRuntime(t, { agent: assert.fail }), { adapter: { resolveTurn } });
+  await inbox.say("a");
+  await inbox.drain();
+  const { state, admission, attempts } = await inbox.outcome("a");
+  assert.deepEqual([state, admission.reason, attempts], ["done", "dm-denied", 2]);
+});

@@ -54,6 +54,10 @@ const faults = {
   "the sender as the id": [() => ({ id: (post) => post.from }), at("reused-id", 2)],
   "an id that is no string": [() => ({ id: (post) => (post.id === 3 ? null : `${post.id}`) }), at("turn-failed", 3)],
   "no isSelf": [() => ({ sender: (post) => ({ id: post.from }) }), at("answers-itself", 3)],
+  "no isSelf, hidden by the mention gate": [
+    () => ({ sender: (post) => ({ id: post.from }), mentioned: (post) => post.id === 1 }),
+    at("answers-itself", 3),
+  ],
   "isBot in place of isSelf": [
     () => ({ sender: (post) => ({ id: post.from, isBot: post.from === "pager" }) }),
     at("answers-itself", 3),

@@ -273,7 +273,7 @@ impl<'a, H: Host> Pipeline<'a, H> {
         let Some(pending) = &mut self.history else { return Ok(()) };
         let entry = history::entry(plan.and_then(|plan| plan.facts.as_deref()), event)?;
         // The attempt before may have failed after it kept the message.
-        let is_retry = self.call.ticket.as_ref().is_some_and(|ticket| ticket.attempt() > 1);
+        let is_retry = self.call.ticket.as_ref().is_some_and(|ticket| ticket.is_repeat());
         if is_retry && pending.holds(self.host, self.runtime.store(), &entry).await? {
             return Ok(());
         }

@@ -24,6 +24,11 @@ impl Sdk {
             ));
         };
         if place.contains("://") {
+            if place.ends_with(".tgz") || place.ends_with(".crate") {
+                return Err(
+                    format!("--sdk {place}: download the package, and give its path").into()
+                );
+            }
             return Ok(Self::Git(place.trim_start_matches("git+").to_owned()));
         }
         let found =

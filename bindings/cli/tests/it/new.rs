@@ -37,6 +37,8 @@ fn a_tarball_or_a_git_url_can_be_the_sdk() {
     assert_eq!(npm_dependency(&folder, "b"), "git+file:///a\"b");
     folder.run("new c --lang rust --sdk git+file:///a\"b").ok();
     assert!(read(&folder, "c/Cargo.toml").contains(r#"turnkit = { git = "file:///a\"b" }"#));
+    let ran = folder.run("new d --lang ts --sdk file:///a/turnkit.tgz");
+    assert!(ran.code == 2 && ran.err.contains("download the package"), "{ran:?}");
 }
 
 #[test]

@@ -17,7 +17,7 @@ use crate::{
         worker::{Handler, Hold},
     },
     error::{Error, Result},
-    store::queue::{EventResult, Item, Next, SendProgress, Settlement},
+    store::queue::{Answered, EventResult, Item, Next, Note, SendProgress, Settlement},
     turn::Outcome,
     types::ErrorCode,
 };
@@ -68,13 +68,14 @@ impl Attempts {
         own: &Running,
         earlier: Vec<Arc<Running>>,
     ) -> Option<Settlement> {
-        if item.answered {
-            let sends = sends(hold).await?;
-            return Some(self.settings.after_sends(
-                &item,
-                &sends,
-                Settlement::untried(self.settings.done()),
-            ));
+        if item.answered != Answered::No {
+            let end = match item.answered {
+                Answered::Partly if item.crashed => Settlement::untried(Next::Interrupted)
+                    .because("the gateway stopped with only part of the answer stored"),
+                Answered::Partly => Settlement::untried(Next::Interrupted),
+                _ => Settlement::untried(self.settings.done()),
+            };
+            return Some(self.settings.after_sends(&item, &sends(hold).await?, end));
         }
         if let Some(settlement) = self.refuse(&item, hold) {
             return Some(settlement);
@@ -83,6 +84,7 @@ impl Attempts {
             hold: hold.clone(),
             key: std::mem::take(&mut item.key),
             number: item.attempts + 1,
+            is_repeat: item.attempts > 0 || item.has_failed,
             abort: CancellationToken::new(),
             max_age: self.settings.max_age,
             supersedes: if item.interrupts { earlier } else { Vec::new() },
@@ -99,11 +101,19 @@ impl Attempts {
 
         let marks = ticket.marks().clone();
         let settlement = self.settings.judge(&item, &marks, &outcome, cutoff);
-        let ran_through = outcome.as_ref().is_ok_and(|outcome| outcome.error.is_none());
-        let is_answered = marks.answering || (marks.storing && ran_through);
-        let sends = if is_answered { sends(hold).await? } else { Vec::new() };
+        let sends = if marks.storing { sends(hold).await? } else { Vec::new() };
         if sends.is_empty() {
             return Some(settlement);
+        }
+        if !marks.answering {
+            let ran_through = outcome.as_ref().is_ok_and(|outcome| outcome.error.is_none());
+            if !ran_through && cutoff != Some(Cutoff::Superseded) {
+                let cause = settlement.error.clone();
+                let cut_off = Settlement { next: Next::Interrupted, attempted: true, ..settlement }
+                    .because(cause.as_deref().unwrap_or("the inbox was closed during the turn"));
+                return Some(self.settings.after_sends(&item, &sends, cut_off));
+            }
+            ticket.note(Note::Answered).await.ok()?;
         }
         // Its answer is stored, so it is never run again, however its turn ended.
         let result = outcome.ok().map(|outcome| {

@@ -26,6 +26,7 @@ pub(super) struct Attempt {
     pub hold: Hold,
     pub key: String,
     pub number: u32,
+    pub is_repeat: bool,
     pub abort: CancellationToken,
     pub max_age: Option<Duration>,
     /// The turns that this one aborts once it is admitted.
@@ -63,6 +64,11 @@ impl Ticket {
     /// Is cancelled by an interrupt, a timeout, the end of a grace or the loss of the claim.
     pub fn abort(&self) -> &CancellationToken {
         &self.0.abort
+    }
+
+    /// Whether an earlier attempt failed or crashed.
+    pub(crate) fn is_repeat(&self) -> bool {
+        self.0.is_repeat
     }
 
     pub(crate) fn is_stale(&self, input: &NormalizedTurnInput) -> bool {
@@ -138,7 +144,7 @@ impl Ticket {
         self.0.marks.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    async fn note(&self, note: Note) -> Result<()> {
+    pub(super) async fn note(&self, note: Note) -> Result<()> {
         let hold = &self.0.hold;
         match hold.persist(|| hold.store.note(&hold.claim, note.clone())).await {
             Some(true) => Ok(()),

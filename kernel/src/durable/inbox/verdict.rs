@@ -6,7 +6,9 @@ use crate::{
     error::Result,
     store::queue::{EventResult, Item, Next, SendProgress, Settlement},
     turn::Outcome,
-    types::{AdmissionKind, ChannelTurnAdmission, EventState, NoReplyReason, ReplyCounts},
+    types::{
+        AdmissionKind, ChannelTurnAdmission, EventState, GateReason, NoReplyReason, ReplyCounts,
+    },
 };
 
 /// An event that waits for its sends is woken as they end. This is for a wake-up that was missed.
@@ -43,8 +45,13 @@ impl InboxSettings {
             }),
             ..Settlement::tried(next)
         };
+        // A gate may rightly have changed its mind since the event was admitted.
         let drop_reason = outcome.and_then(|outcome| match &outcome.admission {
-            ChannelTurnAdmission::Drop(refusal) => Some(refusal.reason.as_str()),
+            ChannelTurnAdmission::Drop(refusal)
+                if matches!(refusal.reason.parse(), Ok(GateReason::Other(_))) =>
+            {
+                Some(refusal.reason.as_str())
+            }
             _ => None,
         });
         let may_double = marks.exposed && !self.rerun_interrupted;
@@ -102,6 +109,7 @@ impl InboxSettings {
         let is_unheard = item.delivered + done.delivered == 0
             && sends.iter().all(|send| send.state != EventState::Done);
         match sends.last().filter(|_| is_unheard) {
+            Some(_) if done.next == Next::Interrupted => done,
             Some(_) if sends.iter().any(|send| send.state != EventState::Failed) => {
                 done.because("no reply is known to have arrived: its sends wait for the operator")
             }

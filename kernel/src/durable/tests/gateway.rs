@@ -128,6 +128,9 @@ impl Adapter for Journal {
                     journal.write("tried", &text);
                     journal.hold().await;
                 }
+                if text == "direct, refused" && journal.write("tried", &text) == 1 {
+                    return Err("banned from the room".into());
+                }
                 journal.write("delivered", &text);
                 journal.write("out", &text);
                 Ok(())

@@ -83,7 +83,7 @@ async fn an_interrupt_does_not_overtake_a_delivery_in_flight() {
     gateway.say("x", "direct, stuck|never").await;
     journal.wait_for("tried", "direct, stuck", 1).await;
     gateway.accept(Message::new("x", "instead"), true).await;
-    let superseded = "SELECT count(*) FROM turnkit_items WHERE answered = 1";
+    let superseded = "SELECT count(*) FROM turnkit_items WHERE answered = 2";
     until(async || gateway.runtime.store().count(superseded).await == 1).await;
     tokio::time::sleep(std::time::Duration::from_millis(100)).await;
     journal.release();

@@ -3,7 +3,10 @@ use std::time::Duration;
 use futures_util::future::join_all;
 
 use super::*;
-use crate::admin::{Admin, Progress, RecordState};
+use crate::{
+    admin::{Admin, Progress, RecordState},
+    store::queue::QueueKind,
+};
 
 async fn admin(place: &TestStore) -> Admin {
     Admin::open(Some(place.location.clone())).await.unwrap()
@@ -107,4 +110,51 @@ async fn sessions_are_imported_listed_and_pruned_in_pages() {
     assert_eq!(pruned, Progress { total: 1200, seen: 1200, changed: 1199 });
     assert_eq!(admin.session(None, " S0007").await.unwrap().unwrap()["n"], 7);
     assert_eq!(admin.session_sets().await.unwrap()[0].sessions, 1);
+}
+
+/// Retries every dead letter and waits for the outcome.
+async fn retry_all(place: &TestStore, gateway: &Gateway, kind: QueueKind) {
+    for record in place.open().stuck(kind, 0, 100).await.unwrap() {
+        assert!(gateway.runtime.store().retry(record.id).await.unwrap());
+    }
+    gateway.drain().await;
+}
+
+#[tokio::test]
+async fn a_turn_that_failed_while_it_was_being_interrupted_runs_when_retried() {
+    let (place, journal) = (TestStore::new().await, Journal::new());
+    let gateway = Gateway::open(&place, &journal, options().with_turn_timeout_ms(300)).await;
+    gateway.say("x", "hold, linger").await;
+    journal.wait_for("finalized", "hold, linger", 1).await;
+    gateway.accept(Message::new("x", "/stop"), InterruptMode::Stop).await;
+    let superseded = "SELECT count(*) FROM turnkit_items WHERE answered = 2";
+    until(async || gateway.runtime.store().count(superseded).await == 1).await;
+    journal.release();
+    gateway.drain().await;
+    assert_eq!(gateway.summary("hold, linger").await, (Failed, 1, 0));
+
+    retry_all(&place, &gateway, QueueKind::Inbox).await;
+    assert_eq!(journal.read("delivered"), ["hold, linger"]);
+}
+
+#[tokio::test]
+async fn a_retried_send_that_arrives_clears_its_events_error() {
+    let (place, journal) = (TestStore::new().await, Journal::new());
+    let gateway = Gateway::with_sender(&place, &journal, false).await;
+    gateway.say("x", "lost").await;
+    gateway.drain().await;
+    retry_all(&place, &gateway, QueueKind::Outbox).await;
+    let outcome = gateway.outcome("lost").await;
+    assert_eq!((outcome.delivered, outcome.error), (1, None));
+}
+
+#[tokio::test]
+async fn an_answer_in_parts_that_ran_through_never_runs_its_agent_again() {
+    let (place, journal) = (TestStore::new().await, Journal::new());
+    let gateway = Gateway::with_sender(&place, &journal, false).await;
+    gateway.say("x", "rejected|direct, refused").await;
+    gateway.drain().await;
+    assert_eq!(gateway.summary("rejected|direct, refused").await, (Failed, 1, 0));
+    retry_all(&place, &gateway, QueueKind::Inbox).await;
+    assert_eq!((journal.read("ran").len(), journal.read("out")), (1, vec!["rejected".to_owned()]));
 }

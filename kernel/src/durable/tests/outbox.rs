@@ -104,3 +104,18 @@ async fn an_outcome_says_when_no_reply_is_known_to_have_arrived() {
     assert_eq!(gateway.summary("lost").await, (Done, 1, 0));
     assert!(gateway.outcome("lost").await.error.unwrap().contains("wait for the operator"));
 }
+
+#[tokio::test]
+async fn an_answer_that_was_cut_off_holds_its_lane_until_its_stored_part_is_sent() {
+    let (place, journal) = (TestStore::new().await, Journal::new());
+    let runtime = Gateway::runtime(&place.location, &journal, Some(true));
+    let gateway = Gateway::on(runtime, &journal, options().with_turn_timeout_ms(1500)).await;
+    let cut_off = "stuck early|direct 1";
+    join_all([cut_off, "direct 2"].map(|text| gateway.say("x", text))).await;
+    until(async || gateway.summary(cut_off).await == (Waiting, 1, 0)).await;
+    journal.release();
+    gateway.drain().await;
+    assert_eq!(journal.read("out"), ["stuck early", "direct 2"]);
+    assert_eq!(gateway.summary(cut_off).await, (Interrupted, 1, 1));
+    assert!(gateway.outcome(cut_off).await.error.unwrap().contains("timed out"));
+}

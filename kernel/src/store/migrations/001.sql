@@ -86,7 +86,8 @@ CREATE TABLE turnkit_items (
     admitted BIGINT NOT NULL DEFAULT 0,
     -- Something may have reached the platform.
     exposed BIGINT NOT NULL DEFAULT 0,
-    -- The event never runs again: its final replies are in an outbox, or an interrupt has ended it.
+    -- Past 0, the event does not run again. 1: its final replies are in an outbox. 2: an interrupt
+    -- has ended it. 3: only some of its final replies are in an outbox.
     answered BIGINT NOT NULL DEFAULT 0,
     delivered BIGINT NOT NULL DEFAULT 0,
     created_at BIGINT NOT NULL,

@@ -5,7 +5,7 @@ use crate::{
     error::Result,
     store::{
         StoreHandle,
-        sql::{FromRow, Row, Tx, params},
+        sql::{FromRow, Row, Tx, damaged, params},
     },
 };
 
@@ -45,10 +45,33 @@ pub(crate) struct Item {
     pub crashed: bool,
     pub admitted: bool,
     pub exposed: bool,
-    pub answered: bool,
+    pub answered: Answered,
+    /// An attempt has failed, even if the operator has since given it its attempts back.
+    pub has_failed: bool,
     pub delivered: u32,
     pub body: String,
     pub suspect: bool,
+}
+
+/// Why an event is not to be run again.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Answered {
+    No = 0,
+    /// Its final replies are in an outbox.
+    Wholly = 1,
+    /// An interrupt has ended it.
+    Superseded = 2,
+    /// Some of its final replies are in an outbox, and more were to come.
+    Partly = 3,
+}
+
+impl FromRow for Answered {
+    fn from_row(row: &mut Row) -> Result<Self> {
+        let code = row.take::<i64>()?;
+        let known = [Self::No, Self::Wholly, Self::Superseded, Self::Partly];
+        let found = known.into_iter().find(|&known| known as i64 == code);
+        found.ok_or_else(|| damaged("an event is answered in an unknown way"))
+    }
 }
 
 /// The first unfinished item of a lane.
@@ -79,6 +102,7 @@ impl FromRow for Item {
             admitted: row.take()?,
             exposed: row.take()?,
             answered: row.take()?,
+            has_failed: row.take::<Option<String>>()?.is_some(),
             delivered: row.take()?,
             body: row.take()?,
             suspect: false,
@@ -222,7 +246,7 @@ async fn take(tx: &mut Tx<'_>, id: i64, token: i64) -> Result<Option<Item>> {
                 WHERE id = $1";
     tx.run(mark, params![id, token]).await?;
     let read = "SELECT queue, lane, id, claim, key, place, stops, parts, attempts, crashes,
-                       admitted, exposed, answered, delivered, body
+                       admitted, exposed, answered, error, delivered, body
                 FROM turnkit_items WHERE id = $1";
     tx.first(read, params![id]).await
 }

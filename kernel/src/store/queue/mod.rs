@@ -13,7 +13,7 @@ mod workers;
 
 pub use self::records::{EventTrace, QueueStatus, Record, RecordState, Refusal, Trace};
 pub(crate) use self::{
-    claim::{ClaimRequest, Item},
+    claim::{Answered, ClaimRequest, Item},
     lookup::{EventResult, SendProgress},
     push::{Answer, MAX_BODY_BYTES, NewEvent, NewSend, NewSends},
     settle::{Claim, Next, Note, Settlement},

@@ -165,9 +165,10 @@ async fn revive(tx: &mut Tx<'_>, id: i64) -> Result<bool> {
         return Ok(false);
     };
     stir_lane(tx, queue, &lane).await?;
-    // An old interrupt must not abort whatever runs now.
+    // An old interrupt must not abort whatever runs now. Only a whole answer spares the turn.
     let reset = "UPDATE turnkit_items SET state = 'waiting', ended_at = NULL, place = 1,
-                     attempts = 0, crashes = 0, exposed = 0
+                     attempts = 0, crashes = 0, exposed = 0,
+                     answered = CASE WHEN answered = 1 THEN 1 ELSE 0 END
                  WHERE id = $1";
     tx.run(reset, params![id]).await?;
     tally(tx, queue, id, parts).await?;

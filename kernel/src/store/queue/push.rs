@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{Claim, QueueName, find_or_add_queue, pending, stir_lane, tally};
+use super::{
+    Answered, Claim, QueueName, find_or_add_queue, pending, settle::mark_answered, stir_lane, tally,
+};
 use crate::{
     error::Result,
     store::{
@@ -138,12 +140,8 @@ async fn push_sends(tx: &mut Tx<'_>, batch: &NewSends) -> Result<Option<(i64, i6
         // No item has a negative id.
         None => -random_id(),
         Some(Answer { claim, is_whole, history }) => {
-            let mark = if *is_whole {
-                "UPDATE turnkit_items SET answered = 1 WHERE id = $1 AND claim = $2"
-            } else {
-                "UPDATE turnkit_items SET exposed = 1 WHERE id = $1 AND claim = $2"
-            };
-            if tx.run(mark, params![claim.item, claim.token]).await? == 0 {
+            let answered = if *is_whole { Answered::Wholly } else { Answered::Partly };
+            if !mark_answered(tx, claim, answered).await? {
                 return Ok(None);
             }
             if let Some((key, through_id)) = history.as_ref().filter(|_| *is_whole) {

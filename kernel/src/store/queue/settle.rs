@@ -1,6 +1,6 @@
 //! Records how an attempt goes, and how it ends.
 
-use super::{EventResult, lock_lane, release_lane, tally};
+use super::{Answered, EventResult, lock_lane, release_lane, tally};
 use crate::{
     error::Result,
     store::{
@@ -27,6 +27,8 @@ pub(crate) enum Note {
     Admitted(String),
     /// Something is about to reach the platform.
     Exposed,
+    /// No more finals will follow those that are stored.
+    Answered,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -70,15 +72,16 @@ impl Settlement {
 impl StoreHandle {
     /// Gives `false` if the claim is lost.
     pub(crate) async fn note(&self, claim: &Claim, note: Note) -> Result<bool> {
-        let Claim { item, token, .. } = *claim;
-        self.write(note, move |tx, note| {
+        self.write((claim.clone(), note), move |tx, (claim, note)| {
             Box::pin(async move {
+                let Claim { item, token, .. } = *claim;
                 let admit = "UPDATE turnkit_items SET admitted = 1, result = $3
                              WHERE id = $1 AND claim = $2";
                 let expose = "UPDATE turnkit_items SET exposed = 1 WHERE id = $1 AND claim = $2";
                 let changed = match note {
                     Note::Admitted(result) => tx.run(admit, params![item, token, result]).await?,
                     Note::Exposed => tx.run(expose, params![item, token]).await?,
+                    Note::Answered => return mark_answered(tx, claim, Answered::Wholly).await,
                 };
                 Ok(changed == 1)
             })
@@ -97,18 +100,26 @@ impl StoreHandle {
     }
 }
 
+/// Gives `false` if the claim is lost.
+pub(super) async fn mark_answered(tx: &mut Tx<'_>, claim: &Claim, how: Answered) -> Result<bool> {
+    let mark = "UPDATE turnkit_items SET answered = $3 WHERE id = $1 AND claim = $2";
+    Ok(tx.run(mark, params![claim.item, claim.token, how as i64]).await? == 1)
+}
+
 async fn supersede(tx: &mut Tx<'_>, claims: &[Claim]) -> Result<()> {
-    let unanswered = "SELECT exposed, result FROM turnkit_items
-                      WHERE id = $1 AND claim = $2 AND answered = 0 FOR UPDATE";
-    let mark = "UPDATE turnkit_items SET answered = 1, result = $2 WHERE id = $1";
+    let read = "SELECT answered, exposed, result FROM turnkit_items
+                WHERE id = $1 AND claim = $2 FOR UPDATE";
+    let mark = "UPDATE turnkit_items SET answered = $2, result = $3 WHERE id = $1";
     for claim in claims {
-        let found = tx.first(unanswered, params![claim.item, claim.token]).await?;
-        let Some((exposed, result)): Option<(bool, Option<Json<EventResult>>)> = found else {
+        let found: Option<(Answered, bool, Option<Json<EventResult>>)> =
+            tx.first(read, params![claim.item, claim.token]).await?;
+        let Some((answered @ (Answered::No | Answered::Partly), exposed, result)) = found else {
             continue;
         };
         let admission = result.and_then(|Json(result)| result.admission);
-        let no_reply = (!exposed).then_some(NoReplyReason::Aborted);
-        tx.run(mark, params![claim.item, EventResult { admission, no_reply }.to_json()]).await?;
+        let no_reply = (!exposed && answered == Answered::No).then_some(NoReplyReason::Aborted);
+        let result = EventResult { admission, no_reply }.to_json();
+        tx.run(mark, params![claim.item, Answered::Superseded as i64, result]).await?;
     }
     Ok(())
 }
@@ -159,6 +170,9 @@ async fn report_send(tx: &mut Tx<'_>, parent: i64, delivered: u32) -> Result<()>
         super::stir_lane(tx, queue, &lane).await?;
         tx.signal(Topic::Work(queue));
     }
-    let count = "UPDATE turnkit_items SET delivered = delivered + $2, ready_at = 0 WHERE id = $1";
+    // The error of an event that is done says that nothing has arrived.
+    let count = "UPDATE turnkit_items SET delivered = delivered + $2, ready_at = 0,
+                     error = CASE WHEN state = 'done' AND $2 <> 0 THEN NULL ELSE error END
+                 WHERE id = $1";
     tx.run(count, params![parent, delivered]).await.map(drop)
 }

@@ -5,7 +5,8 @@ use std::collections::{HashMap, HashSet};
 use serde::Deserialize;
 
 use crate::types::{
-    AdmissionKind, ConformanceExpectation, ConformanceFinding, ConformanceRule as Rule, StageLog,
+    AdmissionKind, ConformanceExpectation, ConformanceFinding, ConformanceRule as Rule, GateReason,
+    StageLog,
 };
 
 /// A shorter text, such as `ok`, turns up in logs by chance.
@@ -129,10 +130,15 @@ fn answers_itself(first: &[StageLog], second: &[StageLog]) -> Mistake {
     let is_dispatched = |turn: &[StageLog]| {
         turn.last().is_some_and(|it| it.admission == Some(AdmissionKind::Dispatch))
     };
+    // That is the last gate, so nothing else stood in the way.
+    let lacks_mention =
+        |it: &StageLog| it.reason.as_deref() == Some(GateReason::MentionRequired.as_str());
     let when = if is_dispatched(first) {
         ""
+    } else if is_dispatched(second) {
+        " once bots are allowed"
     } else {
-        is_dispatched(second).then_some(" once bots are allowed")?
+        second.iter().any(lacks_mention).then_some(" if that mentions it")?
     };
     Some((
         Rule::AnswersItself,
