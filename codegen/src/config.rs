@@ -54,7 +54,7 @@ impl Config {
 }
 
 /// Joins two paths, folding `.` and `..` so that messages show `src/a.rs` and not `schema/../src/a.rs`.
-fn join(folder: &Path, relative: &Path) -> PathBuf {
+pub(crate) fn join(folder: &Path, relative: &Path) -> PathBuf {
     let mut joined = folder.to_owned();
     for part in relative.components() {
         match part {

@@ -5,6 +5,8 @@
 
 use std::collections::BTreeSet;
 
+use regress::Regex;
+
 use super::Direction;
 use super::align::{Alignment, Pair};
 use super::view::View;
@@ -90,7 +92,15 @@ fn unwritten<'a>(pair: &Pair<'a>, way: Direction) -> Vec<&'a str> {
         || old.keywords("additionalProperties").chain(old.keywords("unevaluatedProperties"));
     // The keys of a map are data, so giving one of them a meaning is no mere addition.
     let is_map = closers().any(|rest| !rest.keywords().is_empty());
-    let (added, removed) = (novelty(&pair.new, &new, &old), novelty(&pair.old, &old, &new));
+    let (mut added, removed) = (novelty(&pair.new, &new, &old), novelty(&pair.old, &old, &new));
+    for (pattern, values) in old.parts.iter().flat_map(|part| part.members("patternProperties")) {
+        if added.optional.len() + added.required.len() > 0 && !values.keywords().is_empty() {
+            let regex = Regex::with_flags(pattern, "u").or_else(|_| Regex::new(pattern));
+            let is_new = |name: &&str| regex.as_ref().is_ok_and(|it| it.find(name).is_none());
+            added.optional.retain(is_new);
+            added.required.retain(is_new);
+        }
+    }
     let mut names = if way == Direction::Forward { removed.optional } else { Vec::new() };
     if !is_map && way == Direction::Backward {
         names.extend(added.optional.into_iter().chain(added.required));

@@ -1,8 +1,10 @@
 //! A report as text for people, as JSON, and as GitHub annotations.
 
 use std::fmt::{self, Display};
+use std::path::{MAIN_SEPARATOR, Path};
 
 use super::{Bump, Direction, Finding, Report, Severity, Surface, Verdict};
+use crate::config;
 use crate::error::Printable;
 
 /// Text for people cuts a value off after this many characters. JSON has all of it.
@@ -25,8 +27,9 @@ impl Report {
                 Severity::Warning => "warning",
                 Severity::Waived | Severity::Note => "notice",
             };
-            let file = finding.place.file.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
-            let (file, line) = (property(file.trim_start_matches("./")), finding.place.line);
+            let file = config::join(Path::new(""), &finding.place.file);
+            let file = property(&file.to_string_lossy().replace(MAIN_SEPARATOR, "/"));
+            let line = finding.place.line;
             let body = data(&finding.lines().join("\n"));
             format!("::{level} file={file},line={line},title={}::{body}\n", finding.rule)
         };

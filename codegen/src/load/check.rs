@@ -66,9 +66,11 @@ pub(super) fn linked(schemas: &Schemas) -> Result<()> {
     Ok(())
 }
 
-/// Besides strict ECMA-262, this lets through escapes such as `\-`, which every engine reads alike.
+/// Real schemas hold patterns that JavaScript takes only without the `u` flag, such as `[\w-.]`.
 fn is_pattern(source: &str) -> bool {
-    jsonschema_regex::is_valid_ecma_regex(source) || jsonschema_regex::to_rust_regex(source).is_ok()
+    jsonschema_regex::is_valid_ecma_regex(source)
+        || jsonschema_regex::to_rust_regex(source).is_ok()
+        || regress::Regex::new(source).is_ok()
 }
 
 /// The length of the longest chain that starts at `node`. In `known`, `None` marks the current chain.

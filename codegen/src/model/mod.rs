@@ -53,6 +53,17 @@ impl Model {
             }
         }
     }
+
+    /// Equal for two types that are the same to the compiler.
+    pub fn identity(&self, ty: &Ty) -> String {
+        match self.resolve(ty) {
+            Ty::List(item) => format!("[{}]", self.identity(item)),
+            Ty::Map(value) if **value != Ty::Any => format!("{{{}}}", self.identity(value)),
+            Ty::Nullable(inner) => format!("{}?", self.identity(inner)),
+            Ty::Boxed(id) => self.identity(&Ty::Named(*id)),
+            ty => format!("{ty:?}"),
+        }
+    }
 }
 
 impl std::ops::Index<TypeId> for Model {

@@ -77,6 +77,12 @@ impl<'a> Coverage<'a> {
                         &node,
                         format!("`{keyword}` is ignored, as this file's draft requires"),
                     );
+                } else if keyword == "nullable" && *node.value == true {
+                    self.warn(
+                        &node,
+                        "`nullable` is OpenAPI's, and is ignored: add \"null\" to `type`"
+                            .to_owned(),
+                    );
                 } else if self.checked.contains(&node.location) {
                     self.warn(
                         &node,

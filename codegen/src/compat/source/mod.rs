@@ -96,13 +96,15 @@ fn versions<'a>(subjects: &Subjects<'a>, target: &Target) -> Result<(Version<'a>
         subjects.old.all().map(|node| address(&node)).chain(names).collect();
     target.rename.retain(|key, _| known.contains(key));
     // A root without a title is named after its file, and `old.json` is no older name of `new.json`.
-    if let Some(root) = subjects.pairs.iter().find(|subject| subject.name.is_none())
-        && root.old.text("title").is_none()
-        && address(&root.old) != address(&root.new)
-        && let Some(name) = new.name_at(&root.new.place())
+    let [old_roots, new_roots] =
+        [subjects.old, subjects.new].map(|it| Vec::from_iter(it.entry_roots()));
+    if let ([old_root], [new_root]) = (&old_roots[..], &new_roots[..])
+        && old_root.text("title").is_none()
+        && address(old_root) != address(new_root)
+        && let Some(name) = new.name_at(&new_root.place())
     {
         let mut renamed = target.clone();
-        renamed.rename.insert(address(&root.old), name);
+        renamed.rename.insert(address(old_root), name);
         if let Ok(old) = Version::new(subjects.old, &renamed) {
             return Ok((old, new));
         }

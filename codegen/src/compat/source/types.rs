@@ -235,7 +235,7 @@ fn spelled(model: &Model, ty: &Ty) -> String {
             (_, Some(Kind::Enum(_))) => "an enum",
             (_, Some(Kind::Union(_))) => "a union",
             (_, Some(Kind::Tuple(_))) => "a tuple",
-            (_, Some(_)) => "a recursive type",
+            (_, Some(_)) => "a newtype",
             (Ty::Bool, _) => "a boolean",
             (Ty::Signed, _) => "a signed integer",
             (Ty::Unsigned, _) => "an unsigned integer",

@@ -74,6 +74,33 @@ fn choices<'m>(model: &'m Model, ty: &'m Ty, tag: Option<&str>) -> Choices<'m> {
     found
 }
 
+/// What sets an untagged variant apart: its constant fields, or the type of its items.
+fn mark(model: &Model, ty: Option<&Ty>) -> Option<String> {
+    match (model.resolve(ty?), kind(model, ty?)) {
+        (_, Some(Kind::Struct(object))) => {
+            let constants = object.fields.iter().filter(|field| matches!(field.ty, Ty::Const(_)));
+            let constants: BTreeMap<_, _> =
+                constants.map(|field| (&field.key, &field.ty)).collect();
+            (!constants.is_empty()).then(|| format!("{constants:?}"))
+        }
+        (list @ Ty::List(item), _) => Some(match model.resolve(item).mention() {
+            Some(id) => model[id].is_definition.then(|| format!("[{}]", model[id].name))?,
+            None => model.identity(list),
+        }),
+        _ => None,
+    }
+}
+
+/// Whether each variant is the only one to hold its type, and so has a `From` in Rust.
+fn conversions<'m>(model: &'m Model, ty: &'m Ty) -> BTreeMap<&'m str, bool> {
+    let Some(Kind::Union(union)) = kind(model, ty) else { return BTreeMap::new() };
+    let mut holders = BTreeMap::<_, Vec<&str>>::new();
+    for variant in &union.variants {
+        holders.entry(model.identity(&variant.ty)).or_default().push(&variant.rust_name);
+    }
+    holders.values().flat_map(|names| names.iter().map(|&name| (name, names.len() == 1))).collect()
+}
+
 impl<'a> Comparison<'_, 'a> {
     pub(super) fn variants(&mut self, old: &Ty, new: &Ty, site: &Site<'a>) {
         let (old_model, new_model) = (&self.old.model, &self.new.model);
@@ -112,7 +139,22 @@ impl<'a> Comparison<'_, 'a> {
 
         let sorts = |model, choice: &Choice<'_>| choice.ty.map_or(0, |ty| sorts_of(model, ty, 0));
         let mut gone = Vec::new();
+        let mut marks: Vec<_> = now.unlabelled.iter().map(|it| mark(new_model, it.ty)).collect();
+        let mut unmarked = Vec::new();
+        // Names are numbered by position, so what a variant holds says more than its name.
         for choice in &before.unlabelled {
+            let own = mark(old_model, choice.ty);
+            let alike: Vec<_> =
+                (0..marks.len()).filter(|&at| own.is_some() && marks[at] == own).collect();
+            match alike[..] {
+                [at] => {
+                    marks.remove(at);
+                    self.same_variant(*choice, now.unlabelled.remove(at), are_enums, site);
+                }
+                _ => unmarked.push(choice),
+            }
+        }
+        for choice in unmarked {
             match now.unlabelled.iter().position(|other| other.rust_name == choice.rust_name) {
                 Some(at) => self.same_variant(*choice, now.unlabelled.remove(at), are_enums, site),
                 None => gone.push(choice),
@@ -139,6 +181,9 @@ impl<'a> Comparison<'_, 'a> {
                 self.unlabelled(Rule::VariantAdded, choice.rust_name, true, site);
             }
         }
+        if !is_read {
+            self.lost_conversions(old, new, site);
+        }
         if are_enums {
             self.openness(
                 before.other,
@@ -146,6 +191,16 @@ impl<'a> Comparison<'_, 'a> {
                 matches!(kind(old_model, old), Some(Kind::Enum(_))),
                 site,
             );
+        }
+    }
+
+    fn lost_conversions(&mut self, old: &Ty, new: &Ty, site: &Site<'a>) {
+        let kept = conversions(&self.new.model, new);
+        for (name, had_one) in conversions(&self.old.model, old) {
+            if had_one && kept.get(name) == Some(&false) {
+                let change = format!("loses its `From` for `{name}`, whose type two variants hold");
+                self.changed(site, &change, true, false);
+            }
         }
     }
 

@@ -155,13 +155,13 @@ impl Emitter<'_> {
                 }
                 _ => (declaration.types[&variant.rust_name].to_token_stream(), quote!()),
             };
-            sources.push((self.identity(&variant.ty), source, into, variant));
+            sources.push((self.model.identity(&variant.ty), source, into, variant));
             match self.model.resolve(&variant.ty) {
                 Ty::String => {
                     sources.push(("&str".to_owned(), quote!(&str), quote!(.to_owned()), variant))
                 }
                 Ty::Number if !has(&Ty::Signed) => sources.push((
-                    self.identity(&Ty::Signed),
+                    self.model.identity(&Ty::Signed),
                     quote!(i64),
                     quote!(.into()),
                     variant,
@@ -177,17 +177,6 @@ impl Emitter<'_> {
             quote!(impl #from<#source> for #name { fn from(value: #source) -> Self { Self::#variant(value #into) } })
         };
         unique.map(conversion).collect()
-    }
-
-    /// Equal for two types that are the same to the compiler.
-    fn identity(&self, ty: &Ty) -> String {
-        match self.model.resolve(ty) {
-            Ty::List(item) => format!("[{}]", self.identity(item)),
-            Ty::Map(value) if **value != Ty::Any => format!("{{{}}}", self.identity(value)),
-            Ty::Nullable(inner) => format!("{}?", self.identity(inner)),
-            Ty::Boxed(id) => self.identity(&Ty::Named(*id)),
-            ty => format!("{ty:?}"),
-        }
     }
 }
 

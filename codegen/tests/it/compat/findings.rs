@@ -210,3 +210,55 @@ fn the_released_direction_counts_and_a_turn_is_warned_of() {
         (Verdict::Breaking, vec![Rule::DirectionChanged])
     );
 }
+
+fn judge_as_sdk(old: &Value, new: &Value) -> Report {
+    judge(old, new, &Options::default())
+}
+
+#[test]
+fn sdk_mode_takes_no_key_that_a_pattern_typed_for_an_addition() {
+    let with = |properties: Value| {
+        json!({ "type": "object", "properties": properties, "additionalProperties": false,
+                "patternProperties": { "^y": { "type": "string" } } })
+    };
+    let verdict = |name: &str| {
+        judge_as_sdk(
+            &with(json!({ "id": true })),
+            &with(json!({ "id": true, name: { "type": "integer" } })),
+        )
+        .verdict
+    };
+    assert_eq!([verdict("y1"), verdict("z1")], [Verdict::Breaking, Verdict::Compatible]);
+}
+
+#[test]
+fn sdk_mode_follows_branches_that_change_places() {
+    let tagged = |tag: Value, field: &str| {
+        json!({ "type": "object", "properties": { "v": { "const": tag }, field: { "type": "string" } },
+                "required": ["v", field] })
+    };
+    let list = |items: &str| json!({ "type": "array", "items": { "type": items } });
+    for [a, b] in [
+        [tagged(json!(true), "r"), tagged(json!(false), "e")],
+        [tagged(json!(1), "r"), tagged(json!(2), "e")],
+        [list("string"), list("integer")],
+    ] {
+        let report = judge_as_sdk(&json!({ "anyOf": [a, b] }), &json!({ "anyOf": [b, a] }));
+        assert_eq!(report.verdict, Verdict::Compatible, "{report}");
+    }
+}
+
+#[test]
+fn a_root_that_asserts_nothing_is_not_renamed_with_its_file() {
+    assert_eq!(judge_as_sdk(&json!({}), &json!({})).verdict, Verdict::Compatible);
+}
+
+#[test]
+fn a_pattern_that_is_invalid_with_the_u_flag_does_not_hide_the_rest() {
+    let with = |max: u8| {
+        json!({ "properties": { "name": { "pattern": "^[\\w-.]+$" }, "code": { "pattern": "^{{.*}}$" },
+                                "n": { "maximum": max } } })
+    };
+    assert_eq!(judge_as_sdk(&with(1), &with(1)).verdict, Verdict::Compatible);
+    assert_ne!(judge_as_sdk(&with(2), &with(1)).verdict, Verdict::Compatible);
+}

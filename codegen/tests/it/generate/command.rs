@@ -171,6 +171,14 @@ fn a_keyword_that_types_cannot_express_is_reported_with_its_place() {
 }
 
 #[test]
+fn habits_of_other_dialects_are_warned_of() {
+    let schema = r#"{ "type": "string", "pattern": "^[\\w-.]+$", "nullable": true }"#;
+    let printed = Project::with(&[("user.json", schema)]).generate(BOTH, 0);
+    assert_says(&printed, "(#/pattern): `pattern` is not enforced");
+    assert_says(&printed, "(#/nullable): `nullable` is OpenAPI's, and is ignored");
+}
+
+#[test]
 fn a_schema_needs_an_output_and_an_output_a_schema() {
     let project = Project::with(&[("user.json", USER)]);
     assert_says(&project.generate("user.json", 2), "--rust");
