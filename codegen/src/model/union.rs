@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::conjunction::{Conjunction, Types};
 use super::lower::{Lowering, Shape, Site, canonical, docs, flag};
 use super::names::{self, Scope};
-use super::object::required_keys;
+use super::object::{property_schemas, required_keys};
 use super::tags::may_overlap;
 use super::{Docs, Enum, EnumValue, Kind, Ty, Union, Variant};
 use crate::error::Result;
@@ -235,7 +235,16 @@ impl<'a> Lowering<'a> {
             .text("title")
             .or_else(|| own.reference().map(|(id, _)| self.types[id.0].name.as_str()));
         match (name, required_keys(&own).first(), &branch.types().split()[..]) {
-            (Some(name), ..) | (_, Some(&name), _) => name.to_owned(),
+            (Some(name), ..) => name.to_owned(),
+            // Branches that a boolean or a number tells apart would otherwise be numbered by position.
+            (_, Some(&key), _) => {
+                match self.conjunction(property_schemas(&own, key)).values().as_deref() {
+                    Some([value]) if value.is_boolean() || value.is_u64() => {
+                        format!("{key} {value}")
+                    }
+                    _ => key.to_owned(),
+                }
+            }
             (.., [only] | [only, Types::NULL]) => json_type_name(*only).to_owned(),
             _ => format!("Variant{}", index + 1),
         }
