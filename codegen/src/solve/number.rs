@@ -86,6 +86,14 @@ impl<'a> Demands<'a> {
             && !self.avoided_steps.iter().any(|&step| (value / step).is_integer())
     }
 
+    /// `-9.223372036854776e18` is below `i64::MIN` as written, and equal to it once it is read.
+    fn rounds_to_refused(&self, value: &Value) -> bool {
+        let read = value.as_f64().filter(|_| value.is_f64()).and_then(BigRational::from_float);
+        read.is_some_and(|read| {
+            self.open_ends.contains(&&read) || self.excluded.iter().any(|set| set.contains(&read))
+        })
+    }
+
     /// The multiples of `step` in range, nearest to zero first.
     fn multiples(&self, step: &BigRational) -> impl Iterator<Item = BigRational> {
         let start = match (self.low, self.high) {
@@ -162,7 +170,8 @@ impl Solver {
         for candidate in candidates {
             self.spend(20 + 10 * demands.avoided_steps.len())?;
             if demands.admit(&candidate) {
-                return written(&candidate).map(Some).ok_or_else(|| Cause::Precision.into());
+                let value = written(&candidate).filter(|value| !demands.rounds_to_refused(value));
+                return value.map(Some).ok_or_else(|| Cause::Precision.into());
             }
         }
         Ok(None)
