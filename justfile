@@ -44,8 +44,9 @@ package *args:
 api:
     tests/released/api/snapshot.sh
 
-# Show what changed since the last release, then make schema/ the baseline
+# Try every way to install, show what changed since the last release, then make schema/ the baseline
 release: api
+    bash .ci/steps/80-packages.sh --all
     -cargo run --quiet --bin turnkit-codegen -- compat
     cargo run --quiet --bin turnkit-codegen -- generate --check
     rm -f schema/released/*.json
