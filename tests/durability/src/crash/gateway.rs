@@ -69,7 +69,8 @@ impl Plugin {
         match self.options.sabotage {
             Some(Sabotage::EarlyAck) => {
                 wire::write(stdout(), &ToPlatform::Ack(event))?;
-                pause(50).await;
+                // Long enough that kills land in it on a slow machine too.
+                pause(500).await;
             }
             Some(Sabotage::FreshKeys) => key = fastrand::u64(..).to_string(),
             _ => {}
