@@ -102,7 +102,16 @@ impl Starter {
 
     /// Registers `work`, whose value goes to JavaScript, and gives its id.
     pub fn fetch<T: Serialize>(&self, work: impl Future<Output = Result<T>> + 'static) -> u32 {
-        self.start(None, async { work.await.map(|value| bridge::notify("value", value)) })
+        self.fetch_abortable(None, work)
+    }
+
+    /// As [`Self::fetch`], for work that watches `abort`.
+    pub fn fetch_abortable<T: Serialize>(
+        &self,
+        abort: Option<CancellationToken>,
+        work: impl Future<Output = Result<T>> + 'static,
+    ) -> u32 {
+        self.start(abort, async { work.await.map(|value| bridge::notify("value", value)) })
     }
 }
 

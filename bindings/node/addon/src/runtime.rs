@@ -8,7 +8,7 @@ use turnkit::{
 };
 
 use crate::{
-    bridge, built_facts,
+    built_facts,
     decode::{decode, encode, export},
     operation::{Starter, WakeUp},
     reply_host::{JsReplies, decode_setup},
@@ -80,13 +80,9 @@ impl Kernel {
     pub fn start_dispatch(&self, setup: String, hooks: String) -> u32 {
         let token = CancellationToken::new();
         let abort = Abort::Polled(token.clone());
-        self.starter.start(Some(token), async move {
+        self.starter.fetch_abortable(Some(token), async move {
             let (replies, setup) = (JsReplies::new(decode("", &hooks)?), decode_setup(&setup)?);
-            let result =
-                host::dispatch_standalone(&replies, &setup, Prefix::default(), Some(&abort))
-                    .await?;
-            bridge::notify("value", result);
-            Ok(())
+            host::dispatch_standalone(&replies, &setup, Prefix::default(), Some(&abort)).await
         })
     }
 

@@ -141,7 +141,7 @@ async fn push_sends(tx: &mut Tx<'_>, batch: &NewSends) -> Result<Option<(i64, i6
         None => -random_id(),
         Some(Answer { claim, is_whole, history }) => {
             let answered = if *is_whole { Answered::Wholly } else { Answered::Partly };
-            if !mark_answered(tx, claim, answered).await? {
+            if !mark_answered(tx, claim.item, claim.token, answered).await? {
                 return Ok(None);
             }
             if let Some((key, through_id)) = history.as_ref().filter(|_| *is_whole) {

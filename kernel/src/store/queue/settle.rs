@@ -72,16 +72,18 @@ impl Settlement {
 impl StoreHandle {
     /// Gives `false` if the claim is lost.
     pub(crate) async fn note(&self, claim: &Claim, note: Note) -> Result<bool> {
-        self.write((claim.clone(), note), move |tx, (claim, note)| {
+        let Claim { item, token, .. } = *claim;
+        self.write(note, move |tx, note| {
             Box::pin(async move {
-                let Claim { item, token, .. } = *claim;
                 let admit = "UPDATE turnkit_items SET admitted = 1, result = $3
                              WHERE id = $1 AND claim = $2";
                 let expose = "UPDATE turnkit_items SET exposed = 1 WHERE id = $1 AND claim = $2";
                 let changed = match note {
                     Note::Admitted(result) => tx.run(admit, params![item, token, result]).await?,
                     Note::Exposed => tx.run(expose, params![item, token]).await?,
-                    Note::Answered => return mark_answered(tx, claim, Answered::Wholly).await,
+                    Note::Answered => {
+                        return mark_answered(tx, item, token, Answered::Wholly).await;
+                    }
                 };
                 Ok(changed == 1)
             })
@@ -101,9 +103,14 @@ impl StoreHandle {
 }
 
 /// Gives `false` if the claim is lost.
-pub(super) async fn mark_answered(tx: &mut Tx<'_>, claim: &Claim, how: Answered) -> Result<bool> {
+pub(super) async fn mark_answered(
+    tx: &mut Tx<'_>,
+    item: i64,
+    token: i64,
+    how: Answered,
+) -> Result<bool> {
     let mark = "UPDATE turnkit_items SET answered = $3 WHERE id = $1 AND claim = $2";
-    Ok(tx.run(mark, params![claim.item, claim.token, how as i64]).await? == 1)
+    Ok(tx.run(mark, params![item, token, how as i64]).await? == 1)
 }
 
 async fn supersede(tx: &mut Tx<'_>, claims: &[Claim]) -> Result<()> {
