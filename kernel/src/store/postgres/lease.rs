@@ -1,12 +1,12 @@
 //! A replica's lease: an advisory lock on a connection of its own, which also hears `NOTIFY`.
 
-use std::{future::poll_fn, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use tokio::time::{sleep, timeout};
-use tokio_postgres::{AsyncMessage, Client};
+use tokio_postgres::Client;
 use tokio_util::sync::CancellationToken;
 
-use super::{CONNECT_TIMEOUT, connection::Connector, store_error};
+use super::{connection::Connector, store_error};
 use crate::{
     error::Result,
     store::{
@@ -31,32 +31,30 @@ pub(super) async fn take(
 ) -> Result<Lease> {
     let id = random_id();
     let give_up = lost.clone().drop_guard();
-    let acquire = async {
-        let (client, mut connection) = connector.config.connect(connector.tls.clone()).await?;
-        spawn_until(&lost, async move {
-            while let Some(Ok(message)) = poll_fn(|cx| connection.poll_message(cx)).await {
-                if let AsyncMessage::Notification(notification) = message
-                    && let Ok((from, topic)) =
-                        serde_json::from_str::<(i64, Topic)>(notification.payload())
-                    && from != origin
-                {
-                    signals.raise(topic);
-                }
-            }
-        });
-        let setup = format!(
-            "SET idle_session_timeout = '{SERVER_PATIENCE}'; LISTEN turnkit;
-             SELECT pg_advisory_lock({id})"
-        );
-        client.batch_execute(&setup).await.map(|()| client)
+    let on_notification = move |payload: &str| {
+        if let Ok((from, topic)) = serde_json::from_str::<(i64, Topic)>(payload)
+            && from != origin
+        {
+            signals.raise(topic);
+        }
     };
-    let acquired = timeout(CONNECT_TIMEOUT, acquire).await;
-    let client = acquired.map_err(|_| failed("connecting timed out"))?.map_err(store_error)?;
-    spawn_until(&lost, keep_alive(client));
+    let session = connector.connect(on_notification).await?;
+    let setup = format!(
+        "SET idle_session_timeout = '{SERVER_PATIENCE}'; LISTEN turnkit;
+         SELECT pg_advisory_lock({id})"
+    );
+    let acquired = timeout(PING_TIMEOUT, session.client.batch_execute(&setup)).await;
+    acquired.map_err(|_| failed("connecting timed out"))?.map_err(store_error)?;
+    spawn_until(&lost, async move {
+        tokio::select! {
+            () = keep_alive(&session.client) => {}
+            () = session.closed() => {}
+        }
+    });
     Ok(Lease { id, lost: give_up.disarm() })
 }
 
-async fn keep_alive(client: Client) {
+async fn keep_alive(client: &Client) {
     while let Ok(Ok(())) = timeout(PING_TIMEOUT, client.batch_execute("SELECT 1")).await {
         sleep(PING_PAUSE).await;
     }

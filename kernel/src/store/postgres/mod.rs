@@ -3,18 +3,23 @@
 mod connection;
 mod lease;
 mod migrate;
+mod pool;
 mod tls;
 mod transaction;
 
 use std::{error::Error as _, sync::Arc, time::Duration};
 
-use deadpool_postgres::{Manager, Object, Pool, PoolError, Runtime};
+use deadpool::{Runtime, managed::PoolError};
 use futures_util::future::BoxFuture;
 use tokio::sync::Mutex;
 use tokio_postgres::error::SqlState;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use self::{connection::Connector, transaction::PostgresTransaction};
+use self::{
+    connection::Connector,
+    pool::{Manager, Object, Pool},
+    transaction::PostgresTransaction,
+};
 use super::{
     Backend,
     backend::{Access, InboxLock, Job, Lease, Store},
@@ -28,22 +33,19 @@ use crate::{
 };
 
 const POOL_SIZE: usize = 10;
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const POOL_WAIT: Duration = Duration::from_secs(30);
 const DEADLOCK_RETRIES: u32 = 5;
 
 pub(super) fn backend(url: &str, signals: Arc<Signals>) -> Result<Backend> {
     let connector = Connector::parse(url)?;
-    let pool = Pool::builder(Manager::new(connector.config.clone(), connector.tls.clone()))
+    let name = connector.name();
+    let pool = Pool::builder(Manager(connector))
         .max_size(POOL_SIZE)
         .runtime(Runtime::Tokio1)
-        .create_timeout(Some(CONNECT_TIMEOUT))
         .wait_timeout(Some(POOL_WAIT))
         .build()
         .map_err(failed)?;
-    let name = connector.name();
     let database = Database {
-        connector,
         pool,
         signals,
         origin: random_id(),
@@ -58,7 +60,6 @@ pub(super) fn backend(url: &str, signals: Arc<Signals>) -> Result<Backend> {
 struct Postgres(Arc<Database>);
 
 struct Database {
-    connector: Connector,
     pool: Pool,
     signals: Arc<Signals>,
     /// Tells this handle's notifications from those of others.
@@ -72,7 +73,7 @@ struct Database {
 impl Database {
     async fn commit(&self, job: &mut dyn Job) -> Result<()> {
         let client = self.pool.get().await.map_err(|error| match error {
-            PoolError::Backend(error) => store_error(error),
+            PoolError::Backend(error) => error,
             other => failed(other),
         })?;
         if !self.is_ready(&client, job.access()).await? {
@@ -119,12 +120,13 @@ impl Store for Postgres {
 
     fn lease(&self) -> Pending<'_, Lease> {
         Box::pin(async move {
-            let Database { connector, signals, origin, closed, lease, .. } = &*self.0;
+            let Database { pool, signals, origin, closed, lease, .. } = &*self.0;
             let mut current = lease.lock().await;
             if let Some(held) = current.as_ref().filter(|held| !held.lost.is_cancelled()) {
                 return Ok(held.clone());
             }
-            let taken = lease::take(connector, signals.clone(), *origin, closed.child_token());
+            let taken =
+                lease::take(&pool.manager().0, signals.clone(), *origin, closed.child_token());
             Ok(current.insert(taken.await?).clone())
         })
     }

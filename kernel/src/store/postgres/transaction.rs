@@ -2,14 +2,13 @@
 
 use std::pin::pin;
 
-use deadpool_postgres::Object;
 use futures_util::TryStreamExt;
 use tokio_postgres::{
     Row, SimpleQueryMessage,
     types::{ToSql, Type},
 };
 
-use super::store_error;
+use super::{pool::Object, store_error};
 use crate::{
     error::Result,
     store::{

@@ -1,5 +1,8 @@
 //! Reads a `postgres://` URL. No error here quotes it, since it may hold a password.
 
+mod session;
+mod settings;
+
 use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
@@ -9,18 +12,24 @@ use tokio_postgres::{
 };
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::tls::{self, Trust};
-use crate::error::{Error, Result};
+pub(super) use self::session::Session;
+use self::settings::Settings;
+use super::{
+    store_error,
+    tls::{self, Trust},
+};
+use crate::{
+    error::{Error, Result},
+    store::failed,
+};
 
-/// A frozen replica must not keep its row locks. And every query has an index, which the planner
-/// would pass over for good if it first met the table while that was small.
-const SETTINGS: &str = "-c idle_in_transaction_session_timeout=8s -c enable_seqscan=off -c jit=off";
-
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const SILENCE_LIMIT: Duration = Duration::from_secs(15);
 
 pub(super) struct Connector {
-    pub config: Config,
-    pub tls: MakeRustlsConnect,
+    config: Config,
+    tls: MakeRustlsConnect,
+    settings: Settings,
 }
 
 impl Connector {
@@ -38,12 +47,16 @@ impl Connector {
 
         // The driver knows neither `sslrootcert` nor the modes that verify.
         let (base, query) = url.split_once('?').unwrap_or((url, ""));
+        let mut settings = Settings::parse("");
         let (mut mode, mut root, mut others) = ("prefer", None, Vec::new());
         for option in query.split('&').filter(|option| !option.is_empty()) {
             match option.split_once('=') {
                 Some(("sslmode", value)) => mode = value,
                 Some(("sslrootcert", path)) => {
                     root = Some(percent_decode_str(path).decode_utf8_lossy());
+                }
+                Some(("options", text)) => {
+                    settings = Settings::parse(&percent_decode_str(text).decode_utf8_lossy());
                 }
                 _ => others.push(option),
             }
@@ -72,14 +85,36 @@ impl Connector {
 
         let mut config: Config =
             format!("{base}?{}", others.join("&")).parse().map_err(|_| malformed())?;
-        let options = format!("{SETTINGS} {}", config.get_options().unwrap_or_default());
-        config.ssl_mode(ssl_mode).options(options);
+        config.ssl_mode(ssl_mode);
+        if let Some(options) = settings.startup_options() {
+            config.options(options);
+        }
         config.keepalives_idle(SILENCE_LIMIT / 3).keepalives_interval(SILENCE_LIMIT / 3);
         config.tcp_user_timeout(SILENCE_LIMIT);
         if config.get_application_name().is_none() {
             config.application_name("turnkit");
         }
-        Ok(Self { config, tls: tls::connector(trust)? })
+        Ok(Self { config, tls: tls::connector(trust)?, settings })
+    }
+
+    /// The longest that one `connect` takes.
+    pub(super) fn connect_timeout(&self) -> Duration {
+        let each = self.config.get_connect_timeout().unwrap_or(&CONNECT_TIMEOUT);
+        each.saturating_mul(self.config.get_hosts().len().max(1) as u32)
+    }
+
+    /// Connects, spawns the connection's task, and applies the session's settings.
+    pub(super) async fn connect(
+        &self,
+        on_notification: impl FnMut(&str) + Send + 'static,
+    ) -> Result<Session> {
+        let open = async {
+            let session =
+                Session::spawn(self.config.connect(self.tls.clone()).await?, on_notification);
+            self.settings.apply(&session.client).await.map(|()| session)
+        };
+        let opened = tokio::time::timeout(self.connect_timeout(), open).await;
+        opened.map_err(|_| failed("connecting timed out"))?.map_err(store_error)
     }
 
     /// The URL without its credentials and options.
