@@ -27,11 +27,15 @@ impl Config {
         let path = path.as_ref();
         let text =
             std::fs::read_to_string(path).map_err(|cause| Error::io("read", path, &cause))?;
+        Self::parse(path, &text)
+    }
+
+    pub(crate) fn parse(path: &Path, text: &str) -> Result<Self> {
         let place = |offset: usize| {
             let before = text.bytes().take(offset);
             Place::at_line(path, 1 + before.filter(|&byte| byte == b'\n').count())
         };
-        let mut config: Self = toml::from_str(&text).map_err(|cause| {
+        let mut config: Self = toml::from_str(text).map_err(|cause| {
             Error::at(place(cause.span().map_or(0, |span| span.start)), cause.message())
         })?;
         if config.targets.is_empty() {
@@ -39,6 +43,7 @@ impl Config {
         }
         let folder = path.parent().unwrap_or(Path::new(""));
         for target in &mut config.targets {
+            target.config = Some(path.to_owned());
             for waiver in &mut target.waivers {
                 waiver.written_at = Some(place(waiver.offset));
             }
@@ -100,12 +105,19 @@ pub struct Target {
     /// The findings of `compat` that are accepted, from the `[[target.waiver]]` tables.
     #[serde(default, rename = "waiver", deserialize_with = "Waiver::with_offsets")]
     pub waivers: Vec<Waiver>,
+    /// The config that this target was read from.
+    #[serde(skip)]
+    pub(crate) config: Option<PathBuf>,
 }
 
 impl Target {
     /// A target with no outputs yet.
     pub fn new(schema: impl Into<PathBuf>) -> Self {
         Self { schema: schema.into(), ..Self::default() }
+    }
+
+    pub(crate) fn outputs(&self) -> impl Iterator<Item = &PathBuf> {
+        [&self.rust, &self.ts, &self.ts_shapes, &self.markdown].into_iter().flatten()
     }
 }
 

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use turnkit_codegen::compat::{
-    Direction, Mode, Options, Report, Rule, Verdict, compare, compare_with_baseline, load_revision,
+    Direction, Mode, Options, Report, Rule, Verdict, compare, compare_with_baseline,
+    compare_with_revision,
 };
 use turnkit_codegen::{Config, Schemas, Target};
 
@@ -149,15 +150,11 @@ impl Args {
             (None, None) => compare_with_baseline(&options),
             (None, Some(old)) => compare(&Schemas::load(old)?, &Schemas::load(schema)?, &options),
             (Some(revision), _) => {
-                let new = Schemas::load(schema)?;
-                let Some(old) = load_revision(schema, revision)? else {
-                    eprintln!(
-                        "note: {} is new since `{revision}`, so it can break nothing",
-                        schema.display()
-                    );
-                    return Ok(Report::default());
-                };
-                compare(&old, &new, &options)
+                Ok(compare_with_revision(&options, revision)?.unwrap_or_else(|| {
+                    let schema = schema.display();
+                    eprintln!("note: {schema} is new since `{revision}`, so it can break nothing");
+                    Report::default()
+                }))
             }
         }
     }

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::subject::Subjects;
 use super::{Finding, Options, Report, Rule, Severity, Verdict, Waiver};
 use crate::error::Place;
 use crate::load::NodeId;
@@ -30,13 +29,12 @@ pub(super) struct Ledger<'a> {
 }
 
 impl<'a> Ledger<'a> {
-    pub fn new(subjects: &Subjects<'_>, options: &'a Options) -> Self {
-        let names = subjects.pairs.iter().filter_map(|subject| subject.name.clone());
+    pub fn new(names: impl IntoIterator<Item = String>, options: &'a Options) -> Self {
         Self {
             options,
             findings: Vec::new(),
             bearing: Vec::new(),
-            definitions: names.map(|name| (name, Verdict::Compatible)).collect(),
+            definitions: names.into_iter().map(|name| (name, Verdict::Compatible)).collect(),
             by_spot: FxHashMap::default(),
             by_place: FxHashMap::default(),
         }
@@ -130,6 +128,19 @@ impl<'a> Ledger<'a> {
         report.findings.sort_by_key(|finding| (finding.severity, finding.place.clone()));
         report.notes.sort_by_key(|note| (std::cmp::Reverse(note.severity), note.place.clone()));
         Report { definitions: self.definitions, ..report }
+    }
+}
+
+impl Report {
+    /// The report on findings that come from no comparison. The target's waivers apply to them.
+    pub(super) fn of(findings: impl IntoIterator<Item = Finding>, options: &Options) -> Self {
+        let mut ledger = Ledger::new([], options);
+        for finding in findings {
+            ledger.push(finding);
+        }
+        let mut report = ledger.into_report();
+        report.notes.retain(|note| note.rule != Rule::UnusedWaiver);
+        report
     }
 }
 

@@ -24,10 +24,12 @@ mod judge;
 mod ledger;
 mod lenience;
 mod notes;
+mod renames;
 mod render;
 mod report;
 mod source;
 mod subject;
+mod uncompared;
 mod view;
 mod wire;
 
@@ -40,6 +42,7 @@ pub use crate::waiver::Waiver;
 pub use git::load_revision;
 use judge::Judge;
 use ledger::Ledger;
+pub use renames::compare_with_revision;
 pub use report::{Bump, Finding, Report, Severity, Surface, Verdict};
 use subject::Subjects;
 
@@ -108,13 +111,15 @@ impl Options {
 pub fn compare(old: &Schemas, new: &Schemas, options: &Options) -> Result<Report> {
     on_deep_stack(|| {
         let subjects = Subjects::pair(old, new, options)?;
-        let mut ledger = Ledger::new(&subjects, options);
+        let names = subjects.pairs.iter().filter_map(|subject| subject.name.clone());
+        let mut ledger = Ledger::new(names, options);
         let mut judge = Judge::new(&subjects);
         if options.mode == Mode::Sdk {
             entry_points::compare(&subjects, &mut ledger)?;
             source::compare(&subjects, options, &mut ledger);
         }
         wire::compare(&mut judge, options.mode, &mut ledger);
+        uncompared::add(&subjects, options.mode, &mut ledger);
         notes::add(&mut judge, options.mode, &mut ledger);
         Ok(ledger.into_report())
     })

@@ -5,9 +5,9 @@ use rustc_hash::FxHashSet;
 use super::diff::{Edit, edit};
 use super::judge::{Judge, QUESTION_STEPS};
 use super::ledger::Ledger;
-use super::subject::{Subject, Subjects};
+use super::subject::Subject;
 use super::view::View;
-use super::{Direction, Finding, Mode, Rule, Severity};
+use super::{Direction, Finding, Mode, Rule};
 use crate::solve::Adjustments;
 
 pub(super) fn add(judge: &mut Judge<'_, '_>, mode: Mode, ledger: &mut Ledger<'_>) {
@@ -18,9 +18,8 @@ pub(super) fn add(judge: &mut Judge<'_, '_>, mode: Mode, ledger: &mut Ledger<'_>
             Finding::new(Rule::Added, node.place(), format!("`{name}` is new")).within(Some(name)),
         );
     }
-    match mode {
-        Mode::Strict => warn_of_removals(subjects, ledger),
-        Mode::Sdk => add_properties(judge, &edits, ledger),
+    if mode == Mode::Sdk {
+        add_properties(judge, &edits, ledger);
     }
 
     let is_about_a_subject = |finding: &&Finding| {
@@ -68,25 +67,6 @@ fn change_of_meaning<'a>(judge: &mut Judge<'_, 'a>, subject: &Subject<'a>) -> (R
         [Ok(true), Ok(false)] => (Rule::ValuesChanged, "was narrowed: it admits fewer values"),
         [Ok(true), Ok(true)] => (Rule::ValuesChanged, "admits other values"),
         _ => (Rule::ValuesChanged, "may admit other values"),
-    }
-}
-
-fn warn_of_removals(subjects: &Subjects<'_>, ledger: &mut Ledger<'_>) {
-    for (name, node) in &subjects.removed {
-        let (place, message) = (
-            subjects.place_of_removed(node),
-            format!("`{name}` is gone, so there is nothing to compare it with"),
-        );
-        // A run that compared nothing has proven nothing.
-        let finding = if subjects.pairs.is_empty() {
-            Finding::new(Rule::Undecided, place, message)
-        } else {
-            Finding {
-                severity: Severity::Warning,
-                ..Finding::new(Rule::TypeRemoved, place, message)
-            }
-        };
-        ledger.push(finding.within(Some(name)));
     }
 }
 

@@ -1,7 +1,7 @@
 //! A report as text for people, as JSON, and as GitHub annotations.
 
 use std::fmt::{self, Display};
-use std::path::{MAIN_SEPARATOR, Path};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 use super::{Bump, Direction, Finding, Report, Severity, Surface, Verdict};
 use crate::config;
@@ -18,6 +18,8 @@ impl Report {
     }
 
     /// Workflow commands that make GitHub Actions show each finding beside its line.
+    ///
+    /// A file in a git repository is named by its path from the root of that.
     pub fn to_github(&self) -> String {
         let data = |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
         let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
@@ -27,7 +29,7 @@ impl Report {
                 Severity::Warning => "warning",
                 Severity::Waived | Severity::Note => "notice",
             };
-            let file = config::join(Path::new(""), &finding.place.file);
+            let file = from_repository_root(&finding.place.file);
             let file = property(&file.to_string_lossy().replace(MAIN_SEPARATOR, "/"));
             let line = finding.place.line;
             let body = data(&finding.lines().join("\n"));
@@ -68,6 +70,17 @@ impl Report {
         let separator = if counts.is_empty() { "" } else { "; " };
         format!("{}: {counts}{separator}{bump}", self.verdict)
     }
+}
+
+/// GitHub places an annotation by the path from the repository's root, and a link has no lines to show.
+fn from_repository_root(file: &Path) -> PathBuf {
+    let folder = || Some(file.parent()?.canonicalize().ok()?.join(file.file_name()?));
+    let inside = |real: PathBuf| {
+        let root = real.ancestors().skip(1).find(|folder| folder.join(".git").exists())?;
+        real.strip_prefix(root).ok().map(PathBuf::from)
+    };
+    let real = file.canonicalize().ok().or_else(folder);
+    real.and_then(inside).unwrap_or_else(|| config::join(Path::new(""), file))
 }
 
 impl Display for Report {

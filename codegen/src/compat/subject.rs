@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::renames::Outline;
 use super::{Direction, Mode, Options, entry_points};
 use crate::error::{Place, Result};
 use crate::load::{Location, Node, NodeId, Schemas};
@@ -67,7 +68,8 @@ impl<'a> Subjects<'a> {
             });
             (roots.into_iter().map(|root| (key(&root), root)).collect(), definitions.collect())
         };
-        let ((old_roots, mut old_named), (new_roots, mut new_named)) = (named(old), named(new));
+        let ((mut old_roots, mut old_named), (new_roots, mut new_named)) = (named(old), named(new));
+        follow_renamed_files(&mut old_roots, &new_roots);
         qualify_clashes(&mut old_named, &mut new_named);
         this.add_by_name(old_roots, new_roots, options, is_one_file)?;
         this.add_by_name(old_named, new_named, options, false)?;
@@ -156,6 +158,19 @@ fn declared_direction(node: &Node<'_>) -> Result<Option<Direction>> {
         Some("out") => Ok(Some(Direction::Forward)),
         Some("both") => Ok(Some(Direction::Both)),
         _ => Err(keyword.error("`x-direction` must be \"in\", \"out\" or \"both\"")),
+    }
+}
+
+/// Gives a root whose file is gone the name of the new file that is most like it.
+fn follow_renamed_files<'a>(old: &mut Named<'a>, new: &Named<'a>) {
+    let lacks = |roots: &Named<'a>, name: &str| roots.iter().all(|(other, _)| other != name);
+    let mut added: Vec<_> = new.iter().filter(|(name, _)| lacks(old, name)).collect();
+    let mut outlines: Vec<_> = added.iter().map(|(_, root)| Outline::of([root.clone()])).collect();
+    for (name, root) in old.iter_mut().filter(|(name, _)| lacks(new, name)) {
+        if let Some(index) = Outline::of([root.clone()]).closest(&outlines) {
+            outlines.remove(index);
+            name.clone_from(&added.remove(index).0);
+        }
     }
 }
 

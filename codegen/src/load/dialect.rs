@@ -21,6 +21,25 @@ pub(super) fn declared_draft(node: &Node<'_>) -> Result<Option<Draft>> {
     }))
 }
 
+/// Read as JSON Schema, these documents would admit every value, and so hide every change.
+pub(super) fn refuse_other_formats(root: &Node<'_>) -> Result<()> {
+    for (key, format) in
+        [("openapi", "OpenAPI"), ("swagger", "Swagger 2"), ("asyncapi", "AsyncAPI")]
+    {
+        if let Some(version) =
+            root.get(key).filter(|it| it.value.is_string() || it.value.is_number())
+        {
+            return Err(version.error(format!("{format} is not supported")));
+        }
+    }
+    Ok(())
+}
+
+/// The keywords that say something about a schema, or hold others, and assert nothing.
+const ANNOTATIONS: &str = "$anchor $comment $defs $dynamicAnchor $id $recursiveAnchor $schema $vocabulary \
+    contentEncoding contentMediaType contentSchema default definitions deprecated description example examples \
+    format id nullable readOnly title writeOnly";
+
 /// Whether a keyword bears on which values are valid.
 pub(super) fn asserts(keyword: &str, draft: Draft) -> bool {
     match keyword {
@@ -62,6 +81,26 @@ impl<'a> Node<'a> {
     /// The keywords that bear on which values are valid, in the order they are written.
     pub fn keywords(&self) -> Vec<(&'a str, Self)> {
         self.entries().into_iter().filter(|(keyword, _)| self.heeds(keyword)).collect()
+    }
+
+    /// Whether this root asserts or defines anything.
+    pub fn describes_values(&self) -> bool {
+        let holders = ["$defs", "definitions", "x-entry-points", "x-import-paths"];
+        !self.keywords().is_empty()
+            || *self.value == false
+            || holders.iter().any(|key| self.value.get(key).is_some())
+    }
+
+    /// The first key that no draft of JSON Schema knows, and that is no `x-` extension.
+    pub fn unknown_keyword(&self) -> Option<(&'a str, Self)> {
+        let is_known = |key: &str| {
+            key.starts_with("x-")
+                || ANNOTATIONS.split_whitespace().any(|known| known == key)
+                || [Draft::Draft7, Draft::Draft201909, Draft::Draft202012]
+                    .into_iter()
+                    .any(|draft| asserts(key, draft))
+        };
+        self.entries().into_iter().find(|(key, _)| !is_known(key))
     }
 
     /// The entries of a keyword such as `properties`.

@@ -2,13 +2,13 @@
 
 mod check;
 mod dialect;
+pub(crate) mod files;
 mod node;
 mod positions;
 mod refs;
 mod validate;
 
 use std::collections::HashMap;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use jsonschema::Draft;
@@ -16,14 +16,10 @@ use serde_json::Value;
 
 use crate::error::{Error, Place, Result};
 use crate::stack::on_deep_stack;
+use files::{Disk, Files, MAX_BYTES, Memory, schema_files, too_large};
 pub(crate) use node::{Location, Node, NodeId};
 use positions::Positions;
 pub(crate) use validate::Validators;
-
-const MAX_BYTES: usize = 16 << 20;
-
-/// Gives the text of the file at a path, or `None` if there is no such file.
-pub(crate) type Open<'a> = dyn Fn(&Path) -> Option<Result<String>> + Sync + 'a;
 
 /// A set of valid schema files in which every `$ref` resolves.
 #[derive(Debug)]
@@ -63,8 +59,11 @@ impl Schemas {
     /// Files that these refer to by a relative path are loaded too.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let paths = if path.is_dir() { json_files(path)? } else { vec![path.to_owned()] };
-        Self::link(paths, &|path| (path.exists() && !path.is_dir()).then(|| read(path)))
+        let paths = schema_files(&Disk, path)?;
+        if paths.is_empty() {
+            return Err(Error::new(format!("{} holds no .json file", path.display())));
+        }
+        Self::link(paths, &Disk)
     }
 
     /// Loads `(path, text)` pairs without touching the disk. The paths serve `$ref`s and messages.
@@ -75,14 +74,12 @@ impl Schemas {
     {
         let own = |(path, text): (P, T)| (path.as_ref().to_owned(), text.as_ref().to_owned());
         let sources: Vec<(PathBuf, String)> = sources.into_iter().map(own).collect();
-        let texts: HashMap<&Path, &String> =
-            sources.iter().map(|(path, text)| (&**path, text)).collect();
         let paths = sources.iter().map(|(path, _)| path.clone()).collect();
-        Self::link(paths, &|path| texts.get(path).map(|&text| Ok(text.clone())))
+        Self::link(paths, &Memory(sources.into_iter().collect()))
     }
 
-    /// Loads the files at `paths`, and those that they refer to, from wherever `open` finds them.
-    pub(crate) fn link(paths: Vec<PathBuf>, open: &Open<'_>) -> Result<Self> {
+    /// Loads the files at `paths`, and those that they refer to, from `files`.
+    pub(crate) fn link(paths: Vec<PathBuf>, files: &dyn Files) -> Result<Self> {
         if paths.is_empty() {
             return Err(Error::new("there is no schema to load"));
         }
@@ -95,9 +92,13 @@ impl Schemas {
                         path.display()
                     )))
                 };
-                schemas.add_file(path, &open(path).unwrap_or_else(missing)?, Draft::Draft202012)?;
+                schemas.add_file(
+                    path,
+                    &files.read(path).unwrap_or_else(missing)?,
+                    Draft::Draft202012,
+                )?;
             }
-            refs::link(&mut schemas, open)?;
+            refs::link(&mut schemas, files)?;
             check::linked(&schemas)?;
             Ok(schemas)
         })
@@ -128,6 +129,9 @@ impl Schemas {
         let root = Node::root(self, index);
         if !root.value.is_object() && !root.value.is_boolean() {
             return Err(root.error("a schema must be an object or a boolean"));
+        }
+        if index < self.entries {
+            dialect::refuse_other_formats(&root)?;
         }
         check::against_meta_schema(&root)
     }
@@ -183,46 +187,4 @@ impl File {
         let (positions, uri) = (Positions::scan(path, text)?, refs::file_uri(path)?);
         Ok(Self { path: path.to_owned(), uri, root, draft: Draft::Draft202012, positions })
     }
-}
-
-/// Reads a file, but no more of it than it takes to tell that it is too large.
-fn read(path: &Path) -> Result<String> {
-    let mut bytes = Vec::new();
-    std::fs::File::open(path)
-        .and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
-        .map_err(|cause| Error::io("read", path, &cause))?;
-    decode(path, bytes)
-}
-
-pub(crate) fn decode(path: &Path, bytes: Vec<u8>) -> Result<String> {
-    if bytes.len() > MAX_BYTES {
-        return Err(too_large(path));
-    }
-    String::from_utf8(bytes).map_err(|cause| {
-        let valid = &cause.as_bytes()[..cause.utf8_error().valid_up_to()];
-        let line = valid.split(|&byte| byte == b'\n').count();
-        Error::at(Place::at_line(path, line), "invalid JSON: the file is not UTF-8")
-    })
-}
-
-fn too_large(path: &Path) -> Error {
-    let message = format!("the files of a schema may add up to {} MiB", MAX_BYTES >> 20);
-    Error::at(Place::at_line(path, 1), message)
-}
-
-fn json_files(folder: &Path) -> Result<Vec<PathBuf>> {
-    let list = || {
-        std::fs::read_dir(folder)?
-            .map(|entry| Ok(entry?.path()))
-            .collect::<std::io::Result<Vec<_>>>()
-    };
-    let mut paths = list().map_err(|cause| Error::io("read", folder, &cause))?;
-    paths.retain(|path| {
-        path.is_file() && path.extension().is_some_and(|extension| extension == "json")
-    });
-    if paths.is_empty() {
-        return Err(Error::new(format!("{} holds no .json file", folder.display())));
-    }
-    paths.sort();
-    Ok(paths)
 }

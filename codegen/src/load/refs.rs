@@ -6,7 +6,7 @@ use std::path::Path;
 use fluent_uri::{Uri, UriRef};
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 
-use super::{Location, Node, Open, Schemas, check};
+use super::{Files, Location, Node, Schemas, check};
 use crate::error::{Error, Result};
 
 const NOT_IN_URI: &AsciiSet = &CONTROLS
@@ -41,7 +41,7 @@ struct Reference {
     text: String,
 }
 
-pub(super) fn link(schemas: &mut Schemas, open: &Open<'_>) -> Result<()> {
+pub(super) fn link(schemas: &mut Schemas, files: &dyn Files) -> Result<()> {
     let mut index = Index::default();
     for root in schemas.roots() {
         index.add_file(&root)?;
@@ -62,7 +62,7 @@ pub(super) fn link(schemas: &mut Schemas, open: &Open<'_>) -> Result<()> {
             let path = folder.join(&*percent_decode_str(address).decode_utf8_lossy());
             uri = file_uri(&path)?;
             if !(relative && index.named.contains_key(&uri)) {
-                let source = relative.then(|| open(&path)).flatten();
+                let source = relative.then(|| files.read(&path)).flatten();
                 let source = source.ok_or_else(|| {
                     fault(schemas, "matches no local file or `$id`; nothing is fetched")
                 })?;

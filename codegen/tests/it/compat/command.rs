@@ -1,41 +1,13 @@
 //! `turnkit-codegen compat`, as a user runs it.
 
 use std::fs;
-use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::generate::compilers::succeed;
 use crate::generate::repository;
 use crate::project::Project;
 
-const CONFIG: &str = "[[target]]\nschema = \".\"\nbaseline = \"released\"\n";
-
-impl Project {
-    /// Checks the exit code, and returns all that was printed.
-    #[track_caller]
-    fn compat(&self, args: &str, code: i32) -> String {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_turnkit-codegen"));
-        let output = command
-            .arg("compat")
-            .args(args.split_whitespace())
-            .current_dir(&self.0)
-            .output()
-            .unwrap();
-        let printed = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
-        assert_eq!(output.status.code(), Some(code), "{printed}");
-        printed
-    }
-
-    fn git(&self, args: &str) {
-        let identity = "-c user.name=test -c user.email=test@example.com -c commit.gpgsign=false";
-        succeed(
-            Command::new("git")
-                .args(identity.split(' ').chain(args.split(' ')))
-                .current_dir(&self.0),
-        );
-    }
-}
+pub const CONFIG: &str = "[[target]]\nschema = \".\"\nbaseline = \"released\"\n";
 
 /// The code blocks of the manual that are in `language`.
 fn documented(language: &str) -> Vec<String> {
@@ -158,32 +130,39 @@ fn explains_a_rule() {
 }
 
 #[test]
-#[ignore = "needs git"]
-fn compares_with_a_git_revision() {
-    let project = Project::with(&[("common/id.json", r#"{ "type": "string" }"#)]);
-    project.git("init -q");
-    project.git("add .");
-    project.git("commit -qm first");
-    project.git("tag before");
-    project.write("schema/codegen.toml", CONFIG);
-    project.write(
-        "schema/user.json",
-        r#"{ "type": "object", "properties": { "id": { "$ref": "../common/id.json" } } }"#,
-    );
-    project.git("add .");
-    project.git("commit -qm second");
+fn a_file_that_is_no_schema_is_never_compatible() {
+    let project = Project::with(&[
+        ("a.json", r#"{ "messages": { "Ping": { "type": "string" } } }"#),
+        ("b.json", r#"{ "messages": { "Ping": { "type": "integer" } } }"#),
+        ("swagger.json", r#"{ "swagger": "2.0", "definitions": {} }"#),
+        ("async.json", r#"{ "asyncapi": "3.0.0" }"#),
+    ]);
+    for mode in ["sdk", "strict"] {
+        let report = project.compat(&format!("a.json b.json --mode {mode}"), 3);
+        assert!(report.contains("nothing in this file was compared"), "{report}");
+    }
+    assert!(project.compat("swagger.json swagger.json", 2).contains("Swagger 2 is not supported"));
+    assert!(project.compat("async.json async.json", 2).contains("AsyncAPI is not supported"));
+}
 
-    assert!(project.compat("--against HEAD", 0).contains("no change"));
-    assert!(project.compat("--against before", 0).contains("is new since `before`"));
-    assert!(project.compat("--against nope", 2).contains("git knows no revision `nope`"));
-    project.write("common/id.json", r#"{ "type": "integer" }"#);
-    assert!(project.compat("--against HEAD", 1).contains("breaking[type_narrowed]"));
-    project.compat("--against HEAD schema/user.json --mode strict", 1);
-
-    project.git("clone -q --depth 1 --no-local . shallow");
-    assert!(
-        project
-            .compat("--against HEAD~1 shallow/schema", 2)
-            .contains("this shallow clone does not have `HEAD~1`")
-    );
+#[test]
+fn a_file_of_a_folder_is_followed_to_its_new_name() {
+    let user =
+        r#"{ "title": "User", "type": "object", "properties": { "id": { "type": "string" } } }"#;
+    let (other, broken) =
+        (r#"{ "type": "null" }"#, user.replace(r#""string""#, r#""string", "minLength": 1"#));
+    let project = Project::with(&[
+        ("old/user.json", user),
+        ("old/other.json", other),
+        ("new/person.json", &broken),
+        ("new/other.json", other),
+        ("unrelated/tags.json", r#"{ "enum": ["a"] }"#),
+        ("unrelated/other.json", other),
+    ]);
+    for mode in ["sdk", "strict"] {
+        assert!(
+            project.compat(&format!("old new --mode {mode}"), 1).contains("constraint_tightened")
+        );
+    }
+    assert!(project.compat("old unrelated --mode strict", 3).contains("may be a rename"));
 }

@@ -2,6 +2,7 @@
 
 mod command;
 mod findings;
+mod git;
 mod limits;
 mod random;
 mod released;

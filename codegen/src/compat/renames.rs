@@ -1,0 +1,129 @@
+//! Finds what a schema was called before, so that a rename hides no break.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use super::git::Revision;
+use super::{Finding, Options, Report, Rule, compare};
+use crate::config::{Config, Target};
+use crate::error::{Place, Result};
+use crate::load::files::{Files, is_json};
+use crate::load::{Node, Schemas};
+
+/// Each takes a run of git to read.
+const MAX_DELETED_FILES: usize = 500;
+
+/// Compares the schema of `options.target` with what it was at a git revision, under its own or an earlier name.
+///
+/// `None` if the schema is new since then. If it may as well be a deleted schema under another name, the
+/// verdict is [`Unknown`](super::Verdict::Unknown).
+pub fn compare_with_revision(options: &Options, revision: &str) -> Result<Option<Report>> {
+    let path = &options.target.schema;
+    let new = Schemas::load(path)?;
+    let revision = Revision::open(path, revision)?;
+    if let Some(old) = revision.load(path)? {
+        return compare(&old, &new, options).map(Some);
+    }
+    let (old_path, old) = match configured_before(&options.target, &revision)? {
+        Some(found) => found,
+        None => {
+            let mut deleted = revision.deleted_files()?;
+            deleted.retain(|path| is_json(path));
+            if deleted.len() > MAX_DELETED_FILES {
+                return Ok(Some(unpaired(path, &format!("{} files are", deleted.len()), options)));
+            }
+            let mut gone = deleted_schemas(deleted, path.is_dir(), &revision);
+            let Some((first, _)) = gone.first() else { return Ok(None) };
+            let outlines: Vec<_> = gone.iter().map(|(_, old)| Outline::of(old.roots())).collect();
+            match Outline::of(new.roots()).closest(&outlines) {
+                Some(index) => gone.swap_remove(index),
+                None => {
+                    return Ok(Some(unpaired(path, &format!("{} is", first.display()), options)));
+                }
+            }
+        }
+    };
+    let mut report = compare(&old, &new, options)?;
+    let message = format!("this is compared with {} of `{}`", old_path.display(), revision.name);
+    report.merge(Report::of([Finding::new(Rule::Refactored, start(&new, path), message)], options));
+    Ok(Some(report))
+}
+
+fn start(schemas: &Schemas, path: &Path) -> Place {
+    Place::at_line(schemas.paths().next().unwrap_or(path), 1)
+}
+
+fn unpaired(path: &Path, gone: &str, options: &Options) -> Report {
+    let message = format!(
+        "this schema is new and {gone} gone, so it may be a rename; compare the two as OLD and NEW, or delete and add in separate changes"
+    );
+    Report::of([Finding::new(Rule::Undecided, Place::at_line(path, 1), message)], options)
+}
+
+/// The schema from which the revision's config generated one of the target's files.
+fn configured_before(target: &Target, revision: &Revision) -> Result<Option<(PathBuf, Schemas)>> {
+    let config = target.config.as_ref();
+    let config = config.and_then(|path| Config::parse(path, &revision.read(path)?.ok()?).ok());
+    let shares_output =
+        |old: &Target| old.outputs().any(|path| target.outputs().any(|other| other == path));
+    let old = config.and_then(|config| config.targets.into_iter().find(shares_output));
+    let Some(Target { schema, .. }) = old else { return Ok(None) };
+    Ok(revision.load(&schema)?.map(|old| (schema, old)))
+}
+
+/// The deleted files that were schemas or, if `as_folders`, the folders of those.
+fn deleted_schemas(
+    deleted: Vec<PathBuf>,
+    as_folders: bool,
+    revision: &Revision,
+) -> Vec<(PathBuf, Schemas)> {
+    let load = |path: PathBuf| {
+        let schemas = revision.load(&path).ok()??;
+        let is_schema = schemas.entry_roots().any(|root| root.describes_values());
+        is_schema.then_some((path, schemas))
+    };
+    let files: Vec<_> = deleted.into_iter().filter_map(load).collect();
+    if !as_folders {
+        return files;
+    }
+    let folders: BTreeSet<_> = files.iter().filter_map(|(path, _)| path.parent()).collect();
+    let folders: Vec<_> = folders.into_iter().map(PathBuf::from).filter_map(load).collect();
+    if folders.is_empty() { files } else { folders }
+}
+
+/// What a schema is recognised by, whatever its files are called.
+pub(super) struct Outline {
+    /// The `$id` and the `title` of each root.
+    names: BTreeSet<String>,
+    /// The pointers of its subschemas and keywords.
+    pointers: BTreeSet<String>,
+}
+
+impl Outline {
+    pub fn of<'a>(roots: impl IntoIterator<Item = Node<'a>>) -> Self {
+        let (mut names, mut pointers) = (BTreeSet::new(), BTreeSet::new());
+        for root in roots {
+            names.extend(["$id", "title"].iter().filter_map(|key| root.text(key)).map(Into::into));
+            for node in root.schemas().all().filter(|node| node.location.file == root.location.file)
+            {
+                let keywords = node.keywords().into_iter().map(|(_, keyword)| keyword);
+                pointers.extend(keywords.chain([node]).map(|node| node.location.pointer));
+            }
+        }
+        pointers.remove("");
+        Self { names, pointers }
+    }
+
+    /// The index of the one outline that is most like this, if any has its name or a third of its parts.
+    pub fn closest(&self, others: &[Self]) -> Option<usize> {
+        let likeness = |other: &Self| {
+            let shared = self.pointers.intersection(&other.pointers).count();
+            let all = self.pointers.len() + other.pointers.len() - shared;
+            (!self.names.is_disjoint(&other.names), 1000 * shared / all.max(1))
+        };
+        let scores: Vec<_> = others.iter().map(likeness).collect();
+        let best = scores.iter().max().filter(|best| **best >= (false, 333))?;
+        let mut winners = (0..scores.len()).filter(|&index| scores[index] == *best);
+        winners.next().filter(|_| winners.next().is_none())
+    }
+}
