@@ -4,6 +4,7 @@ pub mod compat;
 mod config;
 mod error;
 mod generate;
+mod lang;
 mod load;
 mod model;
 mod rule;

@@ -9,8 +9,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
 
 use super::diff::Unchanged;
+use super::flat::FlatSchema;
 use super::subject::{Subjects, ancestors, nearest};
-use super::view::View;
 use crate::load::{Node, NodeId};
 
 const MAX_PAIRS: usize = 100_000;
@@ -80,7 +80,7 @@ impl<'a> Pair<'a> {
     }
 
     fn inner(&self) -> Vec<Self> {
-        let (old, new) = (View::of(&self.old), View::of(&self.new));
+        let (old, new) = (FlatSchema::of(&self.old), FlatSchema::of(&self.new));
         let mut inner = Vec::new();
         let mut kept = new.properties();
         for (name, olds) in old.properties() {
@@ -102,9 +102,10 @@ impl<'a> Pair<'a> {
                 Some((old, new.keywords(keyword).find_map(|all| all.get(key))?))
             }));
         }
-        let further = |view: &View<'a>| view.parts.iter().find_map(Node::further_items);
-        let leading =
-            |view: &View<'a>| view.parts.iter().flat_map(Node::tuple_items).collect::<Vec<_>>();
+        let further = |flat: &FlatSchema<'a>| flat.parts.iter().find_map(Node::further_items);
+        let leading = |flat: &FlatSchema<'a>| {
+            flat.parts.iter().flat_map(Node::tuple_items).collect::<Vec<_>>()
+        };
         inner.extend(further(&old).zip(further(&new)));
         inner.extend(leading(&old).into_iter().zip(leading(&new)));
         let mut pairs: Vec<Self> =
@@ -124,12 +125,16 @@ impl<'a> Pair<'a> {
         match (&olds[..], &news[..]) {
             ([], []) => {}
             ([], _) => pairs.extend(
-                rivals(std::slice::from_ref(&self.old), &news, false).into_iter().map(branch),
+                pair_branches(std::slice::from_ref(&self.old), &news, false)
+                    .into_iter()
+                    .map(branch),
             ),
             (_, []) => pairs.extend(
-                rivals(&olds, std::slice::from_ref(&self.new), false).into_iter().map(branch),
+                pair_branches(&olds, std::slice::from_ref(&self.new), false)
+                    .into_iter()
+                    .map(branch),
             ),
-            _ => pairs.extend(rivals(&olds, &news, true).into_iter().map(branch)),
+            _ => pairs.extend(pair_branches(&olds, &news, true).into_iter().map(branch)),
         }
         pairs
     }
@@ -146,17 +151,17 @@ struct Features<'a> {
 
 impl<'a> Features<'a> {
     fn of(branch: &Node<'a>) -> Self {
-        let view = View::of(branch);
-        let types = view.keywords("type").flat_map(|types| [types.items(), vec![types]].concat());
+        let flat = FlatSchema::of(branch);
+        let types = flat.keywords("type").flat_map(|types| [types.items(), vec![types]].concat());
         let types = types.filter_map(|name| name.value.as_str());
         Self {
             referred: branch
                 .target()
                 .and_then(|target| Some(target.location.pointer.rsplit_once('/')?.1.to_owned())),
             types: types.map(|name| if name == "integer" { "number" } else { name }).collect(),
-            constants: view.constants(),
-            tags: view.tags(),
-            names: view.properties().into_keys().chain(view.required()).collect(),
+            constants: flat.constants(),
+            tags: flat.tags(),
+            names: flat.properties().into_keys().chain(flat.required()).collect(),
         }
     }
 
@@ -182,7 +187,11 @@ impl<'a> Features<'a> {
 }
 
 /// Pairs branches, the most alike first. If `exclusive`, each branch is in one pair at most.
-fn rivals<'a>(olds: &[Node<'a>], news: &[Node<'a>], exclusive: bool) -> Vec<(Node<'a>, Node<'a>)> {
+fn pair_branches<'a>(
+    olds: &[Node<'a>],
+    news: &[Node<'a>],
+    exclusive: bool,
+) -> Vec<(Node<'a>, Node<'a>)> {
     if olds.len() * news.len() > MAX_BRANCH_PAIRS {
         return olds.iter().cloned().zip(news.iter().cloned()).collect();
     }

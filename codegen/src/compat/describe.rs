@@ -3,10 +3,10 @@
 use rustc_hash::FxHashSet;
 use serde_json::Value;
 
-use super::blame::Refusal;
-use super::ledger::Detail;
+use super::findings::Detail;
+use super::flat::{FlatSchema, label};
+use super::refusal::Refusal;
 use super::render::abridged;
-use super::view::{View, label};
 use super::{Direction, Rule};
 use crate::load::Schemas;
 use crate::solve::{Kind, Lowering, Reading, Shape, Term};
@@ -18,7 +18,7 @@ pub(super) struct Description {
     pub message: String,
     pub detail: Detail,
     /// The values that the clause refuses for this same cause.
-    pub excuse: Term,
+    pub exemption: Term,
 }
 
 /// The constants and property names that a schema spells out. Other values are only examples.
@@ -29,7 +29,7 @@ impl Vocabulary {
         let mut words = FxHashSet::default();
         for node in schemas.all() {
             words.extend(node.members("properties").into_iter().map(|(name, _)| name.to_owned()));
-            words.extend(View { parts: vec![node] }.constants().into_iter().map(label));
+            words.extend(FlatSchema { parts: vec![node] }.constants().into_iter().map(label));
         }
         Self(words)
     }
@@ -48,11 +48,11 @@ pub(super) fn describe<'a>(
         rule: way.roles(rules.0, rules.1).0,
         message,
         detail: Detail::Keyword(clause.keyword.to_owned()),
-        excuse: Term::ANYTHING,
+        exemption: Term::ANYTHING,
     };
-    let variant = |name: String, excuse: Term| Description {
+    let variant = |name: String, exemption: Term| Description {
         detail: Detail::Variant(name.clone()),
-        excuse,
+        exemption,
         ..general(
             (Rule::VariantRemoved, Rule::VariantAdded),
             format!("`{name}` {is} one of the variants"),
@@ -66,11 +66,11 @@ pub(super) fn describe<'a>(
         if !written.0.contains(*key) {
             return general(rules, format!("a property such as `{key}` {is} allowed"));
         }
-        let excuse = lowering.terms().has(key);
+        let exemption = lowering.terms().has(key);
         let detail = Detail::Property((*key).to_owned());
         return Description {
             detail,
-            excuse,
+            exemption,
             ..general(rules, format!("the property `{key}` {is} allowed"))
         };
     }
@@ -112,7 +112,7 @@ pub(super) fn describe<'a>(
         }
         ("anyOf" | "oneOf", _) => {
             let tagged =
-                View::of(node).union_tag().and_then(|(tag, _)| Some((tag, value.get(tag)?)));
+                FlatSchema::of(node).union_tag().and_then(|(tag, _)| Some((tag, value.get(tag)?)));
             match tagged.filter(|(_, tag)| is_spelled_out(tag)) {
                 Some((name, tag)) => {
                     let only = lowering.terms().among([tag]);
@@ -122,7 +122,7 @@ pub(super) fn describe<'a>(
                     )
                 }
                 None => Description {
-                    excuse: lowering.terms().is(Kind::of(value)),
+                    exemption: lowering.terms().is(Kind::of(value)),
                     ..general(
                         (Rule::VariantRemoved, Rule::VariantAdded),
                         format!("{shown} {is} in a branch of the union"),

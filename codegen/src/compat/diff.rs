@@ -19,7 +19,7 @@ const MAX_PAIRS: usize = 500_000;
 pub(super) struct Unchanged<'a> {
     pairs: FxHashSet<(NodeId, NodeId)>,
     /// For the schemas of those pairs, the old one.
-    pub stand_ins: FxHashMap<NodeId, Node<'a>>,
+    pub equivalents: FxHashMap<NodeId, Node<'a>>,
 }
 
 impl<'a> Unchanged<'a> {
@@ -60,12 +60,12 @@ impl<'a> Unchanged<'a> {
             pairs.into_iter().zip(is_changed).filter(|(_, is_changed)| !is_changed)
         {
             this.pairs.insert((old.id(), new.id()));
-            this.stand_ins.extend([(old.id(), old.clone()), (new.id(), old)]);
+            this.equivalents.extend([(old.id(), old.clone()), (new.id(), old)]);
         }
         for subject in &subjects.pairs {
             if !this.holds(&subject.old, &subject.new) {
-                this.stand_ins.remove(&subject.old.id());
-                this.stand_ins.remove(&subject.new.id());
+                this.equivalents.remove(&subject.old.id());
+                this.equivalents.remove(&subject.new.id());
             }
         }
         this

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::ledger::Ledger;
+use super::findings::Findings;
 use super::subject::{Subject, Subjects};
 use super::{Direction, Finding, Rule, Surface};
 use crate::error::Result;
@@ -36,11 +36,11 @@ pub(super) fn signatures<'a>(old: &'a Schemas, new: &'a Schemas) -> Vec<Subject<
     subjects
 }
 
-pub(super) fn compare(subjects: &Subjects<'_>, ledger: &mut Ledger<'_>) -> Result<()> {
+pub(super) fn compare(subjects: &Subjects<'_>, findings: &mut Findings<'_>) -> Result<()> {
     for schemas in [subjects.old, subjects.new] {
         check_form(schemas)?;
     }
-    let mut findings = Vec::new();
+    let mut changes = Vec::new();
     let lists = [
         (ENTRY_POINTS, "entry point", Rule::EntryPointRemoved),
         (IMPORT_PATHS, "import path", Rule::ImportPathRemoved),
@@ -51,25 +51,25 @@ pub(super) fn compare(subjects: &Subjects<'_>, ledger: &mut Ledger<'_>) -> Resul
             match added.remove(name) {
                 None => {
                     let message = format!("the {noun} `{name}` was removed or renamed");
-                    findings.push(
+                    changes.push(
                         Finding::new(removal, subjects.place_of_removed(&old), message).named(name),
                     );
                 }
                 Some(new) if keyword == ENTRY_POINTS => {
-                    findings.extend(signature_changes(name, &old, &new))
+                    changes.extend(signature_changes(name, &old, &new))
                 }
-                Some(new) => findings.extend(export_changes(name, &old, &new)),
+                Some(new) => changes.extend(export_changes(name, &old, &new)),
             }
         }
         let note = |(name, new): (&str, Node<'_>)| {
             Finding::new(Rule::Added, new.place(), format!("the {noun} `{name}` is new"))
                 .named(name)
         };
-        findings.extend(added.into_iter().map(note));
+        changes.extend(added.into_iter().map(note));
     }
-    for finding in findings {
+    for finding in changes {
         let surface = (finding.rule != Rule::Added).then_some(Surface::TypeScript);
-        ledger.push(finding.breaking(surface));
+        findings.push(finding.breaking(surface));
     }
     Ok(())
 }

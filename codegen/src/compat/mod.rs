@@ -15,23 +15,23 @@
 //! ```
 
 mod align;
-mod blame;
+mod assumptions;
+mod causes;
+mod checker;
 mod describe;
 mod diff;
 mod entry_points;
+mod findings;
+mod flat;
 mod git;
-mod judge;
-mod ledger;
-mod lenience;
 mod notes;
+mod refusal;
 mod renames;
 mod render;
 mod report;
 mod source;
 mod subject;
 mod uncompared;
-mod view;
-mod wire;
 
 use crate::config::Target;
 use crate::error::{Error, Result};
@@ -39,9 +39,9 @@ use crate::load::Schemas;
 pub use crate::rule::Rule;
 use crate::stack::on_deep_stack;
 pub use crate::waiver::Waiver;
+use checker::Checker;
+use findings::Findings;
 pub use git::load_revision;
-use judge::Judge;
-use ledger::Ledger;
 pub use renames::compare_with_revision;
 pub use report::{Bump, Finding, Report, Severity, Surface, Verdict};
 use subject::Subjects;
@@ -77,7 +77,7 @@ impl Direction {
     }
 
     /// Puts an old and a new thing in the order of writer and reader.
-    fn roles<T>(self, old: T, new: T) -> (T, T) {
+    pub(crate) fn roles<T>(self, old: T, new: T) -> (T, T) {
         if self == Self::Forward { (new, old) } else { (old, new) }
     }
 }
@@ -112,16 +112,16 @@ pub fn compare(old: &Schemas, new: &Schemas, options: &Options) -> Result<Report
     on_deep_stack(|| {
         let subjects = Subjects::pair(old, new, options)?;
         let names = subjects.pairs.iter().filter_map(|subject| subject.name.clone());
-        let mut ledger = Ledger::new(names, options);
-        let mut judge = Judge::new(&subjects);
+        let mut findings = Findings::new(names, options);
+        let mut checker = Checker::new(&subjects);
         if options.mode == Mode::Sdk {
-            entry_points::compare(&subjects, &mut ledger)?;
-            source::compare(&subjects, options, &mut ledger);
+            entry_points::compare(&subjects, &mut findings)?;
+            source::compare(&subjects, options, &mut findings);
         }
-        wire::compare(&mut judge, options.mode, &mut ledger);
-        uncompared::add(&subjects, options.mode, &mut ledger);
-        notes::add(&mut judge, options.mode, &mut ledger);
-        Ok(ledger.into_report())
+        causes::compare(&mut checker, options.mode, &mut findings);
+        uncompared::add(&subjects, options.mode, &mut findings);
+        notes::add(&mut checker, options.mode, &mut findings);
+        Ok(findings.into_report())
     })
 }
 

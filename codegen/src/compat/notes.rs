@@ -2,36 +2,36 @@
 
 use rustc_hash::FxHashSet;
 
+use super::checker::{Checker, QUESTION_STEPS};
 use super::diff::{Edit, edit};
-use super::judge::{Judge, QUESTION_STEPS};
-use super::ledger::Ledger;
+use super::findings::Findings;
+use super::flat::FlatSchema;
 use super::subject::Subject;
-use super::view::View;
 use super::{Direction, Finding, Mode, Rule};
 use crate::solve::Adjustments;
 
-pub(super) fn add(judge: &mut Judge<'_, '_>, mode: Mode, ledger: &mut Ledger<'_>) {
-    let subjects = judge.subjects;
+pub(super) fn add(checker: &mut Checker<'_, '_>, mode: Mode, findings: &mut Findings<'_>) {
+    let subjects = checker.subjects;
     let edits: Vec<Edit> = (0..subjects.pairs.len()).map(|index| edit(subjects, index)).collect();
     for (name, node) in &subjects.added {
-        ledger.push(
+        findings.push(
             Finding::new(Rule::Added, node.place(), format!("`{name}` is new")).within(Some(name)),
         );
     }
     if mode == Mode::Sdk {
-        add_properties(judge, &edits, ledger);
+        add_properties(checker, &edits, findings);
     }
 
     let is_about_a_subject = |finding: &&Finding| {
         !finding.place.pointer.starts_with("/x-") || finding.definition.is_some()
     };
-    let reported: FxHashSet<Option<String>> = (ledger.findings.iter().filter(is_about_a_subject))
+    let reported: FxHashSet<Option<String>> = (findings.all.iter().filter(is_about_a_subject))
         .flat_map(|finding| {
             finding.affects.keys().cloned().map(Some).chain([finding.definition.clone()])
         })
         .collect();
-    judge.lowering.adjust(&Adjustments::default());
-    judge.steps = QUESTION_STEPS / 8;
+    checker.lowering.adjust(&Adjustments::default());
+    checker.steps = QUESTION_STEPS / 8;
     for (subject, edit) in subjects.pairs.iter().zip(edits) {
         let is_turned =
             mode == Mode::Sdk && subject.old.text("x-direction") != subject.new.text("x-direction");
@@ -40,11 +40,11 @@ pub(super) fn add(judge: &mut Judge<'_, '_>, mode: Mode, ledger: &mut Ledger<'_>
             _ if reported.contains(&subject.name) => continue,
             Edit::None => continue,
             Edit::Annotations => (Rule::DocumentationChanged, "changed in its documentation only"),
-            Edit::Assertions => change_of_meaning(judge, subject),
+            Edit::Assertions => change_of_meaning(checker, subject),
         };
         let name =
             subject.name.as_ref().map_or("the schema".to_owned(), |name| format!("`{name}`"));
-        ledger.push(
+        findings.push(
             Finding::new(rule, subject.new.place(), format!("{name} {change}"))
                 .within(subject.name.as_deref()),
         );
@@ -52,16 +52,20 @@ pub(super) fn add(judge: &mut Judge<'_, '_>, mode: Mode, ledger: &mut Ledger<'_>
 
     let mut roots = subjects.old.roots().zip(subjects.new.roots());
     if let Some((_, root)) =
-        roots.find(|(old, new)| ledger.findings.is_empty() && old.value != new.value)
+        roots.find(|(old, new)| findings.all.is_empty() && old.value != new.value)
     {
         let message =
             "only documentation changed, or where definitions are, or those that nothing uses";
-        ledger.push(Finding::new(Rule::DocumentationChanged, root.place(), message));
+        findings.push(Finding::new(Rule::DocumentationChanged, root.place(), message));
     }
 }
 
-fn change_of_meaning<'a>(judge: &mut Judge<'_, 'a>, subject: &Subject<'a>) -> (Rule, &'static str) {
-    match Direction::WAYS.map(|way| judge.separate(subject, way).map(|found| found.is_some())) {
+fn change_of_meaning<'a>(
+    checker: &mut Checker<'_, 'a>,
+    subject: &Subject<'a>,
+) -> (Rule, &'static str) {
+    match Direction::WAYS.map(|way| checker.find_witness(subject, way).map(|found| found.is_some()))
+    {
         [Ok(false), Ok(false)] => (Rule::Refactored, "is written differently and means the same"),
         [Ok(false), Ok(true)] => (Rule::ValuesChanged, "was widened: it admits more values"),
         [Ok(true), Ok(false)] => (Rule::ValuesChanged, "was narrowed: it admits fewer values"),
@@ -70,23 +74,23 @@ fn change_of_meaning<'a>(judge: &mut Judge<'_, 'a>, subject: &Subject<'a>) -> (R
     }
 }
 
-fn add_properties(judge: &Judge<'_, '_>, edits: &[Edit], ledger: &mut Ledger<'_>) {
-    let mut told: FxHashSet<_> = (ledger.findings.iter())
+fn add_properties(checker: &Checker<'_, '_>, edits: &[Edit], findings: &mut Findings<'_>) {
+    let mut told: FxHashSet<_> = (findings.all.iter())
         .filter_map(|finding| Some((finding.definition.clone(), finding.name.clone()?)))
         .collect();
-    for pair in &judge.alignment.pairs {
-        let view = View::of(&pair.new);
+    for pair in &checker.alignment.pairs {
+        let flat = FlatSchema::of(&pair.new);
         for name in pair.added_properties() {
-            let Some(property) = view.property(name) else { continue };
-            let Some(index) = judge.subjects.owner(&property) else { continue };
-            let owner = &judge.subjects.pairs[index].name;
+            let Some(property) = flat.property(name) else { continue };
+            let Some(index) = checker.subjects.owner(&property) else { continue };
+            let owner = &checker.subjects.pairs[index].name;
             if edits[index] == Edit::Assertions && told.insert((owner.clone(), name.to_owned())) {
                 let note = Finding::new(
                     Rule::Added,
                     property.place(),
                     format!("the property `{name}` is new"),
                 );
-                ledger.push(note.named(name).within(owner.as_deref()));
+                findings.push(note.named(name).within(owner.as_deref()));
             }
         }
     }

@@ -55,7 +55,7 @@ fn start(schemas: &Schemas, path: &Path) -> Place {
 
 fn unpaired(path: &Path, gone: &str, options: &Options) -> Report {
     let message = format!(
-        "this schema is new and {gone} gone, so it may be a rename; compare the two as OLD and NEW, or delete and add in separate changes"
+        "this schema is new and {gone} gone, so it may be a rename; compare the two as OLD and NEW, or delete and add in find_witness changes"
     );
     Report::of([Finding::new(Rule::Undecided, Place::at_line(path, 1), message)], options)
 }

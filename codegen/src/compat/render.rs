@@ -85,7 +85,7 @@ fn from_repository_root(file: &Path) -> PathBuf {
 
 impl Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // What matters most comes last, where a terminal leaves it in view.
+        // What matters most comes last, where a terminal leaves it in sight.
         for finding in self.notes.iter().chain(&self.findings) {
             writeln!(f, "{finding}")?;
         }

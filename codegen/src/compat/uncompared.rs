@@ -1,15 +1,15 @@
 //! What could not be compared. A run that compared nothing has proven nothing.
 
-use super::ledger::Ledger;
+use super::findings::Findings;
 use super::subject::Subjects;
 use super::{Finding, Mode, Rule, Severity};
 use crate::load::{Node, Schemas};
 
-pub(super) fn add(subjects: &Subjects<'_>, mode: Mode, ledger: &mut Ledger<'_>) {
+pub(super) fn add(subjects: &Subjects<'_>, mode: Mode, findings: &mut Findings<'_>) {
     if mode == Mode::Strict {
-        removed_definitions(subjects, ledger);
+        removed_definitions(subjects, findings);
     }
-    foreign_files(subjects, ledger);
+    foreign_files(subjects, findings);
 }
 
 /// The root of the file in `other` that has the name of the file of `node`.
@@ -17,7 +17,7 @@ fn namesake<'a>(node: &Node<'_>, other: &'a Schemas) -> Option<Node<'a>> {
     other.roots().find(|root| root.file().path.file_name() == node.file().path.file_name())
 }
 
-fn removed_definitions(subjects: &Subjects<'_>, ledger: &mut Ledger<'_>) {
+fn removed_definitions(subjects: &Subjects<'_>, findings: &mut Findings<'_>) {
     let is_one_file = [subjects.old, subjects.new].iter().all(|it| it.entry_roots().count() == 1);
     let in_new_file = (subjects.added.iter())
         .find(|(_, node)| !is_one_file && namesake(node, subjects.old).is_none());
@@ -36,12 +36,12 @@ fn removed_definitions(subjects: &Subjects<'_>, ledger: &mut Ledger<'_>) {
                 ..Finding::new(Rule::TypeRemoved, place, message)
             },
         };
-        ledger.push(finding.within(Some(name)));
+        findings.push(finding.within(Some(name)));
     }
 }
 
 /// Any JSON object is a schema that admits everything, so a file of another format would always pass.
-fn foreign_files(subjects: &Subjects<'_>, ledger: &mut Ledger<'_>) {
+fn foreign_files(subjects: &Subjects<'_>, findings: &mut Findings<'_>) {
     let compared_nothing = subjects.pairs.is_empty();
     for (schemas, other) in [(subjects.new, subjects.old), (subjects.old, subjects.new)] {
         for root in schemas.entry_roots().filter(|root| !root.describes_values()) {
@@ -57,7 +57,7 @@ fn foreign_files(subjects: &Subjects<'_>, ledger: &mut Ledger<'_>) {
                 let message = format!(
                     "nothing in this file was compared: it has no keyword of JSON Schema that limits values, and `{key}` is unknown"
                 );
-                ledger.push(Finding::new(Rule::Undecided, node.place(), message));
+                findings.push(Finding::new(Rule::Undecided, node.place(), message));
                 return;
             }
         }

@@ -1,6 +1,6 @@
-//! Makes recursive types legal in Rust.
+//! Marks the types that contain themselves.
 //!
-//! Every link of a cycle is boxed, not just one, so that the choice does not depend on the order of definitions.
+//! Every link of a cycle is marked, not just one, so that the choice does not depend on the order of definitions.
 
 use super::{Kind, Model, Ty, TypeId};
 
@@ -30,7 +30,7 @@ pub(super) fn break_cycles(model: &mut Model) {
                 && component[id.0] == component[index]
                 && !is_alias[id.0]
             {
-                *ty = Ty::Boxed(id);
+                *ty = Ty::Recursive(id);
             }
         }
     }

@@ -14,7 +14,7 @@ use crate::load::{Location, Node, Schemas};
 /// Unions inside `allOf` multiply, so a small schema can ask for a great many types.
 const MAX_TYPES: usize = 20_000;
 const MAX_STEPS: usize = 25 * MAX_TYPES;
-/// Each takes about 16 kB while its Rust is formatted.
+/// Each takes about 16 kB while its code is formatted.
 const MAX_MEMBERS: usize = 100_000;
 const MAX_DEPTH: usize = 256;
 
@@ -135,12 +135,11 @@ fn definition(name: &str, node: &Node<'_>, target: &Target) -> Result<TypeDef> {
     };
     Ok(TypeDef {
         name: name.to_owned(),
-        rust_name: String::new(),
         is_definition: true,
         place: node.place(),
         docs: docs([node]),
         direction,
-        ts_null: target.null_is_absent
+        admits_null: target.null_is_absent
             && direction != Direction::Out
             && flag(node, "x-ts-null")?.unwrap_or(true),
         kind: Kind::Alias(Ty::Any),
@@ -230,7 +229,7 @@ impl<'a> Lowering<'a> {
         Ok(ty)
     }
 
-    /// The type of the values that satisfy all of `nodes`, as something that Rust can store.
+    /// The type of the values that satisfy all of `nodes`, as something that a field can hold.
     pub fn stored_ty(&mut self, nodes: Vec<Node<'a>>, site: &Site<'a>) -> Result<Ty> {
         let ty = self.ty(&self.conjunction(nodes), site)?;
         Ok(self.storable(ty, site))
@@ -255,12 +254,11 @@ impl<'a> Lowering<'a> {
         let owner = &self.types[self.current.0];
         self.types.push(TypeDef {
             name: site.name.clone(),
-            rust_name: String::new(),
             is_definition: false,
             place: site.node.place(),
             docs: Docs { deprecated: false, ..docs([&site.node]) },
             direction: owner.direction,
-            ts_null: owner.ts_null,
+            admits_null: owner.admits_null,
             kind,
         });
         TypeId(self.types.len() - 1)

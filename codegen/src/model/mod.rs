@@ -6,6 +6,7 @@ mod lower;
 pub(crate) mod names;
 mod object;
 mod scalar;
+pub(crate) mod sorts;
 mod tags;
 mod union;
 mod warnings;
@@ -45,7 +46,7 @@ impl Model {
         loop {
             match ty {
                 Ty::Checked(inner, _) => ty = inner,
-                Ty::Named(id) | Ty::Boxed(id) => match &self[*id].kind {
+                Ty::Named(id) | Ty::Recursive(id) => match &self[*id].kind {
                     Kind::Alias(inner) => ty = inner,
                     _ => return ty,
                 },
@@ -54,13 +55,19 @@ impl Model {
         }
     }
 
-    /// Equal for two types that are the same to the compiler.
+    /// What a type is declared as, if it is a named one.
+    pub fn kind<'a>(&'a self, ty: &'a Ty) -> Option<&'a Kind> {
+        let (Ty::Named(id) | Ty::Recursive(id)) = self.resolve(ty) else { return None };
+        Some(&self[*id].kind)
+    }
+
+    /// Equal for two types that are the same once aliases and checks are left aside.
     pub fn identity(&self, ty: &Ty) -> String {
         match self.resolve(ty) {
             Ty::List(item) => format!("[{}]", self.identity(item)),
             Ty::Map(value) if **value != Ty::Any => format!("{{{}}}", self.identity(value)),
             Ty::Nullable(inner) => format!("{}?", self.identity(inner)),
-            Ty::Boxed(id) => self.identity(&Ty::Named(*id)),
+            Ty::Recursive(id) => self.identity(&Ty::Named(*id)),
             ty => format!("{ty:?}"),
         }
     }
@@ -79,16 +86,15 @@ pub(crate) struct TypeId(usize);
 
 #[derive(Debug)]
 pub(crate) struct TypeDef {
-    /// A definition's name as written, after renames. For other types, a name made from where they are used.
+    /// A definition's name as written, after renames. For other types, a unique name made from where they are used.
     pub name: String,
-    pub rust_name: String,
     /// False for a type that the schema writes in place.
     pub is_definition: bool,
     pub place: Place,
     pub docs: Docs,
     pub direction: Direction,
-    /// Whether TypeScript admits `null` in the type's optional fields.
-    pub ts_null: bool,
+    /// Whether programs may give `null` for an optional field that is absent.
+    pub admits_null: bool,
     pub kind: Kind,
 }
 
@@ -115,7 +121,7 @@ pub(crate) enum Kind {
     Union(Union),
     Tuple(Tuple),
     Alias(Ty),
-    /// What Rust cannot write as an alias, because it has checks or contains itself.
+    /// More than another name for a type, because it has checks or contains itself.
     Newtype(Ty),
 }
 
@@ -137,11 +143,11 @@ pub(crate) enum Ty {
     Nullable(Box<Ty>),
     Checked(Box<Ty>, Vec<Check>),
     Named(TypeId),
-    /// A named type that Rust must put on the heap, because it contains its container.
-    Boxed(TypeId),
+    /// A named type that contains its container, with no list or map in between.
+    Recursive(TypeId),
 }
 
-/// A rule that Rust enforces while decoding. Limits apply to a number, or to the size of anything else.
+/// A rule that only a decoder or a validator can enforce. Limits apply to a number, or to the size of anything else.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Check {
     Min(Number),
@@ -163,7 +169,6 @@ pub(crate) struct Struct {
 #[derive(Debug)]
 pub(crate) struct Field {
     pub key: String,
-    pub rust_name: String,
     pub docs: Docs,
     pub required: bool,
     pub ty: Ty,
@@ -187,7 +192,8 @@ pub(crate) struct Enum {
 #[derive(Debug)]
 pub(crate) struct EnumValue {
     pub value: String,
-    pub rust_name: String,
+    /// In `PascalCase`, and unique in its enum.
+    pub name: String,
     pub docs: Docs,
 }
 
@@ -202,7 +208,8 @@ pub(crate) struct Union {
 
 #[derive(Debug)]
 pub(crate) struct Variant {
-    pub rust_name: String,
+    /// In `PascalCase`, and unique in its union.
+    pub name: String,
     pub docs: Docs,
     pub ty: Ty,
     /// The values of the union's tag that select this variant.
@@ -233,7 +240,7 @@ impl Ty {
     /// The named type that this is, or is made of.
     pub fn mention(&self) -> Option<TypeId> {
         match self {
-            Self::Named(id) | Self::Boxed(id) => Some(*id),
+            Self::Named(id) | Self::Recursive(id) => Some(*id),
             Self::List(inner)
             | Self::Map(inner)
             | Self::Nullable(inner)
@@ -258,7 +265,7 @@ impl Kind {
         }
     }
 
-    /// The docs of the fields or variants that Rust declares.
+    /// The docs of the variants, or of the stored fields.
     pub fn member_docs(&self) -> Vec<&Docs> {
         match self {
             Self::Struct(object) => object.stored().map(|field| &field.docs).collect(),
@@ -270,7 +277,7 @@ impl Kind {
 }
 
 impl Struct {
-    /// The fields that Rust stores: all but the constants.
+    /// The fields that need storage: all but the constants.
     pub fn stored(&self) -> impl Iterator<Item = &Field> {
         self.fields.iter().filter(|field| !matches!(field.ty, Ty::Const(_)))
     }

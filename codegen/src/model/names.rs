@@ -3,17 +3,13 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use heck::{ToPascalCase, ToSnakeCase};
+use heck::ToPascalCase;
 
-use super::Model;
+use super::{Model, TypeId};
 
 use crate::config::Target;
 use crate::error::{Error, Result};
 use crate::load::{Node, Schemas};
-
-const RUST_KEYWORDS: &str = "abstract as async await become box break const continue crate do dyn else enum extern \
-    false final fn for gen if impl in let loop macro match mod move mut override priv pub ref return self static \
-    struct super trait true try type typeof unsafe unsized use virtual where while yield";
 
 /// Hands out names that differ, by numbering the later ones.
 pub(crate) struct Scope {
@@ -43,8 +39,8 @@ impl Scope {
     }
 }
 
-/// Rust warns of mixed scripts and look-alike letters in identifiers, so names are spelled in ASCII.
-fn ascii(text: &str) -> String {
+/// Compilers warn of mixed scripts and look-alike letters in identifiers, so names are spelled in ASCII.
+pub(crate) fn ascii(text: &str) -> String {
     deunicode::deunicode_with_tofu(text, " ")
 }
 
@@ -56,7 +52,6 @@ pub(super) fn pascal_words(text: &str) -> String {
 
 pub(crate) fn type_name(text: &str) -> String {
     match pascal_words(text) {
-        name if name == "Self" => "Self_".to_owned(),
         name if name.starts_with(|c: char| c.is_ascii_alphabetic()) => name,
         name => format!("V{name}"),
     }
@@ -86,15 +81,6 @@ pub(super) fn value_name(value: &str) -> String {
     })
 }
 
-pub(super) fn field_name(key: &str) -> String {
-    match ascii(key).to_snake_case() {
-        name if name.is_empty() => "field".to_owned(),
-        name if name.starts_with(|c: char| c.is_ascii_digit()) => format!("field_{name}"),
-        name if RUST_KEYWORDS.split(' ').any(|keyword| keyword == name) => name + "_",
-        name => name,
-    }
-}
-
 /// Markdown that shows `text` as code, on one line.
 pub(crate) fn code_span(text: &str) -> String {
     let text = crate::error::Printable(text).to_string();
@@ -103,19 +89,25 @@ pub(crate) fn code_span(text: &str) -> String {
     format!("{ticks}{pad}{text}{pad}{ticks}")
 }
 
-/// Gives each type its Rust name. Definitions that Rust can spell as written choose first.
-pub(super) fn settle(model: &mut Model) {
-    // A tuple struct by one of these names would hide the prelude's variant.
-    let mut scope = Scope::new("", ["Some", "None", "Ok", "Err"]);
+/// A name in `PascalCase` for each type, all different. Definitions that are written that way choose first.
+pub(crate) fn unique_type_names<'r>(
+    model: &Model,
+    reserved: impl IntoIterator<Item = &'r str>,
+    spell: impl Fn(&str) -> String,
+) -> Vec<(TypeId, String)> {
+    let mut scope = Scope::new("", reserved);
     let mut order = model.order.clone();
-    order.sort_by_key(|&id| {
-        (!model[id].is_definition, type_name(&model[id].name) != model[id].name)
+    order.sort_by_cached_key(|&id| {
+        (!model[id].is_definition, spell(&model[id].name) != model[id].name)
     });
-    for id in order {
-        let def = &mut model.types[id.0];
-        def.rust_name = scope.claim(type_name(&def.name));
-        if !def.is_definition {
-            def.name.clone_from(&def.rust_name);
+    order.into_iter().map(|id| (id, scope.claim(spell(&model[id].name)))).collect()
+}
+
+/// Numbers the types that are written in place, where their names collide.
+pub(super) fn settle(model: &mut Model) {
+    for (id, name) in unique_type_names(model, [], type_name) {
+        if !model[id].is_definition {
+            model.types[id.0].name = name;
         }
     }
 }

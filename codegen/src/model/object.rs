@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::conjunction::{Conjunction, Types};
 use super::lower::{Lowering, Shape, Site, docs};
-use super::names::{self, Scope};
+use super::names;
 use super::scalar::checked;
 use super::{Check, Field, Kind, Rest, Struct, Ty};
 use crate::config::UnknownKeys;
@@ -68,7 +68,6 @@ impl<'a> Lowering<'a> {
                 .keywords("additionalProperties")
                 .for_each(|node| self.coverage.checked(&node));
         }
-        let mut scope = Scope::new("_", matches!(rest, Rest::Keep(_)).then_some("additional"));
         let is_required: HashSet<_> = required.iter().collect();
         let is_definition = self.definitions.contains_key(&site.node.location);
         let mut fields = Vec::new();
@@ -87,13 +86,7 @@ impl<'a> Lowering<'a> {
             };
             let docs =
                 docs(value.parts.iter().filter(|part| !part.inherited).map(|part| &part.node));
-            fields.push(Field {
-                key: key.to_owned(),
-                rust_name: scope.claim(names::field_name(key)),
-                docs,
-                required,
-                ty,
-            });
+            fields.push(Field { key: key.to_owned(), docs, required, ty });
         }
         conjunction.keywords("not").for_each(|not| self.exclude(&not, &mut fields));
         let stored =

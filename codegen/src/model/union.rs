@@ -22,7 +22,7 @@ pub(super) fn of_constant(value: Value) -> Kind {
 }
 
 fn variant(name: &str, ty: Ty, docs: Docs) -> Variant {
-    Variant { rust_name: names::type_name(name), docs, ty, tags: Vec::new(), adds_tag: false }
+    Variant { name: names::type_name(name), docs, ty, tags: Vec::new(), adds_tag: false }
 }
 
 fn constant(value: &Value, title: Option<&str>, docs: Docs) -> Variant {
@@ -47,16 +47,14 @@ fn assemble(mut variants: Vec<Variant>, tag: Option<String>, open: bool) -> Kind
     let open = open || is_enum && variants.iter().any(|variant| variant.ty == Ty::String);
     variants.retain(|variant| !is_enum || is_text(variant));
     let mut scope = Scope::new("", None);
-    variants
-        .iter_mut()
-        .for_each(|variant| variant.rust_name = scope.claim(variant.rust_name.clone()));
+    variants.iter_mut().for_each(|variant| variant.name = scope.claim(variant.name.clone()));
     let other =
         open.then(|| scope.claim(if scope.has("Other") { "Unknown" } else { "Other" }.to_owned()));
     if !is_enum {
         return Kind::Union(Union { variants, tag, other });
     }
-    let values = variants.into_iter().filter_map(|Variant { rust_name, docs, ty, .. }| match ty {
-        Ty::Const(Value::String(value)) => Some(EnumValue { value, rust_name, docs }),
+    let values = variants.into_iter().filter_map(|Variant { name, docs, ty, .. }| match ty {
+        Ty::Const(Value::String(value)) => Some(EnumValue { value, name, docs }),
         _ => None,
     });
     Kind::Enum(Enum { values: values.collect(), other })

@@ -32,7 +32,7 @@ pub(crate) struct Adjustments<'a> {
     /// What a schema demands besides its own keywords.
     pub narrowed: Vec<(NodeId, Term)>,
     /// Values that pass a clause whatever it says.
-    pub excused: Vec<(NodeId, Clause<'a>, Term)>,
+    pub exempted: Vec<(NodeId, Clause<'a>, Term)>,
 }
 
 enum Progress {
@@ -44,9 +44,9 @@ enum Progress {
 pub(crate) struct Lowering<'a> {
     pub solver: Solver,
     /// Schemas that are always read as the exact meaning of an equal one.
-    pub stand_ins: FxHashMap<NodeId, Node<'a>>,
+    pub equivalents: FxHashMap<NodeId, Node<'a>>,
     narrowed: FxHashMap<NodeId, Vec<Term>>,
-    excused: FxHashMap<NodeId, Vec<(Clause<'a>, Term)>>,
+    exempted: FxHashMap<NodeId, Vec<(Clause<'a>, Term)>>,
     lowered: FxHashMap<(NodeId, Reading), Progress>,
     postponed: Vec<(Node<'a>, Reading, Term)>,
     nesting: usize,
@@ -56,9 +56,9 @@ impl<'a> Lowering<'a> {
     pub fn new() -> Self {
         Self {
             solver: Solver::new(),
-            stand_ins: FxHashMap::default(),
+            equivalents: FxHashMap::default(),
             narrowed: FxHashMap::default(),
-            excused: FxHashMap::default(),
+            exempted: FxHashMap::default(),
             lowered: FxHashMap::default(),
             postponed: Vec::new(),
             nesting: 0,
@@ -73,12 +73,12 @@ impl<'a> Lowering<'a> {
     pub fn adjust(&mut self, adjustments: &Adjustments<'a>) {
         self.lowered.retain(|(_, reading), _| *reading == Reading::Exact);
         self.narrowed.clear();
-        self.excused.clear();
+        self.exempted.clear();
         for &(node, term) in &adjustments.narrowed {
             self.narrowed.entry(node).or_default().push(term);
         }
-        for (node, clause, term) in &adjustments.excused {
-            self.excused.entry(*node).or_default().push((clause.clone(), *term));
+        for (node, clause, term) in &adjustments.exempted {
+            self.exempted.entry(*node).or_default().push((clause.clone(), *term));
         }
     }
 
@@ -103,11 +103,11 @@ impl<'a> Lowering<'a> {
 
     /// The values that a schema accepts.
     pub fn term(&mut self, node: &Node<'a>, mut reading: Reading) -> Term {
-        let stand_in = self.stand_ins.get(&node.id()).cloned();
-        if stand_in.is_some() || (self.narrowed.is_empty() && self.excused.is_empty()) {
+        let equivalent = self.equivalents.get(&node.id()).cloned();
+        if equivalent.is_some() || (self.narrowed.is_empty() && self.exempted.is_empty()) {
             reading = Reading::Exact;
         }
-        let node = stand_in.as_ref().unwrap_or(node);
+        let node = equivalent.as_ref().unwrap_or(node);
         let key = (node.id(), reading);
         match self.lowered.get_mut(&key) {
             Some(Progress::Done(term)) => return *term,
@@ -156,9 +156,9 @@ impl<'a> Lowering<'a> {
             clauses.extend(parts.map(|(member, term)| (Clause { keyword, member }, term)));
         }
         if reading == Reading::Adjusted {
-            for (excused, excuse) in self.excused.get(&node.id()).into_iter().flatten() {
-                for (_, term) in clauses.iter_mut().filter(|(clause, _)| clause == excused) {
-                    *term = self.solver.terms.any([*term, *excuse]);
+            for (exempted, exemption) in self.exempted.get(&node.id()).into_iter().flatten() {
+                for (_, term) in clauses.iter_mut().filter(|(clause, _)| clause == exempted) {
+                    *term = self.solver.terms.any([*term, *exemption]);
                 }
             }
         }

@@ -1,7 +1,6 @@
 //! Compares the types that the generator makes of the two versions.
 //!
-//! A program is taken to build the types that travel in, and to read and match on those that travel
-//! out. Rust's types are nominal, so it breaks on more changes than TypeScript does.
+//! This pairs the parts of two models. What breaks a program is for each language to say.
 
 mod fields;
 mod types;
@@ -11,12 +10,14 @@ use std::collections::{BTreeMap, VecDeque};
 
 use rustc_hash::FxHashSet;
 
-use super::ledger::{Detail, Ledger, Spot};
+use super::findings::{CauseKey, Detail, Findings};
+use super::flat::FlatSchema;
 use super::subject::Subjects;
-use super::view::View;
-use super::{Direction, Finding, Options, Rule, Surface};
+use super::{Direction, Finding, Options, Rule};
 use crate::config::Target;
 use crate::error::{Place, Result};
+use crate::lang::change::{Change, Parts, Position, SourceRules, Usage};
+use crate::lang::source_rules;
 use crate::load::{Location, Node, Schemas};
 use crate::model::names::address;
 use crate::model::{self, Model, Ty, TypeId};
@@ -25,7 +26,6 @@ use crate::model::{self, Model, Ty, TypeId};
 struct Version<'a> {
     schemas: &'a Schemas,
     model: Model,
-    by_rust_name: BTreeMap<String, TypeId>,
 }
 
 /// Where two types are compared, and what programs do with them there.
@@ -40,17 +40,23 @@ struct Site<'a> {
     owners: (TypeId, TypeId),
 }
 
+impl Site<'_> {
+    fn usage(&self) -> Usage<'_> {
+        Usage { way: self.way, label: &self.label, owners: self.owners }
+    }
+}
+
 struct Comparison<'c, 'a> {
     subjects: &'c Subjects<'a>,
     old: &'c Version<'a>,
     new: &'c Version<'a>,
-    has_rust_target: bool,
+    languages: &'c [Box<dyn SourceRules + 'c>],
     pending: VecDeque<(TypeId, TypeId, Direction)>,
     seen: FxHashSet<(TypeId, TypeId, Direction)>,
-    found: Vec<(Finding, Option<String>, Vec<Spot>)>,
+    found: Vec<(Finding, Option<String>, Vec<CauseKey>)>,
 }
 
-pub(super) fn compare(subjects: &Subjects<'_>, options: &Options, ledger: &mut Ledger<'_>) {
+pub(super) fn compare(subjects: &Subjects<'_>, options: &Options, findings: &mut Findings<'_>) {
     let (old, new) = match versions(subjects, &options.target) {
         Ok(versions) => versions,
         Err(_)
@@ -66,15 +72,16 @@ pub(super) fn compare(subjects: &Subjects<'_>, options: &Options, ledger: &mut L
             let place =
                 error.place().cloned().unwrap_or_else(|| Place::at_line(&options.target.schema, 1));
             let message = format!("cannot check generated source: {}", error.message());
-            ledger.push(Finding::new(Rule::Undecided, place, message));
+            findings.push(Finding::new(Rule::Undecided, place, message));
             return;
         }
     };
+    let languages = source_rules(&old.model, &new.model, &options.target);
     let mut comparison = Comparison {
         subjects,
         old: &old,
         new: &new,
-        has_rust_target: options.target.rust.is_some(),
+        languages: &languages,
         pending: VecDeque::new(),
         seen: FxHashSet::default(),
         found: Vec::new(),
@@ -83,8 +90,8 @@ pub(super) fn compare(subjects: &Subjects<'_>, options: &Options, ledger: &mut L
     while let Some((old, new, way)) = comparison.pending.pop_front() {
         comparison.declarations(old, new, way);
     }
-    for (finding, seen_in, spots) in comparison.found {
-        ledger.add_once(finding, seen_in.as_deref(), spots);
+    for (finding, seen_in, cause_keys) in comparison.found {
+        findings.add_once(finding, seen_in.as_deref(), cause_keys);
     }
 }
 
@@ -114,9 +121,7 @@ fn versions<'a>(subjects: &Subjects<'a>, target: &Target) -> Result<(Version<'a>
 
 impl<'a> Version<'a> {
     fn new(schemas: &'a Schemas, target: &Target) -> Result<Self> {
-        let model = Model::build(schemas, target)?;
-        let by_rust_name = model.types().map(|(id, def)| (def.rust_name.clone(), id)).collect();
-        Ok(Self { schemas, model, by_rust_name })
+        Ok(Self { schemas, model: Model::build(schemas, target)? })
     }
 
     fn name_at(&self, place: &Place) -> Option<String> {
@@ -160,7 +165,7 @@ impl<'a> Comparison<'_, 'a> {
                 );
                 let finding = finding
                     .within(root.is_none().then_some(&name))
-                    .breaking([Surface::Rust, Surface::TypeScript]);
+                    .breaking(self.languages.iter().map(|language| language.surface()));
                 self.found.push((finding, None, Vec::new()));
                 continue;
             };
@@ -186,42 +191,50 @@ impl<'a> Comparison<'_, 'a> {
         self.subjects.pairs[self.subjects.owner(node)?].name.clone()
     }
 
-    /// Reports a break of the languages that are marked. Rust alone counts only where it is generated.
+    /// Reports a change for the languages that it breaks.
     fn report(
         &mut self,
         finding: Finding,
+        change: &Change<'_>,
         site: &Site<'a>,
-        rust: bool,
-        typescript: bool,
         details: &[Detail],
     ) {
+        let broken = self.languages.iter().filter(|it| it.is_broken_by(change, &site.usage()));
+        // Any language's programs may spell a name that is gone.
         let is_about_a_name = matches!(finding.rule, Rule::FieldRemoved | Rule::VariantRemoved)
             && finding.name.is_some();
-        if !(typescript || rust && (self.has_rust_target || is_about_a_name)) {
-            return;
+        if broken.clone().any(|language| language.is_checked() || is_about_a_name) {
+            self.add(finding.breaking(broken.map(|language| language.surface())), site, details);
         }
-        let surfaces = [(rust, Surface::Rust), (typescript, Surface::TypeScript)];
-        let mut finding = finding.breaking(
-            surfaces.into_iter().filter_map(|(breaks, surface)| breaks.then_some(surface)),
-        );
-        let seen_in = self.definition_of(&site.node);
-        finding.definition = finding.definition.or(seen_in.clone());
-        let parts = View::wide(&site.node).parts;
-        let spots =
-            parts.iter().flat_map(|part| details.iter().map(|detail| (part.id(), detail.clone())));
-        self.found.push((finding, seen_in, spots.collect()));
     }
 
-    fn renamed(&mut self, site: &Site<'a>, old: &str, new: &str) {
-        if old != new {
-            let message = format!("Rust's `{old}`, in {}, is now `{new}`", site.label);
-            self.report(
-                Finding::new(Rule::RustNameChanged, site.node.place(), message).named(old),
-                site,
-                true,
-                false,
-                &[],
-            );
+    /// Reports what each language's own surface says of two parts.
+    fn compare_surfaces(&mut self, parts: &Parts<'_>, site: &Site<'a>) {
+        for language in self.languages.iter().filter(|language| language.is_checked()) {
+            for difference in language.differences(parts, &site.usage()) {
+                let node = match &difference.position {
+                    Position::Part => None,
+                    Position::Owner => self.new.node(site.owners.1),
+                    Position::Required(key) => fields::requirement_of(&site.node, key),
+                };
+                let node = node.unwrap_or_else(|| site.node.clone());
+                let is_retyped =
+                    difference.rule == Rule::GeneratedTypeChanged && difference.name.is_none();
+                let details = if is_retyped { types::shaping_keywords() } else { Vec::new() };
+                let finding = Finding::new(difference.rule, node.place(), difference.message)
+                    .within(self.definition_of(&node).as_deref())
+                    .breaking([language.surface()]);
+                self.add(Finding { name: difference.name, ..finding }, site, &details);
+            }
         }
+    }
+
+    fn add(&mut self, mut finding: Finding, site: &Site<'a>, details: &[Detail]) {
+        let seen_in = self.definition_of(&site.node);
+        finding.definition = finding.definition.or(seen_in.clone());
+        let parts = FlatSchema::wide(&site.node).parts;
+        let keys =
+            parts.iter().flat_map(|part| details.iter().map(|detail| (part.id(), detail.clone())));
+        self.found.push((finding, seen_in, keys.collect()));
     }
 }

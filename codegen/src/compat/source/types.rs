@@ -1,25 +1,17 @@
 //! Whether one generated type can stand where another stood.
 
-use serde_json::Value;
-
 use super::{Comparison, Site};
-use crate::compat::ledger::Detail;
-use crate::compat::view::View;
+use crate::compat::findings::Detail;
+use crate::compat::flat::FlatSchema;
 use crate::compat::{Direction, Finding, Rule};
-use crate::model::{self, Kind, Model, Rest, Ty, TypeId};
+use crate::lang::change::{Change, Parts};
+use crate::model::{Kind, Model, Ty, TypeId};
 
 /// The keywords whose change can make another type of a value.
-const SHAPING: [&str; 5] = ["type", "const", "enum", "anyOf", "oneOf"];
-
-/// What a TypeScript type can hold, one bit for each sort of value.
-mod sorts {
-    pub const NULL: u8 = 1;
-    pub const BOOLEAN: u8 = 2;
-    pub const NUMBER: u8 = 4;
-    pub const LISTED_STRING: u8 = 8;
-    pub const STRING: u8 = 16 | LISTED_STRING;
-    pub const ARRAY: u8 = 32;
-    pub const OBJECT: u8 = 64;
+pub(super) fn shaping_keywords() -> Vec<Detail> {
+    ["type", "const", "enum", "anyOf", "oneOf"]
+        .map(|keyword| Detail::Keyword(keyword.to_owned()))
+        .into()
 }
 
 impl<'a> Comparison<'_, 'a> {
@@ -32,12 +24,12 @@ impl<'a> Comparison<'_, 'a> {
             return self.enqueue(old, new, site.way);
         }
         match (old_model.resolve(old), new_model.resolve(new)) {
-            (Ty::Named(old), Ty::Named(new)) | (Ty::Boxed(old), Ty::Boxed(new)) => {
-                self.identity(*old, *new, site);
+            (Ty::Named(old), Ty::Named(new)) | (Ty::Recursive(old), Ty::Recursive(new)) => {
+                self.compare_surfaces(&Parts::Mentions(*old, *new), site);
                 self.enqueue(*old, *new, site.way);
             }
             (Ty::List(old), Ty::List(new)) => {
-                self.readonly(site);
+                self.compare_surfaces(&Parts::Lists, site);
                 self.types(old, new, &site.inner(Inner::Items));
             }
             (Ty::Map(old), Ty::Map(new)) => self.types(old, new, &site.inner(Inner::Values)),
@@ -50,25 +42,6 @@ impl<'a> Comparison<'_, 'a> {
     pub(super) fn enqueue(&mut self, old: TypeId, new: TypeId, way: Direction) {
         if self.seen.insert((old, new, way)) {
             self.pending.push_back((old, new, way));
-        }
-    }
-
-    /// Rust programs know a type by its name, which may live on as an alias.
-    fn identity(&mut self, old: TypeId, new: TypeId, site: &Site<'a>) {
-        let (before, now) = (&self.old.model[old], &self.new.model[new]);
-        let named = self.new.by_rust_name.get(&before.rust_name).map(|&id| Ty::Named(id));
-        match named {
-            Some(named) if self.new.model.resolve(&named).mention() == Some(new) => {}
-            None if before.is_definition && before.name != now.name => {}
-            Some(_) if before.is_definition && before.name != now.name => {
-                self.changed(
-                    site,
-                    &format!("is now a `{}`, not a `{}`", now.rust_name, before.rust_name),
-                    true,
-                    false,
-                );
-            }
-            _ => self.renamed(site, &before.rust_name, &now.rust_name),
         }
     }
 
@@ -87,13 +60,7 @@ impl<'a> Comparison<'_, 'a> {
                 self.types(before, now, &site);
             }
             (Kind::Tuple(before), Kind::Tuple(now)) => {
-                let shape = |tuple: &model::Tuple| {
-                    (tuple.items.len(), tuple.required, tuple.rest.is_some())
-                };
-                if shape(before) != shape(now) {
-                    self.changed(&site, "is a tuple of another length", true, false);
-                }
-                self.readonly(&site);
+                self.compare_surfaces(&Parts::Lists, &site);
                 for (index, (before, now)) in before.items.iter().zip(&now.items).enumerate() {
                     self.types(before, now, &site.inner(Inner::Item(index)));
                 }
@@ -103,27 +70,26 @@ impl<'a> Comparison<'_, 'a> {
             }
             _ => self.mismatch(&Ty::Named(old), &Ty::Named(new), &site),
         }
+        self.compare_surfaces(&Parts::Declarations, &site);
     }
 
-    /// Two types that Rust spells differently. TypeScript may still take one for the other.
+    /// Two types of different kinds.
     fn mismatch(&mut self, old: &Ty, new: &Ty, site: &Site<'a>) {
         let (old_model, new_model) = (&self.old.model, &self.new.model);
-        let (written, read) =
-            site.way.roles(sorts_of(old_model, old, 0), sorts_of(new_model, new, 0));
         let are_constants = matches!((old, new), (Ty::Const(_), Ty::Const(_)));
-        let loses_its_keys = matches!(old, Ty::Map(_))
-            && matches!(kind(new_model, new), Some(Kind::Struct(object)) if !matches!(object.rest, Rest::Keep(_)));
         if !are_constants {
             let change =
                 format!("is now {}, not {}", spelled(new_model, new), spelled(old_model, old));
-            self.changed(site, &change, true, written & !read != 0 || loses_its_keys);
+            let message = format!("{} {change}", site.label);
+            let finding = Finding::new(Rule::GeneratedTypeChanged, site.node.place(), message);
+            self.report(finding, &Change::Retyped { old, new }, site, &shaping_keywords());
         }
         let has_variants =
-            |model, ty| matches!(kind(model, ty), Some(Kind::Enum(_) | Kind::Union(_)));
+            |model: &Model, ty| matches!(model.kind(ty), Some(Kind::Enum(_) | Kind::Union(_)));
         match (old, new) {
             (Ty::Nullable(old), new) => self.types(old, new, site),
             (old, Ty::Nullable(new)) => self.types(old, new, site),
-            (Ty::Named(old), Ty::Boxed(new)) | (Ty::Boxed(old), Ty::Named(new)) => {
+            (Ty::Named(old), Ty::Recursive(new)) | (Ty::Recursive(old), Ty::Named(new)) => {
                 self.enqueue(*old, *new, site.way);
             }
             _ => {
@@ -133,38 +99,6 @@ impl<'a> Comparison<'_, 'a> {
                 }
             }
         }
-    }
-
-    /// TypeScript's arrays are `readonly` in the types that only travel in.
-    fn readonly(&mut self, site: &Site<'a>) {
-        let is_readonly = |model: &Model, id: TypeId| model[id].direction == model::Direction::In;
-        let sides = (
-            is_readonly(&self.old.model, site.owners.0),
-            is_readonly(&self.new.model, site.owners.1),
-        );
-        if site.way.roles(sides.0, sides.1) == (true, false) {
-            self.changed(
-                site,
-                if sides.0 { "is no longer `readonly`" } else { "is now `readonly`" },
-                false,
-                true,
-            );
-        }
-    }
-
-    pub(super) fn changed(&mut self, site: &Site<'a>, change: &str, rust: bool, typescript: bool) {
-        let finding = Finding::new(
-            Rule::GeneratedTypeChanged,
-            site.node.place(),
-            format!("{} {change}", site.label),
-        );
-        self.report(
-            finding,
-            site,
-            rust,
-            typescript,
-            &SHAPING.map(|keyword| Detail::Keyword(keyword.to_owned())),
-        );
     }
 }
 
@@ -176,7 +110,7 @@ pub(super) enum Inner {
 
 impl Site<'_> {
     pub(super) fn inner(&self, inner: Inner) -> Self {
-        let parts = View::wide(&self.node).parts;
+        let parts = FlatSchema::wide(&self.node).parts;
         let node = parts.iter().find_map(|part| match inner {
             Inner::Item(index) => part.tuple_items().into_iter().nth(index),
             Inner::Items => part.further_items(),
@@ -196,38 +130,11 @@ fn alias(model: &Model, ty: &Ty) -> Option<TypeId> {
     matches!(model[*id].kind, Kind::Alias(_)).then_some(*id)
 }
 
-pub(super) fn kind<'m>(model: &'m Model, ty: &'m Ty) -> Option<&'m Kind> {
-    let (Ty::Named(id) | Ty::Boxed(id)) = model.resolve(ty) else { return None };
-    Some(&model[*id].kind)
-}
-
-pub(super) fn sorts_of(model: &Model, ty: &Ty, depth: usize) -> u8 {
-    const MAX_DEPTH: usize = 4;
-    match (model.resolve(ty), kind(model, ty)) {
-        _ if depth > MAX_DEPTH => 0,
-        (Ty::Never, _) => 0,
-        (Ty::Null, _) => sorts::NULL,
-        (Ty::Bool | Ty::Const(Value::Bool(_)), _) => sorts::BOOLEAN,
-        (Ty::Signed | Ty::Unsigned | Ty::Number | Ty::Const(Value::Number(_)), _) => sorts::NUMBER,
-        (Ty::Const(Value::String(_)), _) => sorts::LISTED_STRING,
-        (_, Some(Kind::Enum(strings))) if strings.other.is_none() => sorts::LISTED_STRING,
-        (Ty::String, _) | (_, Some(Kind::Enum(_))) => sorts::STRING,
-        (Ty::List(_) | Ty::Const(Value::Array(_)), _) | (_, Some(Kind::Tuple(_))) => sorts::ARRAY,
-        (Ty::Map(_) | Ty::Const(_), _) | (_, Some(Kind::Struct(_))) => sorts::OBJECT,
-        (Ty::Nullable(inner), _) => sorts::NULL | sorts_of(model, inner, depth + 1),
-        (_, Some(Kind::Union(union))) if union.other.is_some() && union.tag.is_none() => u8::MAX,
-        (_, Some(kind)) => {
-            kind.members().iter().fold(0, |all, member| all | sorts_of(model, member, depth + 1))
-        }
-        _ => u8::MAX,
-    }
-}
-
 fn spelled(model: &Model, ty: &Ty) -> String {
-    match (ty, kind(model, ty)) {
+    match (ty, model.kind(ty)) {
         (Ty::Nullable(inner), _) => format!("{} or null", spelled(model, inner)),
         (Ty::Checked(inner, _), _) => spelled(model, inner),
-        (Ty::Boxed(id), _) => format!("a boxed `{}`", model[*id].name),
+        (Ty::Recursive(id), _) => format!("a boxed `{}`", model[*id].name),
         (Ty::Named(id), None) => format!("`{}`", model[*id].name),
         (Ty::Const(value), _) => format!("the constant {value}"),
         (ty, kind) => match (ty, kind) {

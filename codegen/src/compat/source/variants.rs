@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::types::{kind, sorts_of};
 use super::{Comparison, Site};
-use crate::compat::ledger::Detail;
-use crate::compat::view::label;
+use crate::compat::findings::Detail;
+use crate::compat::flat::label;
 use crate::compat::{Direction, Finding, Rule};
+use crate::lang::change::{Change, Parts};
+use crate::model::sorts::sorts_of;
 use crate::model::{Kind, Model, Ty};
 
 /// The variants of a type. Any other type counts as having one.
@@ -17,29 +18,29 @@ struct Choices<'m> {
     unlabelled: Vec<Choice<'m>>,
     /// The name of the catch-all variant.
     other: Option<&'m str>,
-    /// Whether Rust has an enum for it.
+    /// Whether the type is an enum or a union.
     is_enum: bool,
 }
 
 #[derive(Clone, Copy)]
 struct Choice<'m> {
-    rust_name: &'m str,
+    name: &'m str,
     ty: Option<&'m Ty>,
 }
 
 fn choices<'m>(model: &'m Model, ty: &'m Ty, tag: Option<&str>) -> Choices<'m> {
     let mut found = Choices::default();
-    match (model.resolve(ty), kind(model, ty)) {
+    match (model.resolve(ty), model.kind(ty)) {
         (_, Some(Kind::Enum(strings))) => {
             let values = strings.values.iter();
             found.labelled = values
-                .map(|one| (one.value.clone(), Choice { rust_name: &one.rust_name, ty: None }))
+                .map(|one| (one.value.clone(), Choice { name: &one.name, ty: None }))
                 .collect();
             (found.other, found.is_enum) = (strings.other.as_deref(), true);
         }
         (_, Some(Kind::Union(union))) => {
             for variant in &union.variants {
-                let choice = Choice { rust_name: &variant.rust_name, ty: Some(&variant.ty) };
+                let choice = Choice { name: &variant.name, ty: Some(&variant.ty) };
                 match &variant.ty {
                     Ty::Const(value) => {
                         found.labelled.extend([(label(value), Choice { ty: None, ..choice })])
@@ -53,10 +54,10 @@ fn choices<'m>(model: &'m Model, ty: &'m Ty, tag: Option<&str>) -> Choices<'m> {
             (found.other, found.is_enum) = (union.other.as_deref(), true);
         }
         (Ty::Const(value), _) => {
-            found.labelled.extend([(label(value), Choice { rust_name: "", ty: None })])
+            found.labelled.extend([(label(value), Choice { name: "", ty: None })])
         }
         (_, declared) => {
-            let choice = Choice { rust_name: "", ty: Some(ty) };
+            let choice = Choice { name: "", ty: Some(ty) };
             let fields =
                 if let Some(Kind::Struct(object)) = declared { &object.fields[..] } else { &[] };
             let tags = fields
@@ -76,7 +77,7 @@ fn choices<'m>(model: &'m Model, ty: &'m Ty, tag: Option<&str>) -> Choices<'m> {
 
 /// What sets an untagged variant apart: its constant fields, or the type of its items.
 fn mark(model: &Model, ty: Option<&Ty>) -> Option<String> {
-    match (model.resolve(ty?), kind(model, ty?)) {
+    match (model.resolve(ty?), model.kind(ty?)) {
         (_, Some(Kind::Struct(object))) => {
             let constants = object.fields.iter().filter(|field| matches!(field.ty, Ty::Const(_)));
             let constants: BTreeMap<_, _> =
@@ -91,26 +92,17 @@ fn mark(model: &Model, ty: Option<&Ty>) -> Option<String> {
     }
 }
 
-/// Whether each variant is the only one to hold its type, and so has a `From` in Rust.
-fn conversions<'m>(model: &'m Model, ty: &'m Ty) -> BTreeMap<&'m str, bool> {
-    let Some(Kind::Union(union)) = kind(model, ty) else { return BTreeMap::new() };
-    let mut holders = BTreeMap::<_, Vec<&str>>::new();
-    for variant in &union.variants {
-        holders.entry(model.identity(&variant.ty)).or_default().push(&variant.rust_name);
-    }
-    holders.values().flat_map(|names| names.iter().map(|&name| (name, names.len() == 1))).collect()
-}
-
 impl<'a> Comparison<'_, 'a> {
     pub(super) fn variants(&mut self, old: &Ty, new: &Ty, site: &Site<'a>) {
         let (old_model, new_model) = (&self.old.model, &self.new.model);
         let tag =
-            [kind(old_model, old), kind(new_model, new)].into_iter().find_map(|kind| match kind {
+            [old_model.kind(old), new_model.kind(new)].into_iter().find_map(|kind| match kind {
                 Some(Kind::Union(union)) => union.tag.as_deref(),
                 _ => None,
             });
         let (before, mut now) = (choices(old_model, old, tag), choices(new_model, new, tag));
         let are_enums = before.is_enum && now.is_enum;
+        let (had_variants, is_open) = (before.is_enum, now.other.is_some());
         let is_read = site.way == Direction::Forward;
         // A plain string or object has room for every label.
         let (had_room, has_room) = (
@@ -122,22 +114,20 @@ impl<'a> Comparison<'_, 'a> {
             match now.labelled.remove(name) {
                 Some(kept) => self.same_variant(*choice, kept, are_enums, site),
                 None if has_room => {}
-                None => self.variant(
-                    Rule::VariantRemoved,
-                    name,
-                    before.is_enum,
-                    now.other.is_none(),
-                    site,
-                ),
+                None => {
+                    let change =
+                        Change::VariantRemoved { had_variants, is_labelled: true, is_open };
+                    self.variant(&change, name, true, site);
+                }
             }
         }
         if is_read && before.other.is_none() && !had_room {
             for name in now.labelled.keys() {
-                self.variant(Rule::VariantAdded, name, before.is_enum, true, site);
+                self.variant(&Change::VariantAdded { had_variants }, name, true, site);
             }
         }
 
-        let sorts = |model, choice: &Choice<'_>| choice.ty.map_or(0, |ty| sorts_of(model, ty, 0));
+        let sorts = |model, choice: &Choice<'_>| choice.ty.map_or(0, |ty| sorts_of(model, ty));
         let mut gone = Vec::new();
         let mut marks: Vec<_> = now.unlabelled.iter().map(|it| mark(new_model, it.ty)).collect();
         let mut unmarked = Vec::new();
@@ -155,7 +145,7 @@ impl<'a> Comparison<'_, 'a> {
             }
         }
         for choice in unmarked {
-            match now.unlabelled.iter().position(|other| other.rust_name == choice.rust_name) {
+            match now.unlabelled.iter().position(|other| other.name == choice.name) {
                 Some(at) => self.same_variant(*choice, now.unlabelled.remove(at), are_enums, site),
                 None => gone.push(choice),
             }
@@ -167,46 +157,27 @@ impl<'a> Comparison<'_, 'a> {
                 .position(|other| sorts(new_model, other) == sorts(old_model, choice))
             {
                 Some(at) => self.same_variant(*choice, now.unlabelled.remove(at), are_enums, site),
-                None if are_enums => self.unlabelled(
-                    Rule::VariantRemoved,
-                    choice.rust_name,
-                    !is_read && now.other.is_none(),
-                    site,
-                ),
+                None if are_enums => {
+                    let change =
+                        Change::VariantRemoved { had_variants, is_labelled: false, is_open };
+                    self.variant(&change, choice.name, false, site);
+                }
                 None => {}
             }
         }
         if are_enums && is_read && before.other.is_none() {
             for choice in &now.unlabelled {
-                self.unlabelled(Rule::VariantAdded, choice.rust_name, true, site);
+                self.variant(&Change::VariantAdded { had_variants }, choice.name, false, site);
             }
-        }
-        if !is_read {
-            self.lost_conversions(old, new, site);
         }
         if are_enums {
-            self.openness(
-                before.other,
-                now.other,
-                matches!(kind(old_model, old), Some(Kind::Enum(_))),
-                site,
-            );
-        }
-    }
-
-    fn lost_conversions(&mut self, old: &Ty, new: &Ty, site: &Site<'a>) {
-        let kept = conversions(&self.new.model, new);
-        for (name, had_one) in conversions(&self.old.model, old) {
-            if had_one && kept.get(name) == Some(&false) {
-                let change = format!("loses its `From` for `{name}`, whose type two variants hold");
-                self.changed(site, &change, true, false);
-            }
+            self.openness(before.other, now.other, site);
         }
     }
 
     fn same_variant(&mut self, old: Choice<'_>, new: Choice<'_>, are_enums: bool, site: &Site<'a>) {
         if are_enums {
-            self.renamed(site, old.rust_name, new.rust_name);
+            self.compare_surfaces(&Parts::Variants(old.name, new.name), site);
         }
         let (Some(before), Some(now)) = (old.ty, new.ty) else { return };
         let (old_model, new_model) = (&self.old.model, &self.new.model);
@@ -214,7 +185,7 @@ impl<'a> Comparison<'_, 'a> {
             _ if are_enums => self.types(
                 before,
                 now,
-                &Site { label: format!("the variant `{}`", new.rust_name), ..site.clone() },
+                &Site { label: format!("the variant `{}`", new.name), ..site.clone() },
             ),
             // A struct that was split into variants has each of its fields in some of them only.
             (Some(before), Some(now)) if old_model[before].name == new_model[now].name => {
@@ -224,39 +195,37 @@ impl<'a> Comparison<'_, 'a> {
         }
     }
 
-    fn variant(&mut self, rule: Rule, name: &str, rust: bool, typescript: bool, site: &Site<'a>) {
-        let is = if rule == Rule::VariantAdded { "is now" } else { "is no longer" };
-        let message = format!("`{name}` {is} one of the variants of {}", site.label);
-        let finding = Finding::new(rule, site.node.place(), message).named(name);
-        self.report(finding, site, rust, typescript, &[Detail::Variant(name.to_owned())]);
-    }
-
-    /// A variant that only Rust has a name for. What TypeScript makes of it follows from the JSON.
-    fn unlabelled(&mut self, rule: Rule, name: &str, typescript: bool, site: &Site<'a>) {
-        let is = if rule == Rule::VariantAdded { "is now" } else { "is no longer" };
-        let finding = Finding::new(
-            rule,
-            site.node.place(),
-            format!("`{name}` {is} one of the variants of {}", site.label),
-        );
-        let details = ["anyOf", "oneOf", "type"].map(|keyword| Detail::Keyword(keyword.to_owned()));
-        self.report(finding, site, true, typescript, &details);
-    }
-
-    fn openness(&mut self, old: Option<&str>, new: Option<&str>, is_copy: bool, site: &Site<'a>) {
-        let is_read = site.way == Direction::Forward;
-        let (change, rust, typescript) = match (old, new) {
-            (Some(old), Some(new)) => return self.renamed(site, old, new),
-            (None, None) => return,
-            (Some(_), None) => ("is no longer open", true, !is_read),
-            // A closed enum of strings is `Copy` in Rust, and an open one is not.
-            (None, Some(_)) => ("is now open", is_read || is_copy, is_read),
+    fn variant(&mut self, change: &Change<'_>, name: &str, is_labelled: bool, site: &Site<'a>) {
+        let (rule, is) = match change {
+            Change::VariantAdded { .. } => (Rule::VariantAdded, "is now"),
+            _ => (Rule::VariantRemoved, "is no longer"),
         };
-        let finding = Finding::new(
-            Rule::OpennessChanged,
-            site.node.place(),
-            format!("{} {change}", site.label),
+        let message = format!("`{name}` {is} one of the variants of {}", site.label);
+        let finding = Finding::new(rule, site.node.place(), message);
+        if is_labelled {
+            self.report(finding.named(name), change, site, &[Detail::Variant(name.to_owned())]);
+        } else {
+            let details =
+                ["anyOf", "oneOf", "type"].map(|keyword| Detail::Keyword(keyword.to_owned()));
+            self.report(finding, change, site, &details);
+        }
+    }
+
+    fn openness(&mut self, old: Option<&str>, new: Option<&str>, site: &Site<'a>) {
+        let (change, is) = match (old, new) {
+            (Some(old), Some(new)) => {
+                return self.compare_surfaces(&Parts::Variants(old, new), site);
+            }
+            (None, None) => return,
+            (Some(_), None) => (Change::Closed, "is no longer"),
+            (None, Some(_)) => (Change::Opened, "is now"),
+        };
+        let message = format!("{} {is} open", site.label);
+        self.report(
+            Finding::new(Rule::OpennessChanged, site.node.place(), message),
+            &change,
+            site,
+            &[],
         );
-        self.report(finding, site, rust, typescript, &[]);
     }
 }

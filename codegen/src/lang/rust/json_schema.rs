@@ -4,21 +4,23 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use serde_json::{Value, json};
 
+use super::surface::RustType;
 use super::{Emitter, ident};
-use crate::generate::text::escape_hidden;
-use crate::model::{Check, Docs, Kind, Model, Rest, Struct, Ty, TypeDef, TypeId, Union, canonical};
+use crate::lang::text::escape_hidden;
+use crate::model::{Check, Docs, Kind, Model, Rest, Struct, Ty, TypeId, Union, canonical};
 
 impl Emitter<'_> {
-    pub(super) fn json_schema_impl(&self, def: &TypeDef, feature: &str) -> Option<TokenStream> {
+    pub(super) fn json_schema_impl(&self, ty: &RustType<'_>, feature: &str) -> Option<TokenStream> {
+        let def = ty.def;
         if let Kind::Alias(_) = def.kind {
             return None;
         }
         let mut writer = Writer { model: self.model, referred: Vec::new() };
         let text =
             raw_string(&escape_hidden(&canonical(&annotated(writer.kind(&def.kind), &def.docs))));
-        let referred = writer.referred.iter().map(|&id| ident(&self.model[id].rust_name));
+        let referred = writer.referred.iter().map(|&id| ident(&self.surface[id].name));
         let generator = if writer.referred.is_empty() { quote!(_) } else { quote!(generator) };
-        let (name, label) = (ident(&def.rust_name), &def.rust_name);
+        let (name, label) = (ident(&ty.name), &ty.name);
         Some(quote! {
             #[cfg(feature = #feature)]
             impl schemars::JsonSchema for #name {
@@ -133,7 +135,7 @@ impl Writer<'_> {
                     schema
                 })
             }
-            Ty::Named(id) | Ty::Boxed(id) => match &self.model[*id].kind {
+            Ty::Named(id) | Ty::Recursive(id) => match &self.model[*id].kind {
                 Kind::Alias(ty) => self.ty(ty),
                 _ => {
                     let known = self.referred.iter().position(|other| other == id);

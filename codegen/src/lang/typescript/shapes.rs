@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::model::{Kind, Model, Ty, TypeId};
 
 #[derive(Template)]
-#[template(path = "shapes.ts.txt")]
+#[template(path = "typescript/templates/shapes.ts.txt")]
 struct Table {
     header: &'static str,
     shapes: Vec<(String, String)>,
@@ -35,13 +35,13 @@ struct Emitter<'a> {
 /// Branches that give one key different recursive types could be merged for ever.
 const MAX_DEPTH: usize = 8;
 
-pub(in crate::generate) fn render(model: &Model) -> Result<String> {
+pub(crate) fn render(model: &Model) -> Result<String> {
     let emitter = Emitter { model, names: Names::new(model) };
     let declared = model.types().filter(|(id, _)| emitter.names.get(*id).is_some());
     let shapes = declared
         .map(|(id, def)| (key(&def.name), super::indent(&emitter.merged(&[&Ty::Named(id)], 0))))
         .collect();
-    crate::generate::fill(&Table { header: crate::generate::HEADER, shapes })
+    crate::lang::fill(&Table { header: crate::lang::HEADER, shapes })
 }
 
 /// In an object literal, a plain `__proto__` would set the prototype.
@@ -53,7 +53,7 @@ impl Emitter<'_> {
     fn shape(&self, types: &[&Ty], depth: usize) -> String {
         let ty = if let Ty::Nullable(inner) = types[0] { inner } else { types[0] };
         match ty {
-            Ty::Named(id) | Ty::Boxed(id)
+            Ty::Named(id) | Ty::Recursive(id)
                 if self.names.get(*id).is_some() && types.iter().all(|ty| *ty == types[0]) =>
             {
                 format!("{{ kind: \"ref\", name: {} }}", string(&self.model[*id].name))
@@ -109,8 +109,8 @@ impl<'a> Survey<'a> {
             Ty::Map(value) if **value != Ty::Any => self.values.push(value),
             Ty::Any | Ty::Map(_) | Ty::Const(_) => self.is_any = true,
             Ty::Nullable(inner) | Ty::Checked(inner, _) => self.add(model, inner),
-            Ty::Named(id) | Ty::Boxed(id) if !self.seen.insert(*id) => {}
-            Ty::Named(id) | Ty::Boxed(id) => match &model[*id].kind {
+            Ty::Named(id) | Ty::Recursive(id) if !self.seen.insert(*id) => {}
+            Ty::Named(id) | Ty::Recursive(id) => match &model[*id].kind {
                 Kind::Enum(_) => self.scalars.push("string"),
                 Kind::Tuple(_) => self.is_any = true,
                 Kind::Alias(ty) | Kind::Newtype(ty) => self.add(model, ty),

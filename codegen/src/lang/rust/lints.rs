@@ -5,6 +5,8 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::Emitter;
+use super::names::identifier;
+use super::surface::RustType;
 use crate::model::{Check, Kind, Ty, TypeDef, canonical};
 
 pub(super) fn allow(lints: Vec<TokenStream>) -> Option<TokenStream> {
@@ -16,14 +18,15 @@ fn applying<const N: usize>(lints: [(bool, TokenStream); N]) -> Vec<TokenStream>
 }
 
 impl Emitter<'_> {
-    pub(super) fn lints_of_every_item(&self, def: &TypeDef) -> Vec<TokenStream> {
+    pub(super) fn lints_of_every_item(&self, ty: &RustType<'_>) -> Vec<TokenStream> {
+        let def = ty.def;
         let layers: Vec<_> =
             def.kind.members().into_iter().flat_map(|ty| self.layers(ty)).collect();
         let named = layers.iter().filter_map(|ty| Some(&self.model[ty.mention()?]));
         let mut docs =
             named.clone().chain([def]).map(|def| &def.docs).chain(def.kind.member_docs());
         let has_placeholder = matches!(&def.kind, Kind::Struct(object)
-            if object.fields.iter().any(|field| ["foo", "baz", "quux"].contains(&field.rust_name.as_str())));
+            if object.fields.iter().any(|field| ["foo", "baz", "quux"].contains(&ty.field_name(field))));
         let is_empty =
             |def: &TypeDef| matches!(&def.kind, Kind::Union(union) if union.variants.is_empty());
         applying([
@@ -41,13 +44,14 @@ impl Emitter<'_> {
         ])
     }
 
-    pub(super) fn lints_of_declaration(&self, def: &TypeDef) -> Vec<TokenStream> {
+    pub(super) fn lints_of_declaration(&self, ty: &RustType<'_>) -> Vec<TokenStream> {
+        let def = ty.def;
         let variants: Vec<&str> = match &def.kind {
             Kind::Enum(strings) => {
-                strings.values.iter().map(|value| value.rust_name.as_str()).collect()
+                strings.values.iter().map(|value| identifier(&value.name)).collect()
             }
             Kind::Union(union) => {
-                union.variants.iter().map(|variant| variant.rust_name.as_str()).collect()
+                union.variants.iter().map(|variant| identifier(&variant.name)).collect()
             }
             _ => Vec::new(),
         };
@@ -64,10 +68,10 @@ impl Emitter<'_> {
                 quote!(missing_docs),
             ),
             (
-                is_acronym(&def.rust_name) || variants.iter().copied().any(is_acronym),
+                is_acronym(&ty.name) || variants.iter().copied().any(is_acronym),
                 quote!(clippy::upper_case_acronyms),
             ),
-            (repeat_words(&def.rust_name, &variants), quote!(clippy::enum_variant_names)),
+            (repeat_words(&ty.name, &variants), quote!(clippy::enum_variant_names)),
             (
                 !variants.is_empty() && def.kind.members().into_iter().any(may_be_large),
                 quote!(clippy::large_enum_variant),

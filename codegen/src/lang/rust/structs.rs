@@ -15,7 +15,7 @@ impl Emitter<'_> {
         &self,
         name: &Ident,
         object: &Struct,
-        declaration: &Declaration,
+        declaration: &Declaration<'_>,
     ) -> Vec<TokenStream> {
         let keys = object.fields.iter().map(|field| &field.key);
         let label = name.to_string();
@@ -25,7 +25,7 @@ impl Emitter<'_> {
             }
             _ => quote!(codec::read_object(deserializer)),
         };
-        let (read, write) = (self.read(object), self.write(object));
+        let (read, write) = (self.read(object, declaration), self.write(object, declaration));
         vec![
             self.builders(name, object, declaration),
             self.serialize_impl(name, &quote!(codec::write_object(serializer, self))),
@@ -34,12 +34,18 @@ impl Emitter<'_> {
         ]
     }
 
-    fn builders(&self, name: &Ident, object: &Struct, declaration: &Declaration) -> TokenStream {
-        let required = object.constructor.iter().map(|&index| &object.fields[index]);
-        let parameters =
-            required.map(|field| self.parameter(&ident(&field.rust_name), field, declaration).0);
+    fn builders(
+        &self,
+        name: &Ident,
+        object: &Struct,
+        declaration: &Declaration<'_>,
+    ) -> TokenStream {
+        let required = declaration.surface.constructor.iter();
+        let parameters = required.map(|field| {
+            self.parameter(&ident(declaration.surface.field_name(field)), field, declaration).0
+        });
         let values = object.stored().map(|field| {
-            let name = ident(&field.rust_name);
+            let name = ident(declaration.surface.field_name(field));
             match self.parameter(&name, field, declaration).1 {
                 _ if !field.required => quote!(#name: None,),
                 Some(into) => quote!(#name: #name #into,),
@@ -69,9 +75,10 @@ impl Emitter<'_> {
         }
     }
 
-    fn setter(&self, field: &Field, declaration: &Declaration) -> TokenStream {
-        let name = ident(&field.rust_name);
-        let method = format_ident!("with_{}", field.rust_name.trim_end_matches('_'));
+    fn setter(&self, field: &Field, declaration: &Declaration<'_>) -> TokenStream {
+        let name = ident(declaration.surface.field_name(field));
+        let method =
+            format_ident!("with_{}", declaration.surface.field_name(field).trim_end_matches('_'));
         let summary = format!(" Sets [`{name}`](Self::{name}).");
         let deprecated = field.docs.deprecated.then(|| quote!(#[deprecated]));
         let (parameter, into) = self.parameter(&ident("value"), field, declaration);
@@ -91,9 +98,10 @@ impl Emitter<'_> {
         &self,
         name: &Ident,
         field: &Field,
-        declaration: &Declaration,
+        declaration: &Declaration<'_>,
     ) -> (TokenStream, Option<TokenStream>) {
-        let (ty, into) = (&declaration.types[&field.rust_name], self.std("Into"));
+        let (ty, into) =
+            (&declaration.types[declaration.surface.field_name(field)], self.std("Into"));
         // A bare `5` would be an `i32`, which is not `Into<u64>`; and nothing converts to `()`.
         if matches!(self.model.resolve(&field.ty), Ty::Unsigned | Ty::Null) {
             return (quote!(#name: #ty), None);
@@ -108,12 +116,12 @@ impl Emitter<'_> {
         }
     }
 
-    fn read(&self, object: &Struct) -> TokenStream {
+    fn read(&self, object: &Struct, declaration: &Declaration<'_>) -> TokenStream {
         let (mut locals, mut arms, mut constants, mut values) =
             (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for field in &object.fields {
-            let (key, name) = (&field.key, ident(&field.rust_name));
-            let is_taken = ["map", "key"].contains(&field.rust_name.as_str());
+            let (key, name) = (&field.key, ident(declaration.surface.field_name(field)));
+            let is_taken = ["map", "key"].contains(&declaration.surface.field_name(field));
             let local = if is_taken { format_ident!("{name}_") } else { name.clone() };
             let value = match &field.ty {
                 Ty::Const(value) => {
@@ -175,10 +183,10 @@ impl Emitter<'_> {
         }
     }
 
-    fn write(&self, object: &Struct) -> TokenStream {
+    fn write(&self, object: &Struct, declaration: &Declaration<'_>) -> TokenStream {
         let mut entries: Vec<_> = (object.fields.iter())
             .map(|field| {
-                let (key, name) = (&field.key, ident(&field.rust_name));
+                let (key, name) = (&field.key, ident(declaration.surface.field_name(field)));
                 match &field.ty {
                     Ty::Const(value) => {
                         let value = constant_ref(value);

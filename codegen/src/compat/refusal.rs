@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::align::Alignment;
-use super::view::View;
+use super::flat::FlatSchema;
 use crate::load::Node;
 use crate::solve::{Clause, Lowering, Reading};
 
@@ -19,7 +19,7 @@ pub(super) struct Refusal<'a, 'v> {
     pub holder: Option<&'v str>,
 }
 
-pub(super) struct Blame<'a, 'v> {
+pub(super) struct Refusals<'a, 'v> {
     /// The innermost refusal in a schema that changed, which is where the edit is.
     pub site: Refusal<'a, 'v>,
     /// The innermost refusal of all, which says best what is wrong.
@@ -27,12 +27,12 @@ pub(super) struct Blame<'a, 'v> {
 }
 
 /// `None` if the reader, as adjusted, accepts the witness.
-pub(super) fn blame<'a, 'v>(
+pub(super) fn find_refusals<'a, 'v>(
     reader: &Node<'a>,
     witness: &'v Value,
     alignment: &Alignment<'a>,
     lowering: &mut Lowering<'a>,
-) -> Option<Blame<'a, 'v>> {
+) -> Option<Refusals<'a, 'v>> {
     let mut search = Search { alignment, lowering, reading: Reading::Adjusted };
     let mut leaf = search.refusal(reader, witness)?;
     let (mut site, mut peers) = (None, alignment.counterparts(reader));
@@ -43,7 +43,8 @@ pub(super) fn blame<'a, 'v>(
             members.find(|(_, member)| std::ptr::eq(*member, value)).map(|(name, _)| name.as_str());
         // A property that only the reader declares is one cause, whatever its schema goes on to demand.
         let lacks = |name| {
-            !peers.is_empty() && peers.iter().all(|peer| View::wide(peer).property(name).is_none())
+            !peers.is_empty()
+                && peers.iter().all(|peer| FlatSchema::wide(peer).property(name).is_none())
         };
         if leaf.clause.keyword == "properties" && name.is_some_and(lacks) {
             break;
@@ -51,7 +52,7 @@ pub(super) fn blame<'a, 'v>(
         if is_deeper || peers.is_empty() {
             peers = alignment.counterparts(&node);
         }
-        if site.is_none() && search.lowering.stand_ins.contains_key(&node.id()) {
+        if site.is_none() && search.lowering.equivalents.contains_key(&node.id()) {
             (site, search.reading) = (Some(leaf.clone()), Reading::Exact);
         }
         match search.refusal(&node, value) {
@@ -61,7 +62,7 @@ pub(super) fn blame<'a, 'v>(
             _ => break,
         }
     }
-    Some(Blame { site: site.unwrap_or_else(|| leaf.clone()), leaf })
+    Some(Refusals { site: site.unwrap_or_else(|| leaf.clone()), leaf })
 }
 
 struct Search<'s, 'a> {
@@ -120,13 +121,13 @@ impl<'a> Search<'_, 'a> {
                 None
             }
             ("unevaluatedProperties", _) if *schema.value == false => {
-                let declared = View::wide(node).properties();
+                let declared = FlatSchema::wide(node).properties();
                 *key = members
                     .map(|(name, _)| name.as_str())
                     .find(|name| !declared.contains_key(name));
                 None
             }
-            // Of the branches that refuse the value, the one to blame is that whose other version accepts it.
+            // Of the branches that refuse the value, the one at fault is that whose other version accepts it.
             ("anyOf" | "oneOf", _) => {
                 let branches = schema.items();
                 if !branches.iter().all(|branch| self.refuses(branch, value)) {

@@ -2,13 +2,17 @@
 
 use askama::Template;
 
+use super::rust::names::{identifier, type_names};
 use super::text::comment_lines;
 use crate::error::Result;
 use crate::model::names::code_span;
-use crate::model::{Check, Direction, Docs, Kind, Model, Rest, Ty, TypeDef, canonical};
+use crate::model::{Check, Direction, Docs, Kind, Model, Rest, Ty, TypeDef, TypeId, canonical};
+
+/// The reference calls each type as Rust does, since those names are unique and make good anchors.
+type Names = std::collections::HashMap<TypeId, String>;
 
 #[derive(Template)]
-#[template(path = "reference.md.txt")]
+#[template(path = "markdown/templates/reference.md.txt")]
 struct Reference {
     header: &'static str,
     files: Vec<File>,
@@ -27,14 +31,15 @@ struct Section {
     rows: Vec<Vec<String>>,
 }
 
-pub(super) fn render(model: &Model) -> Result<String> {
+pub(crate) fn render(model: &Model) -> Result<String> {
+    let names = type_names(model);
     let mut files: Vec<File> = Vec::new();
     for (id, def) in model.types() {
         let name = code_span(&def.place.file.file_name().unwrap_or_default().to_string_lossy());
         if files.last().is_none_or(|file| def.is_definition && file.name != name) {
             files.push(File { name, sections: Vec::new() });
         }
-        let section = section(model, def, ty(model, &Ty::Named(id)));
+        let section = section(&names, id, def, ty(&names, &Ty::Named(id)));
         files
             .last_mut()
             .into_iter()
@@ -44,11 +49,10 @@ pub(super) fn render(model: &Model) -> Result<String> {
     super::fill(&Reference { header: super::HEADER, files })
 }
 
-fn section(model: &Model, def: &TypeDef, link: String) -> Section {
+fn section(names: &Names, id: TypeId, def: &TypeDef, link: String) -> Section {
     let mut paragraphs = vec![prose(&def.docs).join("\n")];
     paragraphs.extend(
-        (def.name != def.rust_name)
-            .then(|| format!("The schema calls it {}.", code_span(&def.name))),
+        (def.name != names[&id]).then(|| format!("The schema calls it {}.", code_span(&def.name))),
     );
     let (columns, rows, note): (&[_], Vec<_>, _) = match &def.kind {
         Kind::Struct(object) => {
@@ -56,7 +60,7 @@ fn section(model: &Model, def: &TypeDef, link: String) -> Section {
                 let required = if field.required { "yes" } else { "" };
                 vec![
                     code_span(&field.key),
-                    ty(model, &field.ty),
+                    ty(names, &field.ty),
                     required.to_owned(),
                     prose(&field.docs).join(" "),
                 ]
@@ -64,7 +68,7 @@ fn section(model: &Model, def: &TypeDef, link: String) -> Section {
             let note = match &object.rest {
                 Rest::Keep(Ty::Any) => Some("Other keys are kept.".to_owned()),
                 Rest::Keep(other) => {
-                    Some(format!("Other keys are kept, and hold {}.", ty(model, other)))
+                    Some(format!("Other keys are kept, and hold {}.", ty(names, other)))
                 }
                 Rest::Refuse => Some("Other keys are refused.".to_owned()),
                 Rest::Ignore => None,
@@ -90,8 +94,8 @@ fn section(model: &Model, def: &TypeDef, link: String) -> Section {
                 let label =
                     Some(tags.collect::<Vec<_>>().join(", ")).filter(|tags| !tags.is_empty());
                 vec![
-                    label.unwrap_or_else(|| variant.rust_name.clone()),
-                    ty(model, &variant.ty),
+                    label.unwrap_or_else(|| identifier(&variant.name).to_owned()),
+                    ty(names, &variant.ty),
                     prose(&variant.docs).join(" "),
                 ]
             });
@@ -105,16 +109,16 @@ fn section(model: &Model, def: &TypeDef, link: String) -> Section {
             let rows = tuple.items.iter().enumerate().map(|(index, item)| {
                 vec![
                     index.to_string(),
-                    ty(model, item),
+                    ty(names, item),
                     if index < tuple.required { "yes" } else { "" }.to_owned(),
                 ]
             });
             let note =
-                tuple.rest.as_ref().map(|rest| format!("Further items hold {}.", ty(model, rest)));
+                tuple.rest.as_ref().map(|rest| format!("Further items hold {}.", ty(names, rest)));
             (&["Item", "Type", "Required"], rows.collect(), note)
         }
         Kind::Alias(inner) | Kind::Newtype(inner) => {
-            (&[], Vec::new(), Some(format!("Type: {}.", ty(model, inner))))
+            (&[], Vec::new(), Some(format!("Type: {}.", ty(names, inner))))
         }
     };
     let direction = match def.direction {
@@ -128,7 +132,7 @@ fn section(model: &Model, def: &TypeDef, link: String) -> Section {
         .into_iter()
         .map(|row| row.iter().map(|cell| cell.replace('|', "\\|")).collect())
         .collect();
-    Section { name: def.rust_name.clone(), link, paragraphs, columns, rows }
+    Section { name: names[&id].clone(), link, paragraphs, columns, rows }
 }
 
 /// A description's lines. Its Markdown is kept, but it can hold no HTML, and leaves no fence open.
@@ -152,7 +156,7 @@ fn prose(docs: &Docs) -> Vec<String> {
     lines
 }
 
-fn ty(model: &Model, of: &Ty) -> String {
+fn ty(names: &Names, of: &Ty) -> String {
     match of {
         Ty::Any => "any value".to_owned(),
         Ty::Never => "no value".to_owned(),
@@ -163,12 +167,12 @@ fn ty(model: &Model, of: &Ty) -> String {
         Ty::Number => "number".to_owned(),
         Ty::String => "string".to_owned(),
         Ty::Const(value) => code_span(&canonical(value)),
-        Ty::List(item) => format!("array of {}", ty(model, item)),
+        Ty::List(item) => format!("array of {}", ty(names, item)),
         Ty::Map(value) if **value == Ty::Any => "object".to_owned(),
-        Ty::Map(value) => format!("map of {}", ty(model, value)),
-        Ty::Nullable(inner) => format!("null or {}", ty(model, inner)),
-        Ty::Named(id) | Ty::Boxed(id) => {
-            format!("[{0}](#{1})", model[*id].rust_name, model[*id].rust_name.to_lowercase())
+        Ty::Map(value) => format!("map of {}", ty(names, value)),
+        Ty::Nullable(inner) => format!("null or {}", ty(names, inner)),
+        Ty::Named(id) | Ty::Recursive(id) => {
+            format!("[{0}](#{1})", names[id], names[id].to_lowercase())
         }
         Ty::Checked(inner, checks) => {
             let size = if matches!(**inner, Ty::Signed | Ty::Unsigned | Ty::Number) {
@@ -184,7 +188,7 @@ fn ty(model: &Model, of: &Ty) -> String {
                 Check::Pattern(source) => format!("matches {}", code_span(source)),
                 Check::NoneOf(values) => format!("not {}", code_span(&values.join(", "))),
             });
-            format!("{} ({})", ty(model, inner), checks.collect::<Vec<_>>().join(", "))
+            format!("{} ({})", ty(names, inner), checks.collect::<Vec<_>>().join(", "))
         }
     }
 }

@@ -8,8 +8,8 @@ use super::{Finding, Options, Report, Rule, Severity, Verdict, Waiver};
 use crate::error::Place;
 use crate::load::NodeId;
 
-/// What changed in a schema of the new version. Findings with a spot in common have one cause.
-pub(super) type Spot = (NodeId, Detail);
+/// What changed in a schema of the new version. Findings with a key in common have one cause.
+pub(super) type CauseKey = (NodeId, Detail);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Detail {
@@ -18,57 +18,57 @@ pub(super) enum Detail {
     Keyword(String),
 }
 
-pub(super) struct Ledger<'a> {
+pub(super) struct Findings<'a> {
     options: &'a Options,
-    pub findings: Vec<Finding>,
+    pub all: Vec<Finding>,
     /// For each finding, the definitions whose verdict it bears on.
-    bearing: Vec<Vec<String>>,
+    affected: Vec<Vec<String>>,
     definitions: BTreeMap<String, Verdict>,
-    by_spot: FxHashMap<Spot, usize>,
+    by_cause: FxHashMap<CauseKey, usize>,
     by_place: FxHashMap<(Rule, Place, Option<String>), usize>,
 }
 
-impl<'a> Ledger<'a> {
+impl<'a> Findings<'a> {
     pub fn new(names: impl IntoIterator<Item = String>, options: &'a Options) -> Self {
         Self {
             options,
-            findings: Vec::new(),
-            bearing: Vec::new(),
+            all: Vec::new(),
+            affected: Vec::new(),
             definitions: names.into_iter().map(|name| (name, Verdict::Compatible)).collect(),
-            by_spot: FxHashMap::default(),
+            by_cause: FxHashMap::default(),
             by_place: FxHashMap::default(),
         }
     }
 
     /// Adds a finding as it is, and returns its index.
     pub fn push(&mut self, finding: Finding) -> usize {
-        self.bearing.push(finding.definition.iter().cloned().collect());
-        self.findings.push(finding);
-        self.findings.len() - 1
+        self.affected.push(finding.definition.iter().cloned().collect());
+        self.all.push(finding);
+        self.all.len() - 1
     }
 
     /// Adds a finding without a witness, which each type that inherits or holds its cause comes upon.
-    pub fn add_once(&mut self, finding: Finding, seen_in: Option<&str>, spots: Vec<Spot>) {
+    pub fn add_once(&mut self, finding: Finding, seen_in: Option<&str>, cause_keys: Vec<CauseKey>) {
         let key = (finding.rule, finding.place.clone(), finding.name.clone());
         let breaks = finding.breaks.clone();
         let index = self.by_place.get(&key).copied().unwrap_or_else(|| self.push(finding));
         self.by_place.insert(key, index);
-        self.findings[index].breaks.extend(breaks);
-        self.bear_on(index, seen_in);
-        for spot in spots {
-            self.by_spot.entry(spot).or_insert(index);
+        self.all[index].breaks.extend(breaks);
+        self.affect(index, seen_in);
+        for key in cause_keys {
+            self.by_cause.entry(key).or_insert(index);
         }
     }
 
-    /// Adds a finding that has a witness, merging it into an earlier one at the same spot.
-    pub fn add_witnessed(&mut self, finding: Finding, spot: Spot) -> usize {
-        let Some(&index) = self.by_spot.get(&spot) else {
+    /// Adds a finding that has a witness, merging it into an earlier one with the same cause.
+    pub fn add_witnessed(&mut self, finding: Finding, key: CauseKey) -> usize {
+        let Some(&index) = self.by_cause.get(&key) else {
             let index = self.push(finding);
-            self.by_spot.insert(spot, index);
+            self.by_cause.insert(key, index);
             return index;
         };
-        self.bear_on(index, finding.definition.as_deref());
-        let earlier = &mut self.findings[index];
+        self.affect(index, finding.definition.as_deref());
+        let earlier = &mut self.all[index];
         let breaks = &earlier.breaks | &finding.breaks;
         if earlier.witness.is_none() && earlier.rule == Rule::GeneratedTypeChanged {
             *earlier = finding;
@@ -80,19 +80,19 @@ impl<'a> Ledger<'a> {
         index
     }
 
-    pub fn bear_on(&mut self, index: usize, definition: Option<&str>) {
-        self.bearing[index].extend(definition.map(str::to_owned));
+    pub fn affect(&mut self, index: usize, definition: Option<&str>) {
+        self.affected[index].extend(definition.map(str::to_owned));
     }
 
     pub fn is_waived(&self, index: usize) -> bool {
-        self.options.target.waivers.iter().any(|waiver| covers(waiver, &self.findings[index]))
+        self.options.target.waivers.iter().any(|waiver| covers(waiver, &self.all[index]))
     }
 
     pub fn into_report(mut self) -> Report {
         let waivers = &self.options.target.waivers;
         let fails = |finding: &Finding| finding.severity <= Severity::Warning;
         let unused = |waiver: &&Waiver| {
-            !self.findings.iter().any(|finding| fails(finding) && covers(waiver, finding))
+            !self.all.iter().any(|finding| fails(finding) && covers(waiver, finding))
         };
         let warnings = waivers.iter().filter(unused).map(|waiver| {
             let place = waiver
@@ -105,7 +105,7 @@ impl<'a> Ledger<'a> {
         });
         let mut report = Report { notes: warnings.collect(), ..Report::default() };
 
-        for (mut finding, bearing) in self.findings.into_iter().zip(self.bearing) {
+        for (mut finding, affected) in self.all.into_iter().zip(self.affected) {
             if let Some(waiver) =
                 waivers.iter().find(|waiver| fails(&finding) && covers(waiver, &finding))
             {
@@ -119,7 +119,7 @@ impl<'a> Ledger<'a> {
                 report.notes.push(finding);
                 continue;
             }
-            for name in bearing {
+            for name in affected {
                 let worst = self.definitions.entry(name).or_default();
                 *worst = verdict.max(*worst);
             }
@@ -133,12 +133,12 @@ impl<'a> Ledger<'a> {
 
 impl Report {
     /// The report on findings that come from no comparison. The target's waivers apply to them.
-    pub(super) fn of(findings: impl IntoIterator<Item = Finding>, options: &Options) -> Self {
-        let mut ledger = Ledger::new([], options);
-        for finding in findings {
-            ledger.push(finding);
+    pub(super) fn of(found: impl IntoIterator<Item = Finding>, options: &Options) -> Self {
+        let mut findings = Findings::new([], options);
+        for finding in found {
+            findings.push(finding);
         }
-        let mut report = ledger.into_report();
+        let mut report = findings.into_report();
         report.notes.retain(|note| note.rule != Rule::UnusedWaiver);
         report
     }

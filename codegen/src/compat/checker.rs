@@ -6,12 +6,12 @@ use std::fmt::Display;
 use serde_json::Value;
 
 use super::align::Alignment;
-use super::blame::blame;
 use super::describe::{Vocabulary, describe};
 use super::diff::Unchanged;
-use super::ledger::{Detail, Spot};
+use super::findings::{CauseKey, Detail};
+use super::flat::FlatSchema;
+use super::refusal::find_refusals;
 use super::subject::{Subject, Subjects};
-use super::view::View;
 use super::{Direction, Finding, Rule, Surface};
 use crate::error::Result;
 use crate::load::{Node, NodeId, Validators};
@@ -22,7 +22,7 @@ pub(super) const QUESTION_STEPS: usize = 12_000_000;
 /// What a question still gets once the shared steps are spent.
 const LEAST_STEPS: usize = 20_000;
 
-pub(super) struct Judge<'s, 'a> {
+pub(super) struct Checker<'s, 'a> {
     pub subjects: &'s Subjects<'a>,
     pub alignment: Alignment<'a>,
     pub lowering: Lowering<'a>,
@@ -36,10 +36,10 @@ pub(super) struct Judge<'s, 'a> {
 
 pub(super) struct Break<'a> {
     pub finding: Finding,
-    pub spot: Spot,
+    pub key: CauseKey,
     /// The subject in which the refusing clause is written.
     pub owner: Option<usize>,
-    pub excuse: (NodeId, Clause<'a>, Term),
+    pub exemption: (NodeId, Clause<'a>, Term),
 }
 
 pub(super) enum Outcome<'a> {
@@ -48,18 +48,18 @@ pub(super) enum Outcome<'a> {
     Undecided(Box<Finding>),
 }
 
-impl<'s, 'a> Judge<'s, 'a> {
+impl<'s, 'a> Checker<'s, 'a> {
     pub fn new(subjects: &'s Subjects<'a>) -> Self {
         let mut unchanged = Unchanged::find(subjects);
         let alignment = Alignment::new(subjects, &unchanged);
         let mut lowering = Lowering::new();
-        lowering.stand_ins = std::mem::take(&mut unchanged.stand_ins);
+        lowering.equivalents = std::mem::take(&mut unchanged.equivalents);
         let (validators, vocabularies) = Default::default();
         Self { subjects, alignment, lowering, steps: 0, unchanged, validators, vocabularies }
     }
 
     /// The solver's answer, under the adjustments that are in force.
-    pub fn separate(&mut self, subject: &Subject<'a>, way: Direction) -> Answer {
+    pub fn find_witness(&mut self, subject: &Subject<'a>, way: Direction) -> Answer {
         if self.unchanged.holds(&subject.old, &subject.new) {
             return Ok(None);
         }
@@ -76,7 +76,7 @@ impl<'s, 'a> Judge<'s, 'a> {
         answer
     }
 
-    pub fn judge(&mut self, subject: &Subject<'a>, way: Direction) -> Outcome<'a> {
+    pub fn check(&mut self, subject: &Subject<'a>, way: Direction) -> Outcome<'a> {
         if !subject.direction.includes(way) {
             return Outcome::Safe;
         }
@@ -88,10 +88,10 @@ impl<'s, 'a> Judge<'s, 'a> {
             );
             Outcome::Undecided(Box::new(finding.within(subject.name.as_deref())))
         };
-        let witness = match self.separate(subject, way) {
+        let witness = match self.find_witness(subject, way) {
             Ok(None) => return Outcome::Safe,
             Ok(Some(witness)) => witness,
-            Err(doubt) => return undecided(&hard_part(&subject.new, &doubt), &doubt.cause),
+            Err(doubt) => return undecided(&undecided_part(&subject.new, &doubt), &doubt.cause),
         };
         let accepted = match self.validators() {
             Ok([old, new]) => {
@@ -130,7 +130,7 @@ impl<'s, 'a> Judge<'s, 'a> {
         witness: &Value,
     ) -> Option<Break<'a>> {
         let (writer, reader) = way.roles(&subject.old, &subject.new);
-        let found = blame(reader, witness, &self.alignment, &mut self.lowering)?;
+        let found = find_refusals(reader, witness, &self.alignment, &mut self.lowering)?;
         let written = way.roles(&self.vocabularies[0], &self.vocabularies[1]).0;
         let written = written.get_or_init(|| Vocabulary::of(writer.schemas()));
         let description = describe(&found.leaf, way, written, &mut self.lowering);
@@ -151,29 +151,29 @@ impl<'s, 'a> Judge<'s, 'a> {
             finding = finding.named(name);
         }
         (finding.witness, finding.direction) = (Some(witness.clone()), Some(way));
-        let excuse = if std::ptr::eq(found.site.value, found.leaf.value) {
-            description.excuse
+        let exemption = if std::ptr::eq(found.site.value, found.leaf.value) {
+            description.exemption
         } else {
             Term::ANYTHING
         };
         Some(Break {
             finding,
-            spot: (in_new(site.clone()).id(), description.detail),
+            key: (in_new(site.clone()).id(), description.detail),
             owner: self.subjects.owner(site),
-            excuse: (site.id(), clause, excuse),
+            exemption: (site.id(), clause, exemption),
         })
     }
 }
 
 /// The schema in the new version that a doubt is about, as nearly as that can be told.
-fn hard_part<'a>(subject: &Node<'a>, doubt: &Doubt) -> Node<'a> {
+fn undecided_part<'a>(subject: &Node<'a>, doubt: &Doubt) -> Node<'a> {
     let mut node = subject.clone();
     for name in doubt.path.iter().rev() {
-        match View::wide(&node).property(name) {
+        match FlatSchema::wide(&node).property(name) {
             Some(inner) => node = inner,
             None => break,
         }
     }
     let is_the_pattern = |pattern: &Node<'a>| matches!(&doubt.cause, Cause::Pattern(source) if *pattern.value == **source);
-    View::wide(&node).keywords("pattern").find(is_the_pattern).unwrap_or(node)
+    FlatSchema::wide(&node).keywords("pattern").find(is_the_pattern).unwrap_or(node)
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::generate::text::escape_hidden;
+use crate::lang::text::escape_hidden;
 use crate::model::names::{Scope, type_name};
 use crate::model::{Kind, Model, Rest, Ty, TypeId};
 

@@ -1,12 +1,15 @@
 //! Writes a model as one Rust module.
 
+mod changes;
 mod declarations;
 mod docs;
 mod enums;
 mod json_schema;
 mod lints;
+pub(crate) mod names;
 mod normal_form;
 mod structs;
+mod surface;
 mod tuples;
 mod types;
 mod unions;
@@ -17,8 +20,10 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
 
 use crate::error::{Error, Result};
-use crate::model::{Check, Kind, Model, Ty, TypeDef};
+use crate::model::{Check, Kind, Model, Ty};
+pub(super) use changes::Rules;
 use declarations::Declaration;
+use surface::RustSurface;
 
 /// The parts of the private `codec` module, which the generated types share.
 const CODEC_VALUES: &str = include_str!("codec/values.rs");
@@ -31,12 +36,13 @@ const CODEC_SCHEMARS: &str = include_str!("codec/schemars.rs");
 
 struct Emitter<'a> {
     model: &'a Model,
+    surface: &'a RustSurface<'a>,
     declared: HashSet<&'a str>,
     /// Each becomes a static, named after its position.
     patterns: Vec<&'a str>,
 }
 
-pub(super) fn render(model: &Model, schemars_feature: Option<&str>) -> Result<String> {
+pub(crate) fn render(model: &Model, schemars_feature: Option<&str>) -> Result<String> {
     let checks: Vec<_> =
         model.types().flat_map(|(_, def)| def.kind.members()).flat_map(Ty::checks).collect();
     let mut patterns: Vec<_> = checks
@@ -47,15 +53,17 @@ pub(super) fn render(model: &Model, schemars_feature: Option<&str>) -> Result<St
         .collect();
     patterns.sort_unstable();
     patterns.dedup();
+    let surface = RustSurface::of(model);
     let emitter = Emitter {
+        surface: &surface,
         model,
-        declared: model.types().map(|(_, def)| def.rust_name.as_str()).collect(),
+        declared: model.types().map(|(id, _)| surface[id].name.as_str()).collect(),
         patterns,
     };
 
     let mut text = format!("// {}\n", super::HEADER);
     for ((_, def), declaration) in model.types().zip(emitter.declarations()?) {
-        for item in emitter.items(def, &declaration, schemars_feature) {
+        for item in emitter.items(&declaration, schemars_feature) {
             text += &format(item).map_err(|cause| {
                 Error::at(def.place.clone(), format!("cannot be written in Rust: {cause}"))
             })?;
@@ -108,11 +116,11 @@ impl Emitter<'_> {
     /// The declaration of a type, then its `impl`s.
     fn items(
         &self,
-        def: &TypeDef,
-        declaration: &Declaration,
+        declaration: &Declaration<'_>,
         schemars_feature: Option<&str>,
     ) -> Vec<TokenStream> {
-        let name = ident(&def.rust_name);
+        let ty = declaration.surface;
+        let (def, name) = (ty.def, ident(&ty.name));
         let mut impls = match &def.kind {
             Kind::Struct(object) => self.struct_impls(&name, object, declaration),
             Kind::Enum(strings) => self.enum_impls(&name, strings),
@@ -121,9 +129,9 @@ impl Emitter<'_> {
             Kind::Newtype(ty) => self.newtype_impls(&name, ty, declaration),
             Kind::Alias(_) => Vec::new(),
         };
-        impls.extend(schemars_feature.and_then(|feature| self.json_schema_impl(def, feature)));
-        let everywhere = self.lints_of_every_item(def);
-        let allow = lints::allow([everywhere.clone(), self.lints_of_declaration(def)].concat());
+        impls.extend(schemars_feature.and_then(|feature| self.json_schema_impl(ty, feature)));
+        let everywhere = self.lints_of_every_item(ty);
+        let allow = lints::allow([everywhere.clone(), self.lints_of_declaration(ty)].concat());
         let (docs, item) = (docs::attributes(&def.docs), &declaration.item);
         let declared = quote!(#(#docs)* #allow #item);
         let allow = lints::allow(everywhere);

@@ -1,22 +1,23 @@
 //! Writes a model as TypeScript types. Rust decides names and escaping; the templates lay them out.
 
+mod changes;
 mod names;
-pub(super) mod shapes;
+pub(crate) mod shapes;
+mod surface;
 
 use askama::Template;
 use serde_json::Value;
 
 use super::text::comment_lines;
 use crate::error::Result;
-use crate::model::{
-    Direction, Docs, Enum, Field, Kind, Model, Rest, Struct, Tuple, Ty, TypeDef, Union,
-};
+use crate::model::{Docs, Enum, Field, Kind, Model, Rest, Struct, Tuple, Ty, TypeDef, Union};
+pub(super) use changes::Rules;
 use names::{Names, property, string};
 
 const WIDTH: usize = 100;
 
 #[derive(Template)]
-#[template(path = "types.ts.txt")]
+#[template(path = "typescript/templates/types.ts.txt")]
 struct Module {
     header: &'static str,
     declarations: Vec<Declaration>,
@@ -33,7 +34,7 @@ struct Declaration {
 }
 
 #[derive(Template)]
-#[template(path = "object.ts.txt")]
+#[template(path = "typescript/templates/object.ts.txt")]
 struct Object {
     members: Vec<Member>,
 }
@@ -61,7 +62,7 @@ struct Emitter<'a> {
     names: Names,
 }
 
-pub(super) fn render(model: &Model) -> Result<String> {
+pub(crate) fn render(model: &Model) -> Result<String> {
     let emitter = Emitter { model, names: Names::new(model) };
     let mut declarations = Vec::new();
     for (id, def) in model.types() {
@@ -182,7 +183,7 @@ impl Emitter<'_> {
                 return self.ty(inner, owner).into_iter().chain(["null".into()]).collect();
             }
             Ty::Checked(inner, _) => return self.ty(inner, owner),
-            Ty::Named(id) | Ty::Boxed(id) => match self.names.get(*id) {
+            Ty::Named(id) | Ty::Recursive(id) => match self.names.get(*id) {
                 Some(name) => name.into(),
                 None => return self.definition(&self.model[*id]),
             },
@@ -192,10 +193,8 @@ impl Emitter<'_> {
 
     fn field(&self, field: &Field, owner: &TypeDef) -> Vec<Alternative> {
         let mut alternatives = self.ty(&field.ty, owner);
-        if !field.required && self.model.null_is_absent && field.ty != Ty::Any {
-            alternatives.extend(owner.ts_null.then(|| "null".into()));
-            alternatives.push("undefined".into());
-        }
+        alternatives
+            .extend(surface::absent_values(self.model, owner, field).iter().map(|&it| it.into()));
         alternatives
     }
 
@@ -284,5 +283,5 @@ fn distinct(mut alternatives: Vec<Alternative>) -> Vec<Alternative> {
 }
 
 fn readonly(owner: &TypeDef) -> &'static str {
-    if owner.direction == Direction::In { "readonly " } else { "" }
+    if surface::has_readonly_arrays(owner) { "readonly " } else { "" }
 }

@@ -2,7 +2,7 @@
 
 use syn::{Attribute, parse_quote};
 
-use crate::generate::text::comment_lines;
+use crate::lang::text::comment_lines;
 use crate::model::Docs;
 
 pub(super) fn attributes(docs: &Docs) -> Vec<Attribute> {

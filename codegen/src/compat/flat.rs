@@ -9,11 +9,11 @@ use crate::load::Node;
 
 /// Some schemas that all apply to one value.
 #[derive(Clone, Default)]
-pub(super) struct View<'a> {
+pub(super) struct FlatSchema<'a> {
     pub parts: Vec<Node<'a>>,
 }
 
-impl<'a> View<'a> {
+impl<'a> FlatSchema<'a> {
     /// The schemas that apply whenever `node` does.
     pub fn of(node: &Node<'a>) -> Self {
         Self::spread(node, |node| node.target().into_iter().chain(node.elements("allOf")).collect())

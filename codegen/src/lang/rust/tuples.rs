@@ -64,7 +64,7 @@ impl Emitter<'_> {
         &self,
         name: &Ident,
         ty: &Ty,
-        declaration: &Declaration,
+        declaration: &Declaration<'_>,
     ) -> Vec<TokenStream> {
         let (inner, seed, from) = (&declaration.types[""], self.seed(ty), self.std("From"));
         let mut impls = vec![

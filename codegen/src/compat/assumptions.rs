@@ -9,7 +9,7 @@ use regress::Regex;
 
 use super::Direction;
 use super::align::{Alignment, Pair};
-use super::view::View;
+use super::flat::FlatSchema;
 use crate::load::{Node, Schemas};
 use crate::solve::{Adjustments, Kind, Lowering, Reading, Shape, Term, Terms};
 
@@ -31,7 +31,7 @@ pub(super) fn adjustments<'a>(
         if let Some(union) = pair.around_new.as_ref().filter(|_| way == Direction::Forward) {
             for name in pair.added_properties() {
                 if let Some([declared]) =
-                    View::wide(union).properties().get(name).map(Vec::as_slice)
+                    FlatSchema::wide(union).properties().get(name).map(Vec::as_slice)
                 {
                     let misfit =
                         Shape::Property(name.to_owned(), !lowering.term(declared, Reading::Exact));
@@ -44,33 +44,37 @@ pub(super) fn adjustments<'a>(
         let unknown = unknown_members(&node, lowering.terms());
         let clauses = lowering.clauses(&node, Reading::Exact).into_iter().map(|(clause, _)| clause);
         let listing = clauses.filter(|clause| LISTING_KEYWORDS.contains(&clause.keyword));
-        adjustments.excused.extend(listing.map(|clause| (node.id(), clause, unknown)));
+        adjustments.exempted.extend(listing.map(|clause| (node.id(), clause, unknown)));
     }
     adjustments
 }
 
 /// The properties that only one side of the pair has heard of.
-struct Novelty<'a> {
+struct NewProperties<'a> {
     optional: Vec<&'a str>,
     required: Vec<&'a str>,
 }
 
-fn surroundings<'a>(node: &Node<'a>, around: Option<&Node<'a>>) -> View<'a> {
-    let mut view = View::wide(node);
-    view.parts.extend(around.into_iter().flat_map(|around| View::of(around).parts));
-    view
+fn surroundings<'a>(node: &Node<'a>, around: Option<&Node<'a>>) -> FlatSchema<'a> {
+    let mut flat = FlatSchema::wide(node);
+    flat.parts.extend(around.into_iter().flat_map(|around| FlatSchema::of(around).parts));
+    flat
 }
 
-fn novelty<'a>(node: &Node<'a>, own: &View<'a>, other: &View<'a>) -> Novelty<'a> {
+fn new_properties<'a>(
+    node: &Node<'a>,
+    own: &FlatSchema<'a>,
+    other: &FlatSchema<'a>,
+) -> NewProperties<'a> {
     let known: BTreeSet<&str> = other.properties().into_keys().chain(other.required()).collect();
     let required = own.required();
-    let names = View::of(node).properties().into_keys().filter(|name| !known.contains(name));
+    let names = FlatSchema::of(node).properties().into_keys().filter(|name| !known.contains(name));
     let (required, optional) = names.partition(|name| required.contains(name));
-    Novelty { optional, required }
+    NewProperties { optional, required }
 }
 
 impl<'a> Pair<'a> {
-    fn views(&self) -> (View<'a>, View<'a>) {
+    fn flat_schemas(&self) -> (FlatSchema<'a>, FlatSchema<'a>) {
         (
             surroundings(&self.old, self.around_old.as_ref()),
             surroundings(&self.new, self.around_new.as_ref()),
@@ -79,20 +83,21 @@ impl<'a> Pair<'a> {
 
     /// The properties that the new version declares, and the old one does not mention.
     pub fn added_properties(&self) -> Vec<&'a str> {
-        let (old, new) = self.views();
-        let Novelty { optional, required } = novelty(&self.new, &new, &old);
+        let (old, new) = self.flat_schemas();
+        let NewProperties { optional, required } = new_properties(&self.new, &new, &old);
         [optional, required].concat()
     }
 }
 
 /// The properties that are left out of the writer's values.
 fn unwritten<'a>(pair: &Pair<'a>, way: Direction) -> Vec<&'a str> {
-    let (old, new) = pair.views();
+    let (old, new) = pair.flat_schemas();
     let closers =
         || old.keywords("additionalProperties").chain(old.keywords("unevaluatedProperties"));
     // The keys of a map are data, so giving one of them a meaning is no mere addition.
     let is_map = closers().any(|rest| !rest.keywords().is_empty());
-    let (mut added, removed) = (novelty(&pair.new, &new, &old), novelty(&pair.old, &old, &new));
+    let (mut added, removed) =
+        (new_properties(&pair.new, &new, &old), new_properties(&pair.old, &old, &new));
     for (pattern, values) in old.parts.iter().flat_map(|part| part.members("patternProperties")) {
         if added.optional.len() + added.required.len() > 0 && !values.keywords().is_empty() {
             let regex = Regex::with_flags(pattern, "u").or_else(|_| Regex::new(pattern));
@@ -112,18 +117,19 @@ fn unwritten<'a>(pair: &Pair<'a>, way: Direction) -> Vec<&'a str> {
 
 /// The values that an open enum or union keeps without knowing them.
 fn unknown_members(node: &Node<'_>, terms: &mut Terms) -> Term {
-    let view = View::of(node);
-    let is_text = |view: &View<'_>| view.constants().first().is_some_and(|value| value.is_string());
-    let branches = view.branches();
-    if let Some((tag, known)) = view.union_tag() {
+    let flat = FlatSchema::of(node);
+    let is_text =
+        |flat: &FlatSchema<'_>| flat.constants().first().is_some_and(|value| value.is_string());
+    let branches = flat.branches();
+    if let Some((tag, known)) = flat.union_tag() {
         let unlisted = [terms.is(Kind::String), !terms.among(known)];
         let unlisted = terms.all(unlisted);
         terms.atom(Shape::Property(tag.to_owned(), unlisted))
-    } else if is_text(&view)
-        || (!branches.is_empty() && branches.iter().all(|branch| is_text(&View::of(branch))))
+    } else if is_text(&flat)
+        || (!branches.is_empty() && branches.iter().all(|branch| is_text(&FlatSchema::of(branch))))
     {
         terms.is(Kind::String)
     } else {
-        Term::ANYTHING.signed(!branches.is_empty() || !view.constants().is_empty())
+        Term::ANYTHING.signed(!branches.is_empty() || !flat.constants().is_empty())
     }
 }

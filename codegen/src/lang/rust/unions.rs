@@ -1,11 +1,13 @@
 //! Unions: an enum with a variant for each branch, decoded into the branch that fits best.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
 use serde_json::Value;
 
+use super::names::identifier;
+use super::surface::Source;
 use super::types::{constant, constant_ref};
 use super::{Declaration, Emitter, ident};
 use crate::model::{Kind, Ty, TypeId, Union, Variant};
@@ -24,7 +26,7 @@ impl Emitter<'_> {
         &self,
         name: &Ident,
         union: &Union,
-        declaration: &Declaration,
+        declaration: &Declaration<'_>,
     ) -> Vec<TokenStream> {
         let other = union.other.as_deref().map(ident);
         let mut arms: Vec<_> =
@@ -46,7 +48,7 @@ impl Emitter<'_> {
         let other = other.map_or(quote!(None), |other| quote!(Some(Self::#other)));
         let deserialize = quote!(codec::union(deserializer, #tag, #other, &[#(#branches),*]));
 
-        let mut items = self.conversions(name, union, declaration);
+        let mut items = self.conversions(name, declaration);
         items.extend([
             self.serialize_impl(name, &serialize),
             self.deserialize_impl(name, &deserialize),
@@ -57,10 +59,10 @@ impl Emitter<'_> {
     fn breadth(&self, ty: &Ty) -> u8 {
         match (ty, self.model.resolve(ty)) {
             (_, Ty::Const(_)) => 0,
-            (_, Ty::Named(id) | Ty::Boxed(id)) if matches!(&self.model[*id].kind, Kind::Enum(strings) if strings.other.is_none()) => {
+            (_, Ty::Named(id) | Ty::Recursive(id)) if matches!(&self.model[*id].kind, Kind::Enum(strings) if strings.other.is_none()) => {
                 0
             }
-            (_, Ty::Named(_) | Ty::Boxed(_)) | (Ty::Checked(..), _) => 1,
+            (_, Ty::Named(_) | Ty::Recursive(_)) | (Ty::Checked(..), _) => 1,
 
             (_, Ty::List(item) | Ty::Map(item)) if **item == Ty::Any => 3,
             _ => 2,
@@ -69,11 +71,13 @@ impl Emitter<'_> {
 
     /// One entry for each kind of JSON value that the variant holds.
     fn branches(&self, union: &Union, variant: &Variant) -> Vec<TokenStream> {
-        let (label, name, tag) = (&variant.rust_name, ident(&variant.rust_name), &union.tag);
+        let label = identifier(&variant.name);
+        let (name, tag) = (ident(label), &union.tag);
         let read = match unit_value(variant).map(constant) {
             Some(expected) => quote!(codec::expect(value, #expected).map(|()| Self::#name)),
             None if variant.adds_tag => {
-                let boxed = matches!(variant.ty, Ty::Boxed(_)).then(|| self.std("Box")).into_iter();
+                let boxed =
+                    matches!(variant.ty, Ty::Recursive(_)).then(|| self.std("Box")).into_iter();
                 quote!(codec::read_beside(value, #tag) #(.map(#boxed::new))* .map(Self::#name))
             }
             None => {
@@ -115,7 +119,7 @@ impl Emitter<'_> {
                 self.survey(inner, kinds, keys, seen);
                 "Null"
             }
-            Ty::Named(id) | Ty::Boxed(id) => match &self.model[*id].kind {
+            Ty::Named(id) | Ty::Recursive(id) => match &self.model[*id].kind {
                 _ if !seen.insert(*id) => return,
                 Kind::Struct(object) => {
                     keys.extend(object.fields.iter().map(|field| field.key.as_str()));
@@ -138,50 +142,26 @@ impl Emitter<'_> {
         kinds.insert(kind);
     }
 
-    /// `From` for each type that only one variant holds.
-    fn conversions(
-        &self,
-        name: &Ident,
-        union: &Union,
-        declaration: &Declaration,
-    ) -> Vec<TokenStream> {
-        let mut sources = Vec::new();
-        let has =
-            |ty: &Ty| union.variants.iter().any(|variant| self.model.resolve(&variant.ty) == ty);
-        for variant in union.variants.iter().filter(|variant| unit_value(variant).is_none()) {
-            let (source, into) = match variant.ty {
-                Ty::Boxed(id) => {
-                    (ident(&self.model[id].rust_name).into_token_stream(), quote!(.into()))
+    fn conversions(&self, name: &Ident, declaration: &Declaration<'_>) -> Vec<TokenStream> {
+        let conversion = |(source, variant): &(Source, &Variant)| {
+            let label = identifier(&variant.name);
+            let (source, into) = match (source, &variant.ty) {
+                (Source::Str, _) => (quote!(&str), quote!(.to_owned())),
+                (Source::I64, _) => (quote!(i64), quote!(.into())),
+                (Source::Held, Ty::Recursive(id)) => {
+                    (ident(&self.surface[*id].name).into_token_stream(), quote!(.into()))
                 }
-                _ => (declaration.types[&variant.rust_name].to_token_stream(), quote!()),
+                (Source::Held, _) => (declaration.types[label].to_token_stream(), quote!()),
             };
-            sources.push((self.model.identity(&variant.ty), source, into, variant));
-            match self.model.resolve(&variant.ty) {
-                Ty::String => {
-                    sources.push(("&str".to_owned(), quote!(&str), quote!(.to_owned()), variant))
-                }
-                Ty::Number if !has(&Ty::Signed) => sources.push((
-                    self.model.identity(&Ty::Signed),
-                    quote!(i64),
-                    quote!(.into()),
-                    variant,
-                )),
-                _ => {}
-            }
-        }
-        let mut uses = HashMap::<_, usize>::new();
-        sources.iter().for_each(|(identity, ..)| *uses.entry(identity.clone()).or_default() += 1);
-        let unique = sources.into_iter().filter(|(identity, ..)| uses[identity] == 1);
-        let conversion = |(_, source, into, variant): (_, TokenStream, TokenStream, &Variant)| {
-            let (from, variant) = (self.std("From"), ident(&variant.rust_name));
+            let (from, variant) = (self.std("From"), ident(label));
             quote!(impl #from<#source> for #name { fn from(value: #source) -> Self { Self::#variant(value #into) } })
         };
-        unique.map(conversion).collect()
+        declaration.surface.conversions.iter().map(conversion).collect()
     }
 }
 
 fn write_arm(union: &Union, variant: &Variant) -> TokenStream {
-    let name = ident(&variant.rust_name);
+    let name = ident(identifier(&variant.name));
     match unit_value(variant) {
         Some(Value::Null) => quote!(Self::#name => serializer.serialize_unit(),),
         Some(value) => {
@@ -191,7 +171,7 @@ fn write_arm(union: &Union, variant: &Variant) -> TokenStream {
         None if variant.adds_tag => {
             let (key, tag) = (&union.tag, variant.tags.first());
             let value =
-                if let Ty::Boxed(_) = variant.ty { quote!(&**value) } else { quote!(value) };
+                if let Ty::Recursive(_) = variant.ty { quote!(&**value) } else { quote!(value) };
             quote!(Self::#name(value) => codec::write_beside(serializer, #key, #tag, #value),)
         }
         None => quote!(Self::#name(value) => value.serialize(serializer),),

@@ -3,12 +3,14 @@
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
+use super::names::identifier;
 use super::{Emitter, ident};
 use crate::model::Enum;
 
 impl Emitter<'_> {
     pub(super) fn enum_impls(&self, name: &Ident, strings: &Enum) -> Vec<TokenStream> {
-        let variants: Vec<_> = strings.values.iter().map(|value| ident(&value.rust_name)).collect();
+        let variants: Vec<_> =
+            strings.values.iter().map(|value| ident(identifier(&value.name))).collect();
         let texts: Vec<_> = strings.values.iter().map(|value| &value.value).collect();
         let result = self.std("Result");
         let (as_str, parse_error, parse) = match strings.other.as_deref().map(ident) {

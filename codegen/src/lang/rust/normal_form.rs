@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use syn::{Item, ItemEnum, ItemStruct};
 use typify::{TypeSpace, TypeSpaceSettings};
 
-use super::declarations::members;
+use super::surface::{RustSurface, RustType};
 use crate::model::{Kind, Model, Ty, TypeId};
 
 pub(super) struct NormalForm {
@@ -18,7 +18,7 @@ pub(super) struct NormalForm {
 }
 
 impl NormalForm {
-    pub fn new(model: &Model) -> Self {
+    pub fn new(model: &Model, surface: &RustSurface<'_>) -> Self {
         let numbers = model.types().enumerate().map(|(number, (id, _))| (id, number)).collect();
         let mut form = Self {
             numbers,
@@ -26,24 +26,23 @@ impl NormalForm {
             settings: TypeSpaceSettings::default(),
         };
         form.settings.with_map_type("::std::collections::BTreeMap");
-        for (number, (_, def)) in model.types().enumerate() {
-            let schema = form.definition(&def.kind);
+        for (number, (id, _)) in model.types().enumerate() {
+            let schema = form.definition(&surface[id]);
             form.definitions.insert(format!("T{number}"), schema);
         }
         form
     }
 
-    fn definition(&mut self, kind: &Kind) -> Value {
+    fn definition(&mut self, ty: &RustType<'_>) -> Value {
         let object = |properties: serde_json::Map<String, Value>| {
             let required: Vec<_> = properties.keys().collect();
             json!({ "type": "object", "required": required, "properties": properties, "additionalProperties": false })
         };
         // Padded, since typify sorts fields by name.
-        let members = members(kind)
-            .into_iter()
-            .enumerate()
-            .map(|(index, member)| (format!("m{index:07}"), member.ty.map(|ty| self.ty(&ty))));
-        if !matches!(kind, Kind::Enum(_) | Kind::Union(_)) {
+        let members = ty.members.iter().enumerate().map(|(index, member)| {
+            (format!("m{index:07}"), member.ty.as_ref().map(|ty| self.ty(ty)))
+        });
+        if !matches!(ty.def.kind, Kind::Enum(_) | Kind::Union(_)) {
             return object(members.filter_map(|(key, schema)| Some((key, schema?))).collect());
         }
         // typify makes no enum of fewer than two branches. The rewrite drops these again.
@@ -71,7 +70,7 @@ impl NormalForm {
             Ty::Checked(inner, _) => self.ty(inner),
             Ty::Named(id) => json!({ "$ref": format!("#/definitions/T{}", self.numbers[id]) }),
             // Where typify would put its own `Box` depends on the order of definitions.
-            Ty::Boxed(id) => {
+            Ty::Recursive(id) => {
                 let number = self.numbers[id];
                 self.replaced(format!("Boxed{number}"), &format!("::std::boxed::Box<T{number}>"))
             }
