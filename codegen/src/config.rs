@@ -82,6 +82,9 @@ pub struct Target {
     pub schema: PathBuf,
     /// Where the Rust module goes.
     pub rust: Option<PathBuf>,
+    /// Whether the Rust is split into a private module for each schema file, which `rust` re-exports.
+    #[serde(default)]
+    pub rust_modules: bool,
     /// Where the TypeScript types go.
     pub ts: Option<PathBuf>,
     /// Where the TypeScript table of declared fields goes, for turnkit's own binding.

@@ -10,13 +10,17 @@ use turnkit_codegen::{
 };
 
 pub fn check_generated(target: &Target) -> Result<()> {
+    let outputs = [&target.rust, &target.ts, &target.ts_shapes, &target.markdown];
     for file in generate(target)?.files {
         let path = file.path.strip_prefix("schema/..").unwrap_or(&file.path).display();
         ensure!(
             file.diff()?.is_none(),
             "{path} is stale: run `cargo run -p turnkit-codegen generate`"
         );
-        println!("   current  {path}");
+        // The Rust has a module for each schema file, and its root stands for them all.
+        if outputs.iter().any(|output| output.as_ref() == Some(&file.path)) {
+            println!("   current  {path}");
+        }
     }
     Ok(())
 }

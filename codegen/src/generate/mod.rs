@@ -17,7 +17,7 @@ pub use file::GeneratedFile;
 #[must_use = "nothing is written until `write` is called"]
 #[non_exhaustive]
 pub struct Generated {
-    /// One file for each output that the target names.
+    /// One file for each output that the target names, and with `rust_modules` one for each module.
     pub files: Vec<GeneratedFile>,
     /// The type of each definition.
     pub types: Vec<GeneratedType>,
@@ -61,6 +61,8 @@ pub fn generate(target: &Target) -> Result<Generated> {
     on_deep_stack(|| render(target))
 }
 
+type Emit = fn(&Model) -> Result<String>;
+
 fn render(target: &Target) -> Result<Generated> {
     let schemas = Schemas::load(&target.schema)?;
     let model = Model::build(&schemas, target)?;
@@ -68,26 +70,33 @@ fn render(target: &Target) -> Result<Generated> {
         return Err(Error::new(format!("{} defines no type", target.schema.display())));
     }
     let inputs: Vec<_> = schemas.paths().map(PathBuf::from).collect();
-    let outputs: [(_, &dyn Fn() -> Result<String>); 4] = [
-        (&target.rust, &|| rust::render(&model, target.schemars_feature.as_deref())),
-        (&target.ts, &|| typescript::render(&model)),
-        (&target.ts_shapes, &|| typescript::shapes::render(&model)),
-        (&target.markdown, &|| markdown::render(&model)),
+    let mut texts = match &target.rust {
+        Some(path) => rust::render(&model, target, path)?,
+        None => Vec::new(),
+    };
+    let single_files: [(_, Emit); 3] = [
+        (&target.ts, typescript::render),
+        (&target.ts_shapes, typescript::shapes::render),
+        (&target.markdown, markdown::render),
     ];
+    for (path, render) in single_files {
+        if let Some(path) = path {
+            texts.push((path.clone(), render(&model)?));
+        }
+    }
     let mut files: Vec<GeneratedFile> = Vec::new();
-    for (path, render) in outputs {
-        let Some(path) = path else { continue };
+    for (path, text) in texts {
         if inputs
             .iter()
             .chain(files.iter().map(|file| &file.path))
-            .any(|other| file::is_same(other, path))
+            .any(|other| file::is_same(other, &path))
         {
             return Err(Error::new(format!(
                 "{} is already a schema or another output",
                 path.display()
             )));
         }
-        files.push(GeneratedFile { path: path.clone(), text: render()? });
+        files.push(GeneratedFile { path, text });
     }
     let mut rust_names = rust::names::type_names(&model);
     let definitions = model.types().filter(|(_, def)| def.is_definition);

@@ -120,12 +120,8 @@ pub(super) fn definitions<'a>(
     let mut found = Vec::new();
     for root in schemas.roots() {
         if describes_value(&root) || schemas.all().nth(1).is_none() {
-            let stem = root.file().path.file_stem().unwrap_or_default().to_string_lossy();
-            found.push((
-                type_name(root.text("title").unwrap_or(stem.trim_end_matches(".schema"))),
-                root.clone(),
-                false,
-            ));
+            let stem = file_stem(&root.file().path);
+            found.push((type_name(root.text("title").unwrap_or(&stem)), root.clone(), false));
         }
         collect(&root, &mut found);
     }
@@ -170,6 +166,11 @@ pub(super) fn definitions<'a>(
         )));
     }
     Ok(named)
+}
+
+/// A file's name without `.json` or `.schema.json`.
+pub(crate) fn file_stem(path: &Path) -> String {
+    path.file_stem().unwrap_or_default().to_string_lossy().trim_end_matches(".schema").to_owned()
 }
 
 /// False for a root that only holds definitions, or only points at one of them.

@@ -1,4 +1,4 @@
-//! Writes a model as one Rust module.
+//! Writes a model as Rust.
 
 mod changes;
 mod declarations;
@@ -6,6 +6,7 @@ mod docs;
 mod enums;
 mod json_schema;
 mod lints;
+mod modules;
 pub(crate) mod names;
 mod normal_form;
 mod structs;
@@ -15,10 +16,12 @@ mod types;
 mod unions;
 
 use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
 
+use crate::config::Target;
 use crate::error::{Error, Result};
 use crate::model::{Check, Kind, Model, Ty};
 pub(super) use changes::Rules;
@@ -42,7 +45,30 @@ struct Emitter<'a> {
     patterns: Vec<&'a str>,
 }
 
-pub(crate) fn render(model: &Model, schemars_feature: Option<&str>) -> Result<String> {
+/// The Rust for a model, before it is laid out in files.
+struct Code {
+    /// Each type's declaration and `impl`s, in the model's order.
+    types: Vec<String>,
+    patterns: String,
+    /// The body of the `codec` module, if any type needs it.
+    codec: Option<String>,
+}
+
+/// Each file with its text. The first is the module at `path`.
+pub(crate) fn render(
+    model: &Model,
+    target: &Target,
+    path: &Path,
+) -> Result<Vec<(PathBuf, String)>> {
+    let code = code(model, target.schemars_feature.as_deref())?;
+    Ok(if target.rust_modules {
+        modules::by_schema_file(code, model, path)
+    } else {
+        vec![(path.to_owned(), modules::single(code))]
+    })
+}
+
+fn code(model: &Model, schemars_feature: Option<&str>) -> Result<Code> {
     let checks: Vec<_> =
         model.types().flat_map(|(_, def)| def.kind.members()).flat_map(Ty::checks).collect();
     let mut patterns: Vec<_> = checks
@@ -61,19 +87,22 @@ pub(crate) fn render(model: &Model, schemars_feature: Option<&str>) -> Result<St
         patterns,
     };
 
-    let mut text = format!("// {}\n", super::HEADER);
-    for ((_, def), declaration) in model.types().zip(emitter.declarations()?) {
-        for item in emitter.items(&declaration, schemars_feature) {
-            text += &format(item).map_err(|cause| {
-                Error::at(def.place.clone(), format!("cannot be written in Rust: {cause}"))
-            })?;
-        }
+    let mut types = Vec::new();
+    for declaration in emitter.declarations()? {
+        let items = emitter.items(&declaration, schemars_feature).into_iter();
+        types.push(items.map(format).collect::<syn::Result<String>>().map_err(|cause| {
+            Error::at(
+                declaration.surface.def.place.clone(),
+                format!("cannot be written in Rust: {cause}"),
+            )
+        })?);
     }
-    for source in &emitter.patterns {
+    let pattern = |source: &&str| {
         let name = emitter.pattern_name(source);
-        let item = quote!(static #name: codec::Pattern = codec::Pattern::new(#source););
-        text += &format(item).map_err(|cause| Error::new(cause.to_string()))?;
-    }
+        format(quote!(static #name: codec::Pattern = codec::Pattern::new(#source);))
+    };
+    let patterns = emitter.patterns.iter().map(pattern).collect::<syn::Result<String>>();
+    let patterns = patterns.map_err(|cause| Error::new(cause.to_string()))?;
 
     let uses = |test: fn(&Kind) -> bool| model.types().any(|(_, def)| test(&def.kind));
     let schemars =
@@ -87,19 +116,10 @@ pub(crate) fn render(model: &Model, schemars_feature: Option<&str>) -> Result<St
         (CODEC_PATTERNS, !emitter.patterns.is_empty()),
         (schemars.as_deref().unwrap_or_default(), schemars.is_some()),
     ];
-    if uses(|kind| !matches!(kind, Kind::Alias(_))) {
-        text += "\n/// What the types above share to decode and encode themselves.\n";
-        text += "#[allow(dead_code, unused_imports)]\nmod codec {";
-        for line in parts
-            .iter()
-            .filter(|(_, is_used)| *is_used)
-            .flat_map(|(part, _)| [""].into_iter().chain(part.lines()))
-        {
-            text.extend([if line.is_empty() { "" } else { "    " }, line, "\n"]);
-        }
-        text += "}\n";
-    }
-    Ok(text)
+    let used: Vec<_> =
+        parts.into_iter().filter_map(|(part, is_used)| is_used.then_some(part)).collect();
+    let codec = uses(|kind| !matches!(kind, Kind::Alias(_))).then(|| used.join("\n"));
+    Ok(Code { types, patterns, codec })
 }
 
 /// Formats one item, with a blank line before it and between its methods.

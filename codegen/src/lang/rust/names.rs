@@ -1,10 +1,11 @@
 //! Identifiers in Rust.
 
 use std::collections::HashMap;
+use std::path::Path;
 
 use heck::ToSnakeCase;
 
-use crate::model::names::{Scope, ascii, type_name, unique_type_names};
+use crate::model::names::{Scope, ascii, file_stem, type_name, unique_type_names};
 use crate::model::{Model, Rest, Struct, TypeId};
 
 const KEYWORDS: &str = "abstract as async await become box break const continue crate do dyn else enum extern \
@@ -27,6 +28,14 @@ pub(crate) fn identifier(name: &str) -> &str {
 pub(super) fn field_names(object: &Struct) -> HashMap<&str, String> {
     let mut scope = Scope::new("_", matches!(object.rest, Rest::Keep(_)).then_some("additional"));
     object.fields.iter().map(|field| (&*field.key, scope.claim(field_name(&field.key)))).collect()
+}
+
+/// The module for each schema file.
+pub(super) fn module_names<'p>(files: impl Iterator<Item = &'p Path>) -> Vec<String> {
+    // A module would hide a crate or a primitive type of its name, and `lib.rs` is a crate's root.
+    let reserved = "bool codec core i64 lib main regress schemars serde serde_json std str u64";
+    let mut scope = Scope::new("_", reserved.split(' '));
+    files.map(|file| scope.claim(field_name(&file_stem(file)))).collect()
 }
 
 fn field_name(key: &str) -> String {

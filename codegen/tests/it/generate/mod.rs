@@ -31,7 +31,8 @@ impl Module {
         let stem = target.schema.file_stem().unwrap().to_string_lossy();
         let name = format!("m_{}", stem.replace('-', "_"));
         let output = |suffix: &str| Some(scratch().join("modules").join(format!("{name}{suffix}")));
-        (target.rust, target.ts) = (output(".rs"), output(".ts"));
+        (target.rust, target.ts) =
+            (output(if target.rust_modules { "/mod.rs" } else { ".rs" }), output(".ts"));
         (target.ts_shapes, target.markdown) = (output("_shapes.ts"), output(".md"));
         target.schemars_feature = Some("schemars".to_owned());
         Self { generated: generate(&target).unwrap(), name, target }

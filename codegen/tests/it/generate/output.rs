@@ -7,7 +7,7 @@ use super::{Module, fixture_targets, turnkit_target};
 #[test]
 fn turnkits_generated_files_are_current() {
     let generated = generate(&turnkit_target()).unwrap();
-    assert_eq!(generated.files.len(), 4);
+    assert!(generated.files.iter().any(|file| file.path.ends_with("generated/facts.rs")));
     let diffs: String = generated.files.iter().filter_map(|file| file.diff().unwrap()).collect();
     assert!(diffs.is_empty(), "run `cargo run -p turnkit-codegen -- generate`:\n{diffs}");
 }
@@ -59,5 +59,15 @@ fn the_way_a_file_is_saved_makes_no_difference() {
         for suffix in [".rs", ".ts", "_shapes.ts", ".md"] {
             assert_eq!(copy.text(suffix), original.text(suffix));
         }
+    }
+}
+
+#[test]
+fn no_generated_module_of_the_kernel_is_left_over() {
+    let target = turnkit_target();
+    let files = generate(&target).unwrap().files;
+    for entry in std::fs::read_dir(target.rust.unwrap().parent().unwrap()).unwrap() {
+        let path = entry.unwrap().path();
+        assert!(files.iter().any(|file| file.path == path), "delete {}", path.display());
     }
 }
