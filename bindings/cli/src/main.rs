@@ -6,7 +6,10 @@ mod play;
 mod store;
 mod terminal;
 
-use std::process::ExitCode;
+use std::{
+    env,
+    process::{self, ExitCode},
+};
 
 use clap::Parser;
 
@@ -43,9 +46,22 @@ type Outcome = Result<ExitCode, Failure>;
 
 const BAD_INPUT: u8 = 2;
 
+/// Prints clap's help or error. An error quotes arguments, so it is made again from escaped ones.
+fn exit_over_arguments(error: clap::Error) -> ! {
+    let escaped = env::args_os().map(|argument| terminal::escape(argument.to_string_lossy()));
+    let error = Command::try_parse_from(escaped).err().unwrap_or(error);
+    if !error.use_stderr() {
+        error.exit();
+    }
+    for line in error.to_string().lines() {
+        terminal::note(terminal::escape(line) + "\n");
+    }
+    process::exit(BAD_INPUT.into())
+}
+
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
-    let outcome = match Command::parse() {
+    let outcome = match Command::try_parse().unwrap_or_else(|error| exit_over_arguments(error)) {
         Command::New(args) => new::run(args),
         Command::Chat(args) => play::chat::run(args).await,
         Command::Replay(args) => play::replay::run(args).await,

@@ -59,15 +59,15 @@ enum Action {
 }
 
 pub async fn run(Args { action, set, options }: Args) -> Outcome {
-    let action = action.unwrap_or(Action::List);
-    let admin = match &action {
-        Action::Import { file } => {
-            // A mistyped file should not leave a new store behind.
-            file.metadata()
-                .map_err(|cause| format!("cannot import {}: {cause}", file.display()))?;
+    let mut action = action.unwrap_or(Action::List);
+    let mut checked_copy = None;
+    let admin = match (Admin::open(options.store.clone()).await, &mut action) {
+        (Err(_), Action::Import { file }) => {
+            // A file that cannot be imported must not leave a new store behind.
+            *file = checked_copy.insert(check_import(file).await?).path().to_owned();
             Admin::open_or_create(options.store).await?
         }
-        _ => Admin::open(options.store).await?,
+        (opened, _) => opened?,
     };
     closing(admin, async |admin| {
         let set = Set { admin, name: set.as_deref(), json: options.json };
@@ -83,6 +83,19 @@ pub async fn run(Args { action, set, options }: Args) -> Outcome {
         Ok(ExitCode::SUCCESS)
     })
     .await
+}
+
+/// Imports `file` into memory, and gives a copy of its sessions: a pipe can be read only once.
+async fn check_import(file: &Path) -> Result<NamedTempFile, Failure> {
+    let trial = Admin::open_or_create(Some(":memory:".to_owned())).await?;
+    let copy = NamedTempFile::new()?;
+    closing(trial, async |admin| {
+        admin.import_sessions(None, file, |_| {}).await?;
+        Set { admin, name: None, json: false }.write(copy.as_file(), |_| {}).await?;
+        Ok(ExitCode::SUCCESS)
+    })
+    .await?;
+    Ok(copy)
 }
 
 struct Set<'a> {
@@ -183,8 +196,12 @@ impl Set<'_> {
     }
 
     async fn export(&self, out: impl Write) -> Result<u64, Failure> {
-        let (total, mut exported) = (self.size().await?, 0);
-        let (mut out, mut meter) = (BufWriter::new(out), Meter::new("exporting"));
+        let (total, mut meter) = (self.size().await?, Meter::new("exporting"));
+        self.write(out, |exported| meter.show(exported, total)).await
+    }
+
+    async fn write(&self, out: impl Write, mut report: impl FnMut(u64)) -> Result<u64, Failure> {
+        let (mut out, mut exported) = (BufWriter::new(out), 0);
         out.write_all(b"{")?;
         self.each_page(|page| {
             for StoredSession { key, entry, .. } in page {
@@ -193,7 +210,7 @@ impl Set<'_> {
                 write!(out, "{comma}\n  {}", terminal::escape_json(&member))?;
                 exported += 1;
             }
-            meter.show(exported, total);
+            report(exported);
             Ok(())
         })
         .await?;

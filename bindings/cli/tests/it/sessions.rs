@@ -77,3 +77,16 @@ fn a_mistyped_set_makes_no_empty_backup() {
     assert!(folder.run("sessions export out.json").err.contains("the default set is empty"));
     assert!(!folder.path("out.json").exists());
 }
+
+#[test]
+fn a_failed_import_creates_no_store() {
+    let folder = Folder::new();
+    folder.write("cut.json", r#"{"a":{},"b":"#);
+    folder.write("list.json", "[]");
+    for file in ["cut.json", "list.json", "none.json", "."] {
+        let ran = folder.run(&format!("sessions import {file}"));
+        assert_eq!(ran.code, 2);
+        assert!(ran.err.contains(&format!("cannot import {file}: ")), "{ran:?}");
+        assert!(!folder.path(".turnkit").exists(), "{file}");
+    }
+}
