@@ -115,13 +115,16 @@ test("an abort reaches the agent, which the turn does not wait for", async (t) =
 });
 
 function typingTurn(runtime, typing) {
-  const [calls, end] = [[], deferred()];
+  const [calls, end, agent] = [[], deferred(), {}];
   const turn = runTurn(runtime, {
     ...storeless,
-    replyResolver: (_, options) => options.onReplyStart().then(() => end.promise),
+    replyResolver(_, options) {
+      agent.options = options;
+      return options.onReplyStart().then(() => end.promise);
+    },
     replyPipeline: { typing: { start: () => calls.push("start"), stop: () => calls.push("stop"), ...typing } },
   });
-  return { calls, end, turn };
+  return { agent, calls, end, turn };
 }
 
 async function advance(t, seconds) {
@@ -144,6 +147,37 @@ test("typing is kept alive for each turn apart, and never called after its end",
   second.end.resolve();
   await second.turn;
   assert.deepEqual(second.calls.slice(19), ["start", "stop"], "20 starts in its minute, then one stop");
+});
+
+test("typing lasts a minute past the agent's last reply, unless its duration is set", async (t) => {
+  const runtime = openRuntime(t);
+  t.mock.timers.enable({ apis: ["setTimeout"] });
+  const [open, bounded] = [typingTurn(runtime), typingTurn(runtime, { maxDurationMs: 10_000 })];
+  for (let sent = 0; sent < 17; sent++) {
+    await advance(t, 4);
+    for (const { agent } of [open, bounded]) await agent.options.onToolResult({ text: "working" });
+  }
+  await advance(t, 59);
+  assert.equal(open.calls.includes("stop"), false);
+  await advance(t, 1);
+  assert.deepEqual(open.calls.slice(42), ["start", "stop"]);
+  assert.deepEqual(bounded.calls.slice(3), ["start", "stop"]);
+  for (const { end } of [open, bounded]) end.resolve();
+  await Promise.all([open.turn, bounded.turn]);
+});
+
+test("a start that lands after the turn is stopped again", async (t) => {
+  const runtime = openRuntime(t);
+  t.mock.timers.enable({ apis: ["setTimeout"] });
+  const landing = deferred();
+  const { calls, end, turn } = typingTurn(runtime, { start: () => landing.promise.then(() => calls.push("start")) });
+  end.resolve();
+  await advance(t, 2);
+  await turn;
+  assert.deepEqual(calls, ["stop"]);
+  landing.resolve();
+  await nextTick();
+  assert.deepEqual(calls, ["stop", "start", "stop"]);
 });
 
 test("typing that fails or hangs does not hold up the turn", async (t) => {

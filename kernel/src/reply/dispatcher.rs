@@ -1,6 +1,7 @@
 //! Runs the agent, and passes what it says to the courier while it goes on.
 
 use futures_util::future::join;
+use tokio::sync::Notify;
 
 use super::{
     Courier, Deliveries, Reply, ReplyHost, ReplySetup, Rewrite,
@@ -74,9 +75,10 @@ pub(crate) async fn dispatch<H: ReplyHost>(
         context: explicit.response_prefix_context.clone().unwrap_or(configured.context),
     };
     let (host, muted) = (courier.host, courier.muted);
-    let mut dispatcher = Dispatcher { courier, setup, prefix: &prefix };
+    let activity = Notify::new();
+    let mut dispatcher = Dispatcher { courier, setup, prefix: &prefix, activity: &activity };
     let typing = setup.typing.as_ref().filter(|_| !muted);
-    while_typing(host, typing, unless_aborted(abort, dispatcher.run())).await??;
+    while_typing(host, typing, &activity, unless_aborted(abort, dispatcher.run())).await??;
     Ok(dispatcher.result())
 }
 
@@ -84,6 +86,8 @@ struct Dispatcher<'a, 'c, H> {
     courier: Courier<'c, H>,
     setup: &'a ReplySetup,
     prefix: &'a Prefix,
+    /// Told of each sign of life of the agent, which keeps the typing indicator on.
+    activity: &'a Notify,
 }
 
 impl<H: ReplyHost> Dispatcher<'_, '_, H> {
@@ -93,6 +97,7 @@ impl<H: ReplyHost> Dispatcher<'_, '_, H> {
         // What the agent said before it failed is still delivered.
         let drain = async {
             while let Some((kind, reply)) = host.next_reply().await? {
+                self.activity.notify_one();
                 self.send(kind, vec![reply]).await;
             }
             Ok::<_, Error>(())

@@ -3,20 +3,24 @@
 use std::{future::pending, pin::Pin, time::Duration};
 
 use serde_json::Number;
+use tokio::sync::Notify;
 
 use super::ReplyHost;
 use crate::{error::log_secondary, turn::Hook, types::TypingOptions};
 
 const KEEPALIVE_INTERVAL_MS: f64 = 3000.0;
 const MAX_CONSECUTIVE_FAILURES: f64 = 2.0;
-const MAX_DURATION_MS: f64 = 60_000.0;
+/// Without `maxDurationMs`, how long the indicator outlasts the agent's last sign of life.
+const MAX_QUIET_MS: f64 = 60_000.0;
 
 /// How long the end of a turn waits for a typing call. A stuck indicator must not hold it up.
 const GRACE: Duration = Duration::from_secs(1);
 
+/// Shows the indicator during `work`. Each sign of life of the agent is told to `activity`.
 pub(super) async fn while_typing<H: ReplyHost, T>(
     host: &H,
     options: Option<&TypingOptions>,
+    activity: &Notify,
     work: impl Future<Output = T>,
 ) -> T {
     let Some(options) = options else { return work.await };
@@ -24,7 +28,7 @@ pub(super) async fn while_typing<H: ReplyHost, T>(
     let mut work = std::pin::pin!(work);
     let done = tokio::select! {
         biased;
-        () = indicator.run() => work.await,
+        () = indicator.run(activity) => work.await,
         done = &mut work => done,
     };
     indicator.stop().await;
@@ -54,17 +58,29 @@ async fn wait(host: &impl ReplyHost, millis: f64) {
     }
 }
 
+async fn time_out(host: &impl ReplyHost, options: &TypingOptions, activity: &Notify) {
+    if let Some(millis) = options.max_duration_ms.as_ref().and_then(Number::as_f64) {
+        return wait(host, millis).await;
+    }
+    loop {
+        tokio::select! {
+            biased;
+            () = activity.notified() => {}
+            () = wait(host, MAX_QUIET_MS) => return,
+        }
+    }
+}
+
 impl<H: ReplyHost> Indicator<'_, H> {
     /// Ends only when the indicator has been on for its longest time.
-    async fn run(&mut self) {
-        let host = self.host;
+    async fn run(&mut self, activity: &Notify) {
+        let (host, options) = (self.host, self.options);
         if host.reply_started().await.is_err() {
             return;
         }
-        let max_duration = number_or(&self.options.max_duration_ms, MAX_DURATION_MS);
         tokio::select! {
             biased;
-            () = wait(host, max_duration) => self.stop().await,
+            () = time_out(host, options, activity) => self.stop().await,
             () = self.keep_alive() => {}
         }
     }
@@ -84,7 +100,8 @@ impl<H: ReplyHost> Indicator<'_, H> {
     }
 
     async fn stop(&mut self) {
-        // A `start` that landed after `stop` would leave the indicator on.
+        // A `start` that landed after `stop` would leave the indicator on. One that outlasts the
+        // grace outlives this dispatch too, so its host stops the indicator again when it lands.
         settle(self.host, &mut self.starting, "typing.start").await;
         if !std::mem::replace(&mut self.stopped, true) {
             self.stopping = Some(Box::pin(self.host.stop_typing()));

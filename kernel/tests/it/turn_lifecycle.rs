@@ -40,7 +40,20 @@ impl Adapter for Calls {
 
     async fn resolve_turn(&self, event: Event<'_, Self::Raw>) -> HookResult<Turn> {
         let [deliver, start, stop] = [(); 3].map(|()| self.clone());
-        let typing = Typing::new(move || start.hook("start")).with_stop(move || stop.hook("stop"));
+        let start_takes = event.raw.strip_prefix("start takes ").map(|it| it.parse().unwrap());
+        let typing = Typing::new(move || {
+            let start = start.clone();
+            async move {
+                if let Some(seconds) = start_takes {
+                    sleep(Duration::from_secs(seconds)).await;
+                }
+                start.hook("start").await
+            }
+        });
+        let mut typing = typing.with_stop(move || stop.hook("stop"));
+        if *event.raw == "tools, 10 s of typing" {
+            typing = typing.with_options(TypingOptions::default().with_max_duration_ms(10_000));
+        }
         let delivery = Delivery::new(move |reply, _| {
             deliver.note(reply.text.unwrap());
             async {
@@ -68,6 +81,14 @@ async fn agent(turn: AgentTurn) -> HookResult<&'static str> {
     match turn.text() {
         "panic" => panic!("a secret"),
         "hang" => pending().await,
+        text if text.starts_with("start takes") => {}
+        text if text.starts_with("tools") => {
+            for _ in 0..17 {
+                sleep(Duration::from_secs(4)).await;
+                turn.on_tool_result("NO_REPLY").await;
+            }
+            sleep(Duration::from_secs(600)).await;
+        }
         seconds => sleep(Duration::from_secs(seconds.parse()?)).await,
     }
     Ok("NO_REPLY")
@@ -90,6 +111,25 @@ async fn typing_stops_once_after_a_minute_while_the_agent_goes_on() {
     let calls = Calls::default();
     runtime().run("irc", &calls, "600").await.unwrap();
     assert_eq!(calls.take()[19..], ["start", "stop", "finalize"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn typing_lasts_a_minute_past_the_agents_last_reply_unless_its_duration_is_set() {
+    // A start every 3 seconds, until 68 + 60 seconds or until 10.
+    for (text, starts) in [("tools", 43), ("tools, 10 s of typing", 4)] {
+        let calls = Calls::default();
+        runtime().run("irc", &calls, text).await.unwrap();
+        assert_eq!(calls.take()[starts - 1..], ["start", "stop", "finalize"]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_start_that_lands_after_the_turn_is_stopped_again() {
+    let calls = Calls::default();
+    runtime().run("irc", &calls, "start takes 5").await.unwrap();
+    assert_eq!(calls.take(), ["stop", "finalize"]);
+    sleep(Duration::from_secs(60)).await;
+    assert_eq!(calls.take(), ["start", "stop"]);
 }
 
 #[tokio::test(start_paused = true)]

@@ -11,6 +11,7 @@ export class Indicator {
   readonly #typing: ChannelTyping | undefined;
   readonly #callbacks: readonly (TypingCallbacks | undefined)[];
   #hasStarted = false;
+  #hasStopped = false;
 
   /** Of `callbacks`, the first that has a hook supplies it. */
   constructor(typing: ChannelTyping | undefined, callbacks: readonly (TypingCallbacks | undefined)[]) {
@@ -27,22 +28,30 @@ export class Indicator {
   async start(): Promise<undefined> {
     const isFirst = !this.#hasStarted;
     this.#hasStarted = true;
-    const typing = this.#typing;
-    await Promise.all([
-      isFirst && this.#call("onReplyStart"),
-      typing &&
-        attempt(
-          () => typing.start(),
-          (error) => typing.onStartError?.(error),
-        ),
-    ]);
+    await Promise.all([isFirst && this.#call("onReplyStart"), this.#typing && this.#switchOn(this.#typing)]);
   }
 
   async stop(): Promise<undefined> {
+    this.#hasStopped = true;
+    await Promise.all([this.#switchOff(), this.#call("onIdle").finally(() => this.#call("onCleanup"))]);
+  }
+
+  async #switchOn(typing: ChannelTyping): Promise<void> {
+    try {
+      await attempt(
+        () => typing.start(),
+        (error) => typing.onStartError?.(error),
+      );
+    } finally {
+      // The kernel gave up waiting for this call, which may have switched the indicator back on.
+      if (this.#hasStopped) await this.#switchOff();
+    }
+  }
+
+  #switchOff(): Promise<void> {
     const typing = this.#typing;
     const report = (error: unknown): unknown => (typing?.onStopError ?? typing?.onStartError)?.call(typing, error);
-    const stopped = attempt(() => typing?.stop?.(), report);
-    await Promise.all([stopped, this.#call("onIdle").finally(() => this.#call("onCleanup"))]);
+    return attempt(() => typing?.stop?.(), report);
   }
 
   async #call(hook: keyof TypingCallbacks): Promise<void> {
