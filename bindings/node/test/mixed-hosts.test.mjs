@@ -52,6 +52,24 @@ test("a host's dispatcher learns of a failed delivery, and onError hears of it o
   assert.deepEqual([onError.mock.callCount(), onError.mock.calls[0].arguments[0]], [1, error]);
 });
 
+test("a host's dispatcher gets the plugin's result, with the ids of every piece", async (t) => {
+  const [given, got] = [[], []];
+  await runTurn(openRuntime(t), {
+    async dispatchReplyWithBufferedBlockDispatcher({ dispatcherOptions }) {
+      for (const text of ["a", "b c"]) got.push(await dispatcherOptions.deliver({ text }, { kind: "final" }));
+    },
+    delivery: {
+      chunk: { limit: 1 },
+      deliver({ text }) {
+        given.push({ messageIds: [text], threadId: text });
+        return given.at(-1);
+      },
+    },
+  });
+  assert.equal(got[0], given[0]);
+  assert.deepEqual(got[1], { messageIds: ["b", "c"], threadId: "c" });
+});
+
 test("observeOnly shows nothing through a host's dispatcher either", async (t) => {
   const typed = t.mock.fn();
   const { texts } = await runTurn(openRuntime(t), {

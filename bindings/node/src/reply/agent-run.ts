@@ -5,6 +5,7 @@ import { encoder } from "../bridge/encode.js";
 import { callNative, native } from "../bridge/native.js";
 import type { AgentContext } from "../context.js";
 import type { ModelSelection, ReplyKind, ReplyPayload, ResponsePrefixContext } from "../generated/types.js";
+import { resultOfPieces } from "./delivery.js";
 import type { DispatchParts } from "./dispatch.js";
 import { Payloads } from "./payloads.js";
 import { ReplyQueue } from "./queue.js";
@@ -24,7 +25,13 @@ interface Queued {
   payload: ReplyPayload;
   json: string;
   /** Tells a host's dispatcher how the delivery went. */
-  settle?: (failures: unknown[]) => void;
+  settle?: (outcome: Outcome) => void;
+}
+
+/** What became of the pieces of one reply. */
+interface Outcome {
+  results: unknown[];
+  failures: unknown[];
 }
 
 const encodePrefixContext = encoder("ResponsePrefixContext", { lenient: true });
@@ -42,7 +49,7 @@ export class AgentRun {
   #start!: (value: undefined) => void;
   #prefixContext: ResponsePrefixContext = {};
   #current: Queued | undefined;
-  #failures: unknown[] = [];
+  #outcome: Outcome = { results: [], failures: [] };
   #isDrained = false;
   #onDrained: (() => void) | undefined;
 
@@ -78,8 +85,8 @@ export class AgentRun {
 
   /** The kernel asks for the next reply only when it is done with the last. */
   async nextReply(): Promise<Answer> {
-    this.#current?.settle?.(this.#failures);
-    this.#failures = [];
+    this.#current?.settle?.(this.#outcome);
+    this.#outcome = { results: [], failures: [] };
     this.#payloads.clear();
     const next = await this.#queue.next();
     this.#current = next;
@@ -89,13 +96,17 @@ export class AgentRun {
     return undefined;
   }
 
+  delivered(result: unknown): void {
+    this.#outcome.results.push(result);
+  }
+
   deliveryFailed(error: unknown): void {
-    this.#failures.push(error);
+    this.#outcome.failures.push(error);
   }
 
   /** After an abort, nobody may be left waiting for a delivery. */
   end(): void {
-    for (const left of [this.#current, ...this.#queue.abandon()]) left?.settle?.([]);
+    for (const left of [this.#current, ...this.#queue.abandon()]) left?.settle?.({ results: [], failures: [] });
   }
 
   encodePrefixContext(): string {
@@ -164,10 +175,10 @@ export class AgentRun {
         responsePrefix: prefix.template ?? undefined,
         typingCallbacks: { onReplyStart: () => this.#replyStarted() },
         deliver: async (payload, info) => {
-          if (this.#queue.isClosed) return;
+          if (this.#queue.isClosed) return undefined;
           const kind = info?.kind === "tool" || info?.kind === "block" ? info.kind : "final";
-          const failures = await new Promise<unknown[]>((settle) => void this.#push(kind, payload, settle));
-          if (failures.length === 0) return;
+          const { results, failures } = await new Promise<Outcome>((settle) => void this.#push(kind, payload, settle));
+          if (failures.length === 0) return resultOfPieces(results);
           // Thrown so that the host counts it. The kernel has called `onError` already.
           reported.add(failures[0]);
           throw failures[0];

@@ -1,7 +1,7 @@
 // Calls a plugin's delivery hooks for the kernel's courier.
 
 import { type Answering, after, done } from "../bridge/answer.js";
-import { encoder, skip, wellFormed } from "../bridge/encode.js";
+import { encoder, isRecord, skip, wellFormed } from "../bridge/encode.js";
 import type { AgentContext } from "../context.js";
 import type { ChannelDeliveryInfo, ChannelDeliveryResult, MessageReceipt, ReplyPayload } from "../generated/types.js";
 import { toJson } from "../json.js";
@@ -22,19 +22,30 @@ export function createNoopChannelTurnDeliveryAdapter(): ChannelTurnDeliveryAdapt
   return { deliver: async () => ({ visibleReplySent: false }) };
 }
 
+/** One result for a whole reply: the last piece's, with the message ids of every piece. */
+export function resultOfPieces(results: readonly unknown[]): unknown {
+  const last = results.at(-1);
+  if (results.length < 2) return last;
+  const messageIds = results.flatMap((it) => (isRecord(it) && Array.isArray(it.messageIds) ? it.messageIds : []));
+  return messageIds.length === 0 ? last : { ...(isRecord(last) && last), messageIds };
+}
+
 export class DeliveryHooks {
   readonly receipts: MessageReceipt[] = [];
   readonly #adapter: ChannelTurnDeliveryAdapter;
+  readonly #onSent: (result: unknown) => void;
   #last: Parameters<Required<ChannelTurnDeliveryAdapter>["onDelivered"]> | undefined;
 
-  constructor(adapter: ChannelTurnDeliveryAdapter) {
+  constructor(adapter: ChannelTurnDeliveryAdapter, onSent: (result: unknown) => void) {
     this.#adapter = adapter;
+    this.#onSent = onSent;
   }
 
   deliver(payload: ReplyPayload, info: ChannelDeliveryInfo): Answering {
     return after(this.#adapter.deliver(payload, info), (returned) => {
       const result = returned as ChannelDeliveryResult | undefined;
       this.#last = [payload, info, result];
+      this.#onSent(result);
       try {
         if (result?.receipt) this.receipts.push(result.receipt);
         return encodeResult(result);
@@ -61,6 +72,7 @@ export class DeliveryHooks {
   /** Takes note of a payload that went out through the outbox. */
   stored(payload: ReplyPayload, info: ChannelDeliveryInfo, result: ChannelDeliveryResult): void {
     this.#last = [payload, info, result];
+    this.#onSent(result);
     if (result.receipt) this.receipts.push(result.receipt);
   }
 

@@ -59,7 +59,7 @@ export class Dispatch {
     if (parts.agent != null) requireFunction("agent", parts.agent);
     this.#parts = parts;
     this.#ctx = finalizeInboundContext(parts.ctx);
-    this.delivery = new DeliveryHooks(parts.delivery);
+    this.delivery = new DeliveryHooks(parts.delivery, (result) => this.agentRun.delivered(result));
     this.agentRun = new AgentRun(parts, this.#ctx, this.#payloads);
     const callbacks = options?.typingCallbacks ?? pipeline?.typingCallbacks;
     const fallback = replyOptions?.onReplyStart && { onReplyStart: () => replyOptions.onReplyStart?.() };
