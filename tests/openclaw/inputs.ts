@@ -60,6 +60,8 @@ export function replyConfig(random: Random, channel: string): GatewayConfig {
 
 export function payload(random: Random): ReplyPayload {
   const words = random.pick("Hello", "Hello there.", "two  spaces\nand a line", "日本語 😀");
+  // Beside this token, OpenClaw collapses whitespace and turnkit does not.
+  const line = words.replace(/\s+/g, " ");
   const text = random.pick(
     ...[
       words,
@@ -74,7 +76,7 @@ export function payload(random: Random): ReplyPayload {
       "<b>HEARTBEAT_OK</b>",
     ],
     ...[`${words} NO_REPLY`, `${words}**NO_REPLY`, `NO_REPLY${words}`, `NO_REPLY ${words}`],
-    ...[`HEARTBEAT_OK ${words}`, `${words} HEARTBEAT_OK!`, `${words} HEARTBEAT_OK ${words}`],
+    ...[`HEARTBEAT_OK ${line}`, `${line} HEARTBEAT_OK!`, `${words} HEARTBEAT_OK ${words}`],
   );
   return {
     text,

@@ -61,6 +61,7 @@ const ROWS = [
   ["conversation.threadId", 7, "ctx.SessionKey", "agent:main:irc:group:g:thread:7"],
   ["conversation.nativeChannelId", "n", "session.origin.nativeChannelId", "n"],
   ["conversation.routePeer", { kind: "direct", id: "u" }, "ctx.SessionKey", "agent:main:irc:direct:u"],
+  ["conversation.caseSensitive", true, "ctx.SessionKey", "agent:main:irc:group:%47", { conversation: { id: "G" } }],
 
   ["route.agentId", "ops", "text", "[Otto] ok", { ...routed, prefixed: true }],
   ["route.accountId", "work", "session.lastAccountId", "work", routed],

@@ -5,9 +5,9 @@ use std::borrow::Cow;
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::{
-    fence::{Fence, MarkerLine},
-    measure::{Limit, hard_cut, last_grapheme_end, last_word_end},
-    prose,
+    fence::{Fence, Opener, continued_margin},
+    measure::{Limit, hard_cut, last_grapheme_end, leads_to_fence, word_ends},
+    prose::Prose,
 };
 use crate::text::trim;
 
@@ -15,7 +15,8 @@ use crate::text::trim;
 /// opening line would multiply the text.
 const SMALL_FRAME: usize = 32;
 
-pub(super) fn split<'a>(text: &'a str, fence: &Fence<'a>, limit: Limit) -> Vec<Cow<'a, str>> {
+pub(super) fn split<'a>(prose: Prose<'a>, fence: &Fence<'a>) -> Vec<Cow<'a, str>> {
+    let Prose { text, limit, .. } = prose;
     let Fence { opener, span, code, closed } = fence;
     let whole = &text[span.clone()];
     if *closed && limit.holds(whole) {
@@ -29,12 +30,12 @@ pub(super) fn split<'a>(text: &'a str, fence: &Fence<'a>, limit: Limit) -> Vec<C
         let info_start = span.start + opener.margin.len() + opener.marker.len();
         return frame.fill(&text[info_start..code.end]);
     }
-    prose::split(whole, limit)
+    prose.split(span.clone())
 }
 
 /// The lines around each piece of code.
 struct Frame<'a> {
-    opener: &'a MarkerLine<'a>,
+    opener: &'a Opener<'a>,
     info: &'a str,
     /// The opener's margin, less its list marks.
     margin: String,
@@ -44,8 +45,8 @@ struct Frame<'a> {
 }
 
 impl<'a> Frame<'a> {
-    fn new(opener: &'a MarkerLine<'a>, info: &'a str, limit: Limit) -> Option<Self> {
-        let margin = opener.margin.replace(|c| !matches!(c, '>' | '\t'), " ");
+    fn new(opener: &'a Opener<'a>, info: &'a str, limit: Limit) -> Option<Self> {
+        let margin = continued_margin(opener.margin);
         let mut frame = Self { opener, info, margin, limit, room: limit };
         let size = limit.size(&frame.wrap("", true, true));
         frame.room.max = limit.max.checked_sub(size).filter(|&room| room > 0)?;
@@ -55,7 +56,7 @@ impl<'a> Frame<'a> {
     fn wrap(&self, code: &str, is_first: bool, is_mid_line: bool) -> String {
         let Self { opener, info, margin, .. } = self;
         let first_margin = if is_first { opener.margin } else { margin };
-        let quote = if is_mid_line && opener.quoted { margin } else { "" };
+        let quote = if is_mid_line && margin.contains('>') { margin } else { "" };
         let marker = opener.marker;
         format!("{first_margin}{marker}{info}\n{quote}{code}\n{margin}{marker}")
     }
@@ -92,7 +93,7 @@ impl<'a> Frame<'a> {
         // The line break itself is dropped, so it may lie just past the limit.
         let window = &code[..reach + line_break_len(&code[reach..])];
         (window.rfind('\n').map(|at| code[..at].strip_suffix('\r').map_or(at, str::len)))
-            .or_else(|| last_word_end(code, reach))
+            .or_else(|| word_ends(code, reach).find(|&end| !leads_to_fence(&code[end..])))
             .or_else(|| last_grapheme_end(code, reach))
             .or_else(|| {
                 let outgrows_any_chunk = last_grapheme_end(code, self.limit.reach(code)).is_none();

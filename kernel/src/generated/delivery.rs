@@ -866,18 +866,32 @@ pub struct ChunkOptions {
     pub limit: u64,
     /// What `limit` counts. Default `utf16`.
     pub unit: Option<ChunkUnit>,
+    /// The most text that goes with an attachment, in the same unit. A longer last piece is sent as text,
+    /// and the attachment after it. Default: `limit`.
+    pub caption_limit: Option<u64>,
 }
 
 impl ChunkOptions {
     /// Creates one from the required fields.
     pub fn new(limit: u64) -> Self {
-        Self { limit, unit: None }
+        Self {
+            limit,
+            unit: None,
+            caption_limit: None,
+        }
     }
 
     /// Sets [`unit`](Self::unit).
     #[must_use]
     pub fn with_unit(mut self, value: impl Into<ChunkUnit>) -> Self {
         self.unit = Some(value.into());
+        self
+    }
+
+    /// Sets [`caption_limit`](Self::caption_limit).
+    #[must_use]
+    pub fn with_caption_limit(mut self, value: u64) -> Self {
+        self.caption_limit = Some(value);
         self
     }
 }
@@ -892,7 +906,11 @@ impl<'de> serde::Deserialize<'de> for ChunkOptions {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        codec::read_struct(deserializer, "ChunkOptions", &["limit", "unit"])
+        codec::read_struct(
+            deserializer,
+            "ChunkOptions",
+            &["limit", "unit", "captionLimit"],
+        )
     }
 }
 
@@ -900,24 +918,34 @@ impl codec::Object for ChunkOptions {
     fn read<'de, A: serde::de::MapAccess<'de>>(mut map: A) -> Result<Self, A::Error> {
         let mut limit = None;
         let mut unit = None;
+        let mut caption_limit = None;
         while let Some(key) = codec::next_key(&mut map)? {
             match &*key {
                 "limit" => {
                     limit = Some(codec::field_with(&mut map, &key, codec::integer())?);
                 }
                 "unit" => unit = codec::field(&mut map, &key)?,
+                "captionLimit" => {
+                    caption_limit = codec::field_with(
+                        &mut map,
+                        &key,
+                        codec::nullable(codec::integer()),
+                    )?;
+                }
                 _ => codec::skip(&mut map)?,
             }
         }
         Ok(Self {
             limit: codec::required(limit, "limit")?,
             unit,
+            caption_limit,
         })
     }
 
     fn write<M: serde::ser::SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
         map.serialize_entry("limit", &self.limit)?;
-        codec::write_optional(map, "unit", &self.unit)
+        codec::write_optional(map, "unit", &self.unit)?;
+        codec::write_optional(map, "captionLimit", &self.caption_limit)
     }
 }
 
@@ -933,7 +961,7 @@ impl schemars::JsonSchema for ChunkOptions {
 
     fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
         codec::schema(
-            r#"{"description":"How to split long text.","properties":{"limit":{"description":"The longest piece that the platform takes; at least 1.","minimum":0,"type":"integer"},"unit":{"$ref":0,"description":"What `limit` counts. Default `utf16`."}},"required":["limit"],"type":"object"}"#,
+            r#"{"description":"How to split long text.","properties":{"captionLimit":{"description":"The most text that goes with an attachment, in the same unit. A longer last piece is sent as text, and the attachment after it. Default: `limit`.","minimum":0,"type":"integer"},"limit":{"description":"The longest piece that the platform takes; at least 1.","minimum":0,"type":"integer"},"unit":{"$ref":0,"description":"What `limit` counts. Default `utf16`."}},"required":["limit"],"type":"object"}"#,
             &[generator.subschema_for::<ChunkUnit>()],
         )
     }

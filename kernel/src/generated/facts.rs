@@ -436,6 +436,8 @@ pub struct ConversationFacts {
     pub native_channel_id: Option<String>,
     /// What the default route matches and keys on. Default: the conversation itself.
     pub route_peer: Option<RoutePeer>,
+    /// The platform tells ids apart by case, as Matrix does, so the default route does too. Default false.
+    pub case_sensitive: Option<bool>,
 }
 
 impl ConversationFacts {
@@ -450,6 +452,7 @@ impl ConversationFacts {
             thread_id: None,
             native_channel_id: None,
             route_peer: None,
+            case_sensitive: None,
         }
     }
 
@@ -494,6 +497,13 @@ impl ConversationFacts {
         self.route_peer = Some(value.into());
         self
     }
+
+    /// Sets [`case_sensitive`](Self::case_sensitive).
+    #[must_use]
+    pub fn with_case_sensitive(mut self, value: impl Into<bool>) -> Self {
+        self.case_sensitive = Some(value.into());
+        self
+    }
 }
 
 impl serde::Serialize for ConversationFacts {
@@ -518,6 +528,7 @@ impl<'de> serde::Deserialize<'de> for ConversationFacts {
                 "threadId",
                 "nativeChannelId",
                 "routePeer",
+                "caseSensitive",
             ],
         )
     }
@@ -533,6 +544,7 @@ impl codec::Object for ConversationFacts {
         let mut thread_id = None;
         let mut native_channel_id = None;
         let mut route_peer = None;
+        let mut case_sensitive = None;
         while let Some(key) = codec::next_key(&mut map)? {
             match &*key {
                 "kind" => kind = Some(codec::field(&mut map, &key)?),
@@ -543,6 +555,7 @@ impl codec::Object for ConversationFacts {
                 "threadId" => thread_id = codec::field(&mut map, &key)?,
                 "nativeChannelId" => native_channel_id = codec::field(&mut map, &key)?,
                 "routePeer" => route_peer = codec::field(&mut map, &key)?,
+                "caseSensitive" => case_sensitive = codec::field(&mut map, &key)?,
                 _ => codec::skip(&mut map)?,
             }
         }
@@ -555,6 +568,7 @@ impl codec::Object for ConversationFacts {
             thread_id,
             native_channel_id,
             route_peer,
+            case_sensitive,
         })
     }
 
@@ -566,7 +580,8 @@ impl codec::Object for ConversationFacts {
         codec::write_optional(map, "parentId", &self.parent_id)?;
         codec::write_optional(map, "threadId", &self.thread_id)?;
         codec::write_optional(map, "nativeChannelId", &self.native_channel_id)?;
-        codec::write_optional(map, "routePeer", &self.route_peer)
+        codec::write_optional(map, "routePeer", &self.route_peer)?;
+        codec::write_optional(map, "caseSensitive", &self.case_sensitive)
     }
 }
 
@@ -582,7 +597,7 @@ impl schemars::JsonSchema for ConversationFacts {
 
     fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
         codec::schema(
-            r#"{"description":"Where the message came from.","properties":{"id":{"description":"The platform's id of the conversation.","type":"string"},"kind":{"$ref":0,"description":"The conversation's shape. It decides which gates apply."},"label":{"description":"A name for people, such as the group's title.","type":"string"},"nativeChannelId":{"description":"The platform's own channel id, where `id` is something else.","type":"string"},"parentId":{"description":"The conversation that this thread hangs from.","type":"string"},"routePeer":{"$ref":2,"description":"What the default route matches and keys on. Default: the conversation itself."},"spaceId":{"description":"The workspace, team or guild that holds the conversation.","type":"string"},"threadId":{"$ref":1,"description":"The thread or topic inside the conversation."}},"required":["kind","id"],"type":"object"}"#,
+            r#"{"description":"Where the message came from.","properties":{"caseSensitive":{"description":"The platform tells ids apart by case, as Matrix does, so the default route does too. Default false.","type":"boolean"},"id":{"description":"The platform's id of the conversation.","type":"string"},"kind":{"$ref":0,"description":"The conversation's shape. It decides which gates apply."},"label":{"description":"A name for people, such as the group's title.","type":"string"},"nativeChannelId":{"description":"The platform's own channel id, where `id` is something else.","type":"string"},"parentId":{"description":"The conversation that this thread hangs from.","type":"string"},"routePeer":{"$ref":2,"description":"What the default route matches and keys on. Default: the conversation itself."},"spaceId":{"description":"The workspace, team or guild that holds the conversation.","type":"string"},"threadId":{"$ref":1,"description":"The thread or topic inside the conversation."}},"required":["kind","id"],"type":"object"}"#,
             &[
                 generator.subschema_for::<ConversationKind>(),
                 generator.subschema_for::<ThreadId>(),
@@ -888,7 +903,8 @@ impl schemars::JsonSchema for ReplyMode {
 pub struct PartialReplyPlanFacts {
     /// The address of the conversation. In a turn's facts it defaults to the conversation's id.
     pub to: Option<String>,
-    /// The address that the message arrived at, stored as the session's origin.
+    /// The address that the message arrived at, stored as the session's origin. In a turn's facts it
+    /// defaults to `to`.
     pub originating_to: Option<String>,
     /// The platform's own channel id, overriding the conversation's.
     pub native_channel_id: Option<String>,
@@ -1090,7 +1106,7 @@ impl schemars::JsonSchema for PartialReplyPlanFacts {
 
     fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
         codec::schema(
-            r#"{"description":"Where replies go, with every field optional.","properties":{"deliveryTarget":{"description":"Where to deliver, overriding `replyTarget` and `to`.","type":"string"},"messageThreadId":{"$ref":0,"description":"The thread to reply in, overriding the conversation's."},"nativeChannelId":{"description":"The platform's own channel id, overriding the conversation's.","type":"string"},"originatingTo":{"description":"The address that the message arrived at, stored as the session's origin.","type":"string"},"replyTarget":{"description":"Where to deliver, overriding `to`.","type":"string"},"replyToId":{"description":"The message to reply to.","type":"string"},"replyToIdFull":{"description":"The long form of `replyToId`, on platforms that have two.","type":"string"},"sourceReplyDeliveryMode":{"$ref":1,"description":"How replies should appear. It reaches `deliver` as `info.target.mode`."},"threadParentId":{"description":"The parent of that thread, overriding the conversation's.","type":"string"},"to":{"description":"The address of the conversation. In a turn's facts it defaults to the conversation's id.","type":"string"}},"required":[],"type":"object"}"#,
+            r#"{"description":"Where replies go, with every field optional.","properties":{"deliveryTarget":{"description":"Where to deliver, overriding `replyTarget` and `to`.","type":"string"},"messageThreadId":{"$ref":0,"description":"The thread to reply in, overriding the conversation's."},"nativeChannelId":{"description":"The platform's own channel id, overriding the conversation's.","type":"string"},"originatingTo":{"description":"The address that the message arrived at, stored as the session's origin. In a turn's facts it defaults to `to`.","type":"string"},"replyTarget":{"description":"Where to deliver, overriding `to`.","type":"string"},"replyToId":{"description":"The message to reply to.","type":"string"},"replyToIdFull":{"description":"The long form of `replyToId`, on platforms that have two.","type":"string"},"sourceReplyDeliveryMode":{"$ref":1,"description":"How replies should appear. It reaches `deliver` as `info.target.mode`."},"threadParentId":{"description":"The parent of that thread, overriding the conversation's.","type":"string"},"to":{"description":"The address of the conversation. In a turn's facts it defaults to the conversation's id.","type":"string"}},"required":[],"type":"object"}"#,
             &[
                 generator.subschema_for::<ThreadId>(),
                 generator.subschema_for::<ReplyMode>(),
@@ -1105,7 +1121,8 @@ impl schemars::JsonSchema for PartialReplyPlanFacts {
 pub struct ReplyPlanFacts {
     /// The address of the conversation. In a turn's facts it defaults to the conversation's id.
     pub to: String,
-    /// The address that the message arrived at, stored as the session's origin.
+    /// The address that the message arrived at, stored as the session's origin. In a turn's facts it
+    /// defaults to `to`.
     pub originating_to: Option<String>,
     /// The platform's own channel id, overriding the conversation's.
     pub native_channel_id: Option<String>,
@@ -1311,7 +1328,7 @@ impl schemars::JsonSchema for ReplyPlanFacts {
 
     fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
         codec::schema(
-            r#"{"description":"Where replies go.","properties":{"deliveryTarget":{"description":"Where to deliver, overriding `replyTarget` and `to`.","type":"string"},"messageThreadId":{"$ref":0,"description":"The thread to reply in, overriding the conversation's."},"nativeChannelId":{"description":"The platform's own channel id, overriding the conversation's.","type":"string"},"originatingTo":{"description":"The address that the message arrived at, stored as the session's origin.","type":"string"},"replyTarget":{"description":"Where to deliver, overriding `to`.","type":"string"},"replyToId":{"description":"The message to reply to.","type":"string"},"replyToIdFull":{"description":"The long form of `replyToId`, on platforms that have two.","type":"string"},"sourceReplyDeliveryMode":{"$ref":1,"description":"How replies should appear. It reaches `deliver` as `info.target.mode`."},"threadParentId":{"description":"The parent of that thread, overriding the conversation's.","type":"string"},"to":{"description":"The address of the conversation. In a turn's facts it defaults to the conversation's id.","type":"string"}},"required":["to"],"type":"object"}"#,
+            r#"{"description":"Where replies go.","properties":{"deliveryTarget":{"description":"Where to deliver, overriding `replyTarget` and `to`.","type":"string"},"messageThreadId":{"$ref":0,"description":"The thread to reply in, overriding the conversation's."},"nativeChannelId":{"description":"The platform's own channel id, overriding the conversation's.","type":"string"},"originatingTo":{"description":"The address that the message arrived at, stored as the session's origin. In a turn's facts it defaults to `to`.","type":"string"},"replyTarget":{"description":"Where to deliver, overriding `to`.","type":"string"},"replyToId":{"description":"The message to reply to.","type":"string"},"replyToIdFull":{"description":"The long form of `replyToId`, on platforms that have two.","type":"string"},"sourceReplyDeliveryMode":{"$ref":1,"description":"How replies should appear. It reaches `deliver` as `info.target.mode`."},"threadParentId":{"description":"The parent of that thread, overriding the conversation's.","type":"string"},"to":{"description":"The address of the conversation. In a turn's facts it defaults to the conversation's id.","type":"string"}},"required":["to"],"type":"object"}"#,
             &[
                 generator.subschema_for::<ThreadId>(),
                 generator.subschema_for::<ReplyMode>(),

@@ -1143,7 +1143,8 @@ pub struct TypingOptions {
     pub keepalive_interval_ms: Option<serde_json::Number>,
     /// After this many failed starts in a row, no more are tried. Default 2.
     pub max_consecutive_failures: Option<serde_json::Number>,
-    /// When to stop it even if the agent goes on. Default 60,000; 0 or less for never.
+    /// When to stop it even if the agent goes on. 0 or less for never. Default: a minute after it started
+    /// or the agent last sent a reply, whichever is later.
     pub max_duration_ms: Option<serde_json::Number>,
 }
 
@@ -1246,7 +1247,7 @@ impl schemars::JsonSchema for TypingOptions {
 
     fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
         codec::schema(
-            r#"{"description":"How a typing indicator is kept alive.","properties":{"keepaliveIntervalMs":{"description":"How often to start it again. Default 3,000; 0 or less starts it once.","type":"number"},"maxConsecutiveFailures":{"description":"After this many failed starts in a row, no more are tried. Default 2.","type":"number"},"maxDurationMs":{"description":"When to stop it even if the agent goes on. Default 60,000; 0 or less for never.","type":"number"}},"required":[],"type":"object"}"#,
+            r#"{"description":"How a typing indicator is kept alive.","properties":{"keepaliveIntervalMs":{"description":"How often to start it again. Default 3,000; 0 or less starts it once.","type":"number"},"maxConsecutiveFailures":{"description":"After this many failed starts in a row, no more are tried. Default 2.","type":"number"},"maxDurationMs":{"description":"When to stop it even if the agent goes on. 0 or less for never. Default: a minute after it started or the agent last sent a reply, whichever is later.","type":"number"}},"required":[],"type":"object"}"#,
             &[],
         )
     }

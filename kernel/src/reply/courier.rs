@@ -2,7 +2,6 @@
 
 use super::{Reply, ReplyHost, ReplySetup, Rewrite};
 use crate::{
-    chunk::chunk_text,
     durable::{OutboxRoute, Ticket},
     error::{Error, Result, log_secondary},
     types::{
@@ -117,12 +116,9 @@ impl<'a, H: ReplyHost> Courier<'a, H> {
         else {
             return Ok(Vec::new());
         };
-        match (self.chunk, &reply.payload.text) {
-            (Some(options), Some(text)) => {
-                let texts = chunk_text(text, options)?;
-                Ok(reply.split(texts))
-            }
-            _ => Ok(vec![reply]),
+        match self.chunk {
+            Some(options) => reply.split(options),
+            None => Ok(vec![reply]),
         }
     }
 

@@ -2,7 +2,12 @@
 
 use serde_json::Value;
 
-use crate::{text::non_blank, types::ReplyPayload};
+use crate::{
+    chunk::{chunk_text, fits_caption},
+    error::Result,
+    text::non_blank,
+    types::{ChunkOptions, ReplyPayload},
+};
 
 /// The payload keys, other than `text`, that show something. Of a split reply, the last piece has them.
 pub const CONTENT_KEYS: [&str; 7] = [
@@ -38,10 +43,15 @@ impl Reply {
         self.payload.text.as_deref().unwrap_or("")
     }
 
-    pub(super) fn has_other_content(&self) -> bool {
+    fn has_attachment(&self) -> bool {
         let payload = &self.payload;
         let mut media = payload.media_url.iter().chain(payload.media_urls.iter().flatten());
         media.any(|url| non_blank(Some(url)).is_some())
+    }
+
+    pub(super) fn has_other_content(&self) -> bool {
+        let payload = &self.payload;
+        self.has_attachment()
             || [&payload.presentation, &payload.interactive]
                 .into_iter()
                 .flatten()
@@ -49,11 +59,15 @@ impl Reply {
             || payload.channel_data.as_ref().is_some_and(|data| !data.is_empty())
     }
 
-    /// One reply for each of `texts`.
-    pub(super) fn split(mut self, mut texts: Vec<String>) -> Vec<Self> {
-        self.payload.text = Some(texts.pop().unwrap_or_default());
+    /// The pieces that a platform takes. All that is not text goes with the last.
+    pub(crate) fn split(mut self, options: &ChunkOptions) -> Result<Vec<Self>> {
+        let Some(text) = self.payload.text.take() else { return Ok(vec![self]) };
+        let mut texts = chunk_text(&text, options)?;
+        if !self.has_attachment() || texts.last().is_none_or(|last| fits_caption(last, options)) {
+            self.payload.text = Some(texts.pop().unwrap_or_default());
+        }
         if texts.is_empty() {
-            return vec![self];
+            return Ok(vec![self]);
         }
         let mut bare = Self { text_only: true, ..self.clone() };
         let payload = &mut bare.payload;
@@ -65,7 +79,7 @@ impl Reply {
             piece.payload.text = Some(text);
             piece
         };
-        texts.into_iter().map(piece).chain([self]).collect()
+        Ok(texts.into_iter().map(piece).chain([self]).collect())
     }
 }
 

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::{
-    chunk::starts_with_fence,
+    chunk::starts_with_fence_or_table,
     routing::{agent_slug, agents},
     text::non_blank,
     types::{GatewayConfig, ModelSelection, ResponsePrefixContext},
@@ -52,8 +52,8 @@ pub(crate) fn with_prefix(
     is_split: bool,
 ) -> Option<String> {
     let prefix = fill(template, context);
-    // A fence counts only at the start of a line, and splitting has to find it.
-    let gap = if is_split && starts_with_fence(text) { '\n' } else { ' ' };
+    // A fence or a table counts only at the start of a line, and splitting has to find it.
+    let gap = if is_split && starts_with_fence_or_table(text) { '\n' } else { ' ' };
     (!text.is_empty() && !text.starts_with(&prefix)).then(|| format!("{prefix}{gap}{text}"))
 }
 
@@ -136,6 +136,8 @@ mod tests {
         assert_eq!(with_prefix("[bot]", &context, "", true), None);
         let code = |is_split| with_prefix("[bot]", &context, "```js\n1\n```", is_split).unwrap();
         assert_eq!([code(false), code(true)], ["[bot] ```js\n1\n```", "[bot]\n```js\n1\n```"]);
+        let table = with_prefix("[bot]", &context, "| a |\n| - |\n| 1 |", true);
+        assert_eq!(table.as_deref(), Some("[bot]\n| a |\n| - |\n| 1 |"));
         assert_eq!(with_prefix("", &context, "hi", true), None);
     }
 }

@@ -1,10 +1,14 @@
 //! The tokens with which an agent says that it has nothing to say.
 
-use std::borrow::Cow;
+mod markup;
+
+use std::{borrow::Cow, iter::successors};
 
 use serde_json::{Map, Value};
 
+use self::markup::{after_decoration, after_mark, before_mark, closes, is_invisible};
 use crate::{
+    chunk::blank_lines_len,
     text::{is_space, strip_prefix_ignore_case, trim},
     types::SkipReason,
 };
@@ -13,7 +17,6 @@ const SILENT: &str = "NO_REPLY";
 const HEARTBEAT: &str = "HEARTBEAT_OK";
 /// How many UTF-16 units of punctuation may follow a heartbeat token that ends a text.
 const MAX_PUNCTUATION: usize = 4;
-const EMPHASIS: [char; 4] = ['*', '`', '~', '_'];
 
 #[derive(Debug, PartialEq)]
 pub(crate) enum Screened {
@@ -36,39 +39,55 @@ pub(crate) fn screen_text(text: &str, has_other_content: bool) -> Screened {
         false => Screened::Skip(reason),
     };
 
-    if trim(text).is_empty() {
+    if text.chars().all(is_invisible) {
         return silence(SkipReason::Empty);
     }
-    let spoken = if is_silent(text) { "" } else { strip_silent(text) };
-    if spoken.is_empty() || is_silent(spoken) {
-        return silence(SkipReason::Silent);
+    if let Some(reason) = lone_token(text) {
+        return silence(reason);
     }
-    if !spoken.contains(HEARTBEAT) {
-        return keep(spoken.into(), false);
+    let spoken = strip_silent(text);
+    if let Some(reason) = lone_token(spoken) {
+        return silence(reason);
     }
-    match strip_heartbeat(spoken).or_else(|| strip_heartbeat(&without_markup(spoken))) {
-        None => keep(trim(spoken).into(), false),
-        Some(rest) if rest.chars().all(is_decoration) || is_silent(&rest) => {
-            silence(SkipReason::Heartbeat)
-        }
+    match strip_heartbeat(spoken) {
+        None => keep(spoken.into(), false),
+        Some(rest) if lone_token(&rest).is_some() => silence(SkipReason::Heartbeat),
         Some(rest) => keep(rest.into(), true),
     }
 }
 
-fn is_decoration(c: char) -> bool {
-    is_space(c) || EMPHASIS.contains(&c)
+/// The reason for silence, if the text is only tokens with punctuation and markup around them.
+fn lone_token(text: &str) -> Option<SkipReason> {
+    let (mut rest, mut reason) = (after_decoration(text), None);
+    while !rest.is_empty() {
+        if let Some(after) = rest.strip_prefix(HEARTBEAT) {
+            (rest, reason) = (after, Some(SkipReason::Heartbeat));
+        } else if let Some(after) = strip_prefix_ignore_case(rest, SILENT) {
+            (rest, reason) = (after, reason.or(Some(SkipReason::Silent)));
+        } else {
+            return is_silent_action(text).then_some(SkipReason::Silent);
+        }
+        rest = after_decoration(rest);
+    }
+    reason
 }
 
-/// Whether the text is the bare token, or `{"action":"NO_REPLY"}`.
-fn is_silent(text: &str) -> bool {
-    let text = text.trim_matches(|c| c == '*' || is_space(c));
+/// Whether the text is `{"action":"NO_REPLY"}`.
+fn is_silent_action(text: &str) -> bool {
     let is_action = |object: Map<String, Value>| {
         object.len() == 1 && object.get("action").and_then(Value::as_str).map(trim) == Some(SILENT)
     };
-    text.eq_ignore_ascii_case(SILENT)
-        || (text.starts_with('{')
-            && text.contains(SILENT)
-            && serde_json::from_str(text).is_ok_and(is_action))
+    let Some((start, end)) = text.find('{').zip(text.rfind('}')) else { return false };
+    after_decoration(&text[..start]).is_empty()
+        && after_decoration(&text[end..]).is_empty()
+        && text.get(start..=end).is_some_and(|it| serde_json::from_str(it).is_ok_and(is_action))
+}
+
+/// Trims a text. The first of several lines keeps its indent, which is part of their layout.
+fn trim_around(text: &str) -> &str {
+    let text = text.trim_end_matches(is_space);
+    let lines = &text[blank_lines_len(text)..];
+    if lines.contains('\n') { lines } else { trim(lines) }
 }
 
 /// Strips the token where it is glued to the first word, and where it is the last word.
@@ -77,8 +96,8 @@ fn strip_silent(text: &str) -> &str {
     if !text.as_bytes().windows(SILENT.len()).any(is_token) {
         return text;
     }
-    let text = trim(text);
-    let (mut rest, mut is_glued) = (text, false);
+    let text = trim_around(text);
+    let (mut rest, mut is_glued) = (trim(text), false);
     while let Some(after) = strip_prefix_ignore_case(rest, SILENT) {
         is_glued |= after.starts_with(char::is_alphanumeric);
         rest = after.trim_start_matches(is_space);
@@ -89,57 +108,77 @@ fn strip_silent(text: &str) -> &str {
         Some((before, last))
             if is_token(last.as_bytes()) && before.ends_with(|c| c == '*' || is_space(c)) =>
         {
-            trim(before.trim_end_matches('*'))
+            trim_around(before.trim_end_matches('*'))
         }
         _ => text,
     }
 }
 
-/// The text without the tokens at its two ends and with single spaces, if it had any there.
+/// The text without the tokens at its two ends, if it had any there. The rest stays as written.
 fn strip_heartbeat(text: &str) -> Option<String> {
-    let whole = trim(text);
-    let (mut body, mut punctuation) = (whole, String::new());
-    while let Some(rest) = after_leading_heartbeat(body) {
+    if !text.contains(HEARTBEAT) {
+        return None;
+    }
+    let whole = trim_around(text);
+    let mut body = whole;
+    let is_token_line = |line| lone_token(line) == Some(SkipReason::Heartbeat);
+    while let Some((_, rest)) = body.split_once('\n').filter(|(line, _)| is_token_line(line)) {
+        body = &rest[blank_lines_len(rest)..];
+    }
+    while let Some((rest, _)) = body.rsplit_once('\n').filter(|(_, line)| is_token_line(line)) {
+        body = rest.trim_end_matches(is_space);
+    }
+
+    let mut opening = String::new();
+    while let Some((marks, rest)) = leading_heartbeat(body) {
+        opening.push_str(marks);
         body = rest.trim_start_matches(is_space);
     }
-    loop {
-        let words = body.trim_end_matches(|c: char| !c.is_ascii_alphanumeric() && c != '_');
-        let after = format!("{}{punctuation}", &body[words.len()..]);
-        match words.strip_suffix(HEARTBEAT) {
-            Some(before) if after.encode_utf16().count() <= MAX_PUNCTUATION => {
-                let stars =
-                    leading_stars(&after).min(before.len() - before.trim_end_matches('*').len());
-                body = before[..before.len() - stars].trim_end_matches(is_space);
-                punctuation = trim(&after[stars..]).to_owned();
-            }
-            _ => break,
+    let (mut endings, mut punctuation_left) = (Vec::new(), MAX_PUNCTUATION);
+    while let Some((rest, ending)) = trailing_heartbeat(body, &mut punctuation_left) {
+        endings.push(trim(ending));
+        body = rest.trim_end_matches(is_space);
+    }
+    endings.reverse();
+    (body.len() < whole.len()).then(|| opening + body + &endings.concat())
+}
+
+/// If only markup comes before a first token: the markup that stays open, and the text after it.
+fn leading_heartbeat(text: &str) -> Option<(&str, &str)> {
+    let text = text.trim_start_matches(is_space);
+    let rest = successors(Some(text), |rest| after_mark(rest)).last()?;
+    Some(unwrap(&text[..text.len() - rest.len()], rest.strip_prefix(HEARTBEAT)?))
+}
+
+/// The text on both sides of a last token, if only markup and a little punctuation follow on its line.
+fn trailing_heartbeat<'a>(
+    text: &'a str,
+    punctuation_left: &mut usize,
+) -> Option<(&'a str, &'a str)> {
+    let (before, after) = text.rsplit_once(HEARTBEAT)?;
+    let (before, after) = unwrap(before, after);
+    let mut rest = after;
+    while let Some(c) = rest.chars().next() {
+        if let Some(after_tag) = after_mark(rest).filter(|_| c == '<') {
+            rest = after_tag;
+        } else if c.is_alphanumeric() || c == '_' || c == '\n' {
+            return None;
+        } else {
+            *punctuation_left = punctuation_left.checked_sub(c.len_utf16())?;
+            rest = &rest[c.len_utf8()..];
         }
     }
-    let rest = format!("{body}{punctuation}");
-    let words = rest.split(is_space).filter(|word| !word.is_empty());
-    (body.len() < whole.len()).then(|| words.collect::<Vec<_>>().join(" "))
+    Some((before, after))
 }
 
-/// What follows a first token and the asterisks around it.
-fn after_leading_heartbeat(text: &str) -> Option<&str> {
-    let (stars, rest) = text.split_at(leading_stars(text));
-    rest.strip_prefix(HEARTBEAT)?.strip_prefix(stars)
-}
-
-fn leading_stars(text: &str) -> usize {
-    text.len() - text.trim_start_matches('*').len()
-}
-
-/// The text without HTML tags and outer emphasis, in which models like to wrap the token.
-fn without_markup(text: &str) -> String {
-    let (mut plain, mut rest) = (String::new(), trim(text));
-    while let Some((before, tag)) = rest.split_once('<')
-        && let Some((_, after)) = tag.split_once('>')
+/// The two sides of a token, less the markup that opens just before it and closes just after.
+fn unwrap<'a>(mut before: &'a str, mut after: &'a str) -> (&'a str, &'a str) {
+    while let Some((outside, rest)) = before_mark(before).zip(after_mark(after))
+        && closes(&after[..after.len() - rest.len()], &before[outside.len()..])
     {
-        plain.extend([before, " "]);
-        rest = after;
+        (before, after) = (outside, rest);
     }
-    (plain + rest).replace("&nbsp;", " ").trim_matches(EMPHASIS).to_owned()
+    (before, after)
 }
 
 #[cfg(test)]
@@ -157,11 +196,23 @@ mod tests {
             " no_reply\n",
             "**NO_REPLY**",
             "NO_REPLY NO_REPLY",
+            "NO_REPLY.",
+            "NO_REPLY。",
+            "“NO_REPLY”…",
+            "[NO_REPLY]",
+            "<NO_REPLY>",
+            "> _NO_REPLY_",
+            "<p class=\"x\">NO_REPLY&nbsp;</p>",
+            "```text\nNO_REPLY\n```",
+            "\u{200b}NO_REPLY\u{200b}",
+            "```json\n{\"action\":\"NO_REPLY\"}\n```",
             r#"{ "action": "NO_REPLY" }"#,
         ];
         let heartbeat = [
             "HEARTBEAT_OK",
             "**HEARTBEAT_OK**",
+            "HEARTBEAT_OK.",
+            "(HEARTBEAT_OK)!!!!!",
             "`HEARTBEAT_OK`",
             "<b>HEARTBEAT_OK</b>",
             "NO_REPLY HEARTBEAT_OK",
@@ -169,7 +220,7 @@ mod tests {
         for (texts, reason) in [
             (&silent[..], SkipReason::Silent),
             (&heartbeat, SkipReason::Heartbeat),
-            (&[" \n\u{feff}"], SkipReason::Empty),
+            (&[" \n\u{feff}", "\u{200b}", "\u{2060} \u{ad}\u{200e}\u{fe0f}\0"], SkipReason::Empty),
         ] {
             for text in texts {
                 assert_eq!(screen_text(text, false), Screened::Skip(reason), "{text}");
@@ -184,7 +235,17 @@ mod tests {
             ("Done.\n\nNO_REPLY", "Done.", false),
             ("Done. **no_reply ", "Done.", false),
             ("NO_REPLY NO_REPLYHello", "Hello", false),
-            ("HEARTBEAT_OK all\n\nwell", "all well", true),
+            ("HEARTBEAT_OK all\n\nwell", "all\n\nwell", true),
+            ("- a\n  - b\n\n```\nx  y\n```\nHEARTBEAT_OK", "- a\n  - b\n\n```\nx  y\n```", true),
+            ("```\r\nx\r\n```\r\n\r\n`HEARTBEAT_OK`.\r\n", "```\r\nx\r\n```", true),
+            ("HEARTBEAT_OK.\n\n  - a\n  - b", "  - a\n  - b", true),
+            ("  - a\n  - b\nNO_REPLY", "  - a\n  - b", false),
+            ("`Vec<T>`  is fine <b>HEARTBEAT_OK</b>", "`Vec<T>`  is fine", true),
+            ("<p>All well HEARTBEAT_OK</p>", "<p>All well</p>", true),
+            ("**HEARTBEAT_OK all well**", "**all well**", true),
+            ("All well _HEARTBEAT_OK_", "All well", true),
+            ("👍 NO_REPLY", "👍", false),
+            ("<@U1> NO_REPLY", "<@U1>", false),
             ("All well HEARTBEAT_OK!!", "All well!!", true),
             ("All well HEARTBEAT_OK. HEARTBEAT_OK", "All well.", true),
             ("All well **HEARTBEAT_OK**", "All well", true),
@@ -199,6 +260,12 @@ mod tests {
         for text in [
             " padded ",
             "NO",
+            "...",
+            "a\u{200b}",
+            "NO_REPLY 👍",
+            "```NO_REPLY is a token\n```",
+            "Say:\n```\nHEARTBEAT_OK\n```",
+            "It said HEARTBEAT_OK 了",
             "NO_REPLY hello",
             "say NO_REPLY to stay quiet",
             "PIANO_REPLY",
@@ -222,7 +289,14 @@ mod tests {
         let fill = |part: &str| part.repeat((1 << 20) / part.len());
         assert_eq!(screen_text(&format!("a{}", fill(" HEARTBEAT_OK")), false), changed("a", true));
         assert_eq!(screen_text(&format!("{}a", fill("NO_REPLY")), false), changed("a", false));
-        for run in [fill("<"), fill("*"), fill(" ")] {
+        assert_eq!(screen_text(&format!("{}a", fill("HEARTBEAT_OK\n")), false), changed("a", true));
+        for run in [fill("`"), fill("<a>"), fill("```a\n")] {
+            assert_eq!(
+                screen_text(&(run + " NO_REPLY"), false),
+                Screened::Skip(SkipReason::Silent)
+            );
+        }
+        for run in [fill("<"), fill("*"), fill(" "), fill("<a "), fill("`"), fill(">")] {
             let kept = screen_text(&format!("a{run}HEARTBEAT_OK NO_REPLY{run}a"), false);
             assert_eq!(kept, Screened::Keep { text: None, stripped_heartbeat: false });
         }

@@ -11,6 +11,33 @@ pub(crate) fn fold(id: &str) -> Option<String> {
     non_blank(Some(id)).map(str::to_lowercase)
 }
 
+/// Whether a platform tells ids apart by case.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum IdCase {
+    Ignored,
+    Kept,
+}
+
+impl IdCase {
+    /// The id as part of a session key, unless it is blank.
+    ///
+    /// Keys are lower case wherever they go, so a capital that matters is percent-encoded.
+    pub fn key(self, id: &str) -> Option<String> {
+        if self == Self::Ignored {
+            return fold(id);
+        }
+        let mut key = String::new();
+        for c in non_blank(Some(id))?.chars() {
+            if c != '%' && c.to_lowercase().eq([c]) {
+                key.push(c);
+            } else {
+                key.extend(c.encode_utf8(&mut [0; 4]).bytes().map(|byte| format!("%{byte:02x}")));
+            }
+        }
+        Some(key)
+    }
+}
+
 pub(crate) fn account_slug(account_id: Option<&str>) -> String {
     account_id.and_then(slug).unwrap_or_else(|| DEFAULT_ACCOUNT.to_owned())
 }

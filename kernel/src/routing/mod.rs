@@ -5,7 +5,7 @@ mod ids;
 #[cfg(test)]
 mod tests;
 
-use self::ids::DEFAULT_ACCOUNT;
+use self::ids::{DEFAULT_ACCOUNT, IdCase};
 pub(crate) use self::ids::{account_key, account_slug, agent_slug, fold, slug};
 use crate::{
     text::non_blank,
@@ -25,7 +25,7 @@ pub fn resolve_agent_route(
     params: &ResolveAgentRouteParams,
 ) -> ResolvedAgentRoute {
     let choice = Choice::new(cfg, params);
-    let session_key = choice.session_key(params.peer.as_ref());
+    let session_key = choice.session_key(params.peer.as_ref(), IdCase::Ignored);
     let main_session_key = choice.main_session_key();
     let policy = if session_key == main_session_key {
         LastRoutePolicy::Main
@@ -60,18 +60,20 @@ pub(crate) fn default_route(
     params.team_id.clone_from(&conversation.space_id);
     params.member_role_ids.clone_from(&sender.roles);
     let choice = Choice::new(cfg, &params);
+    let case =
+        if conversation.case_sensitive == Some(true) { IdCase::Kept } else { IdCase::Ignored };
 
     if peer.kind == ConversationKind::Direct && choice.dm_scope.is_some() {
-        return RouteFacts::new(&choice.agent, choice.session_key(Some(&peer)));
+        return RouteFacts::new(&choice.agent, choice.session_key(Some(&peer), case));
     }
     // A slug keeps only ASCII, which would merge accounts that are named in another script.
     let account = account_key(account_id);
-    let mut key = format!("agent:{}:{}", choice.agent, or_unknown(&choice.channel));
+    let mut key = format!("agent:{}:{}", choice.agent, or_unknown(fold(&choice.channel)));
     if account != DEFAULT_ACCOUNT {
         key.extend([":", &account]);
     }
-    key += &format!(":{}:{}", peer.kind, or_unknown(&peer.id));
-    if let Some(thread) = conversation.thread_id.as_ref().and_then(thread_key) {
+    key += &format!(":{}:{}", peer.kind, or_unknown(case.key(&peer.id)));
+    if let Some(thread) = conversation.thread_id.as_ref().and_then(|id| thread_key(id, case)) {
         key.extend([":thread:", &thread]);
     }
     RouteFacts::new(choice.agent, key)
@@ -109,10 +111,10 @@ impl<'a> Choice<'a> {
         format!("agent:{}:main", self.agent)
     }
 
-    fn session_key(&self, peer: Option<&RoutePeer>) -> String {
+    fn session_key(&self, peer: Option<&RoutePeer>, case: IdCase) -> String {
         let Some(peer) = peer else { return self.main_session_key() };
         let Self { agent, account, .. } = self;
-        let (channel, id) = (or_unknown(&self.channel), or_unknown(&peer.id));
+        let (channel, id) = (or_unknown(fold(&self.channel)), or_unknown(case.key(&peer.id)));
         if peer.kind != ConversationKind::Direct {
             return format!("agent:{agent}:{channel}:{}:{id}", peer.kind);
         }
@@ -122,15 +124,17 @@ impl<'a> Choice<'a> {
             Some(DmScope::PerChannelPeer) => format!("{channel}:"),
             Some(DmScope::PerAccountChannelPeer) => format!("{channel}:{account}:"),
         };
-        let person = self.linked_name(&channel, &id).unwrap_or(id);
+        let person = self.linked_name(&channel, &id, case).unwrap_or(id);
         format!("agent:{agent}:{scope}direct:{person}")
     }
 
     /// The name under which `session.identityLinks` lists this person.
-    fn linked_name(&self, channel: &str, id: &str) -> Option<String> {
+    fn linked_name(&self, channel: &str, id: &str, case: IdCase) -> Option<String> {
         let links = self.cfg.session.as_ref()?.identity_links.as_ref()?;
-        let qualified = format!("{channel}:{id}");
-        let is_person = |link: &String| fold(link).is_some_and(|it| it == id || it == qualified);
+        let qualifier = format!("{channel}:");
+        let is_person = |link: &String| {
+            case.key(link).is_some_and(|it| it == id || it.strip_prefix(&qualifier) == Some(id))
+        };
         links.iter().filter(|(_, ids)| ids.iter().any(is_person)).find_map(|(name, _)| fold(name))
     }
 }
@@ -149,13 +153,13 @@ fn existing_agent(cfg: &GatewayConfig, wanted: Option<&str>) -> String {
     })
 }
 
-fn or_unknown(id: &str) -> String {
-    fold(id).unwrap_or_else(|| "unknown".to_owned())
+fn or_unknown(id: Option<String>) -> String {
+    id.unwrap_or_else(|| "unknown".to_owned())
 }
 
-fn thread_key(thread: &ThreadId) -> Option<String> {
+fn thread_key(thread: &ThreadId, case: IdCase) -> Option<String> {
     match thread {
-        ThreadId::String(id) => fold(id),
+        ThreadId::String(id) => case.key(id),
         ThreadId::Number(id) => Some(id.to_string()),
     }
 }

@@ -110,7 +110,7 @@ fn redirect(mut route: RouteFacts, turn: &TurnParams) -> RouteFacts {
 
 fn reply_plan(given: PartialReplyPlanFacts, conversation_id: &str) -> ReplyPlanFacts {
     let mut plan = ReplyPlanFacts::new(given.to.unwrap_or_else(|| conversation_id.to_owned()));
-    plan.originating_to = given.originating_to;
+    plan.originating_to = given.originating_to.or_else(|| Some(plan.to.clone()));
     plan.native_channel_id = given.native_channel_id;
     plan.reply_target = given.reply_target;
     plan.delivery_target = given.delivery_target;

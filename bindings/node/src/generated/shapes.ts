@@ -324,6 +324,7 @@ export const shapes = {
     fields: {
       limit: { kind: "scalar", types: ["number"] },
       unit: { kind: "ref", name: "ChunkUnit" },
+      captionLimit: { kind: "scalar", types: ["number"] },
     },
   },
   InboxOptions: {
@@ -474,6 +475,7 @@ export const shapes = {
       threadId: { kind: "ref", name: "ThreadId" },
       nativeChannelId: { kind: "scalar", types: ["string"] },
       routePeer: { kind: "ref", name: "RoutePeer" },
+      caseSensitive: { kind: "scalar", types: ["boolean"] },
     },
   },
   RouteFacts: {

@@ -557,6 +557,11 @@ export interface ChunkOptions {
   limit: number;
   /** What `limit` counts. Default `utf16`. */
   unit?: ChunkUnit | null | undefined;
+  /**
+   * The most text that goes with an attachment, in the same unit. A longer last piece is sent as text,
+   * and the attachment after it. Default: `limit`.
+   */
+  captionLimit?: number | null | undefined;
 }
 
 /** The settings of an inbox. */
@@ -857,6 +862,8 @@ export interface ConversationFacts {
   nativeChannelId?: string | null | undefined;
   /** What the default route matches and keys on. Default: the conversation itself. */
   routePeer?: RoutePeer | null | undefined;
+  /** The platform tells ids apart by case, as Matrix does, so the default route does too. Default false. */
+  caseSensitive?: boolean | null | undefined;
 }
 
 /** Which agent and session take the message. */
@@ -901,7 +908,10 @@ export type ReplyMode =
 export interface PartialReplyPlanFacts {
   /** The address of the conversation. In a turn's facts it defaults to the conversation's id. */
   to?: string | null | undefined;
-  /** The address that the message arrived at, stored as the session's origin. */
+  /**
+   * The address that the message arrived at, stored as the session's origin. In a turn's facts it
+   * defaults to `to`.
+   */
   originatingTo?: string | null | undefined;
   /** The platform's own channel id, overriding the conversation's. */
   nativeChannelId?: string | null | undefined;
@@ -925,7 +935,10 @@ export interface PartialReplyPlanFacts {
 export interface ReplyPlanFacts {
   /** The address of the conversation. In a turn's facts it defaults to the conversation's id. */
   to: string;
-  /** The address that the message arrived at, stored as the session's origin. */
+  /**
+   * The address that the message arrived at, stored as the session's origin. In a turn's facts it
+   * defaults to `to`.
+   */
   originatingTo?: string | null | undefined;
   /** The platform's own channel id, overriding the conversation's. */
   nativeChannelId?: string | null | undefined;
@@ -1327,7 +1340,10 @@ export interface TypingOptions {
   keepaliveIntervalMs?: number | null | undefined;
   /** After this many failed starts in a row, no more are tried. Default 2. */
   maxConsecutiveFailures?: number | null | undefined;
-  /** When to stop it even if the agent goes on. Default 60,000; 0 or less for never. */
+  /**
+   * When to stop it even if the agent goes on. 0 or less for never. Default: a minute after it started
+   * or the agent last sent a reply, whichever is later.
+   */
   maxDurationMs?: number | null | undefined;
 }
 

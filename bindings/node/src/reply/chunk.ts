@@ -6,8 +6,9 @@ import type { ChunkOptions } from "../generated/types.js";
 const encodeOptions = encoder("ChunkOptions");
 
 /**
- * Splits a text into pieces that each fit `limit`: at paragraph, line or word breaks where it can,
- * and never inside a grapheme that fits. A code fence that is split is closed and reopened.
+ * Splits a text into pieces that each fit `limit`: at the end of a paragraph, line, sentence or word
+ * where it can, and never inside a grapheme or Markdown construct that fits. A longer code fence is
+ * closed and reopened, and a longer table repeats its header.
  */
 export function chunkText(text: string, options: ChunkOptions): string[] {
   if (typeof text !== "string") throw invalid("text", "expected string");

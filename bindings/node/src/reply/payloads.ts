@@ -54,6 +54,7 @@ export class Payloads {
     const before = typeof original.text === "string" ? wellFormed(original.text) : null;
     if (text === before && !textOnly) return original;
     const changed: ReplyPayload = { ...original, text: text ?? undefined };
+    if (text === null) delete changed.text;
     if (textOnly) for (const key of constants.contentKeys) delete changed[key];
     return changed;
   }

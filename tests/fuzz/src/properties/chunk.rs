@@ -27,8 +27,8 @@ pub fn chunk(input: &[u8]) {
         let sent = chunks.concat();
         assert!(sent.len() <= 128 * text.len(), "{unit}: {chunks:?}");
 
-        if text.contains("```") || text.contains("~~~") {
-            // A fence's lines are repeated, and its closing line is written afresh.
+        if text.contains("```") || text.contains("~~~") || text.contains('|') {
+            // A table's header and a fence's lines are repeated, and a closing line is written afresh.
             let is_content = |&c: &char| !is_space(c) && c != '\u{85}' && !"`~>".contains(c);
             let mut sent = sent.chars();
             let mut content = text.chars().filter(is_content);
