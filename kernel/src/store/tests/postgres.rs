@@ -1,4 +1,5 @@
-//! What only PostgreSQL can get wrong. `.ci/steps/40-postgres.sh` starts the server for these.
+//! What only PostgreSQL can get wrong. `.ci/steps/40-durability.sh` starts the server for these.
+//! `tests/connections` has the cases for connection strings, TLS and poolers.
 
 use futures_util::future::try_join_all;
 
@@ -41,22 +42,26 @@ async fn a_refused_password_is_not_quoted() {
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL with TLS"]
-async fn sslmode_decides_on_encryption_and_trust() {
+async fn a_root_file_may_come_from_windows() {
     let place = TestStore::new().await;
-    place.open().create().await.unwrap();
     let root = std::env::var("TURNKIT_TEST_ROOT_CERT").unwrap();
-    let with = |options: &str| StoreHandle::new(Some(format!("{}&{options}", place.location)));
-    let encrypted = "SELECT count(*) FROM pg_stat_ssl WHERE ssl AND pid = pg_backend_pid()";
-
-    assert_eq!(place.open().count(encrypted).await, 1);
-    assert_eq!(with("sslmode=disable").count(encrypted).await, 0);
-    assert_eq!(with("sslmode=require").count(encrypted).await, 1);
-    assert_eq!(with(&format!("sslmode=verify-full&sslrootcert={root}")).count(encrypted).await, 1);
     let from_windows = tempfile::NamedTempFile::new().unwrap();
-    let pem = std::fs::read_to_string(&root).unwrap().replace('\n', "\r\n");
+    let pem = std::fs::read_to_string(root).unwrap().replace('\n', "\r\n");
     std::fs::write(&from_windows, format!("\u{feff}{pem}\r\n")).unwrap();
-    let named = format!("sslrootcert={}", from_windows.path().display());
-    assert_eq!(with(&named).count(encrypted).await, 1);
-    let untrusted = with("sslmode=verify-full").create().await.unwrap_err();
+    let verified = format!("{}&sslmode=verify-full", place.location);
+    let named = format!("{verified}&sslrootcert={}", from_windows.path().display());
+    StoreHandle::new(Some(named)).create().await.unwrap();
+    let untrusted = StoreHandle::new(Some(verified)).create().await.unwrap_err();
     assert!(untrusted.to_string().contains("certificate"), "{untrusted}");
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_setting_in_the_string_overrides_turnkits_own() {
+    let place = TestStore::new().await;
+    let store = StoreHandle::new(Some(format!("{}%20-c%20jit%3Don", place.location)));
+    store.create().await.unwrap();
+    let as_expected = "SELECT count(*) FROM pg_settings WHERE (name, setting) IN \
+        (('jit', 'on'), ('idle_in_transaction_session_timeout', '8000'))";
+    assert_eq!(store.count(as_expected).await, 2);
 }

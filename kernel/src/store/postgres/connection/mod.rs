@@ -1,155 +1,223 @@
-//! Reads a `postgres://` URL. No error here quotes it, since it may hold a password.
+//! Connects to PostgreSQL from a connection string, by the rules of libpq.
+//!
+//! The driver's own parser knows few of those rules, so the driver is only given an open socket to
+//! log in on. No error or name here holds a password.
 
+pub(super) mod failure;
+pub(super) mod files;
+mod hosts;
+mod login;
+pub(super) mod options;
+mod passfile;
+mod pooler;
+mod service;
 mod session;
 mod settings;
+pub(super) mod socket;
+mod startup;
+mod syntax;
+#[cfg(test)]
+mod tests;
 
-use std::time::Duration;
-
-use percent_encoding::percent_decode_str;
-use tokio_postgres::{
-    Config,
-    config::{Host, SslMode},
+use std::{
+    sync::{Arc, Mutex},
+    time::Duration,
 };
-use tokio_postgres_rustls::MakeRustlsConnect;
+
+use tokio::time::{Instant, timeout, timeout_at};
 
 pub(super) use self::session::Session;
-use self::settings::Settings;
-use super::{
-    store_error,
-    tls::{self, Trust},
+use self::{
+    failure::Failure,
+    hosts::{Address, Host, Target},
+    login::Login,
+    options::{Environment, Options},
+    pooler::{Backend, PoolerCheck},
+    settings::Settings,
+    socket::SocketOptions,
+    startup::Started,
 };
+use super::tls::{Encryption, Tls};
 use crate::{
     error::{Error, Result},
-    store::failed,
+    store::{failed, random_id},
 };
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
-const SILENCE_LIMIT: Duration = Duration::from_secs(15);
+const DEFAULT_HOST_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(super) struct Connector {
-    config: Config,
-    tls: MakeRustlsConnect,
+    hosts: Vec<(Host, PoolerCheck)>,
+    passes: &'static [Target],
+    shuffles: bool,
+    host_timeout: Duration,
+    socket: SocketOptions,
+    tls: Arc<Tls>,
+    login: Login,
     settings: Settings,
 }
 
 impl Connector {
-    pub(super) fn parse(url: &str) -> Result<Self> {
-        let malformed = || {
-            let form = "expected postgres://USER:PASSWORD@HOST:PORT/DATABASE?OPTIONS, with known \
-                        options, and with any @, / or ? in the password percent-encoded";
-            Error::invalid("store", form)
-        };
-        // Otherwise a part of the password would be taken for the host, and be shown as that.
-        let credentials = url.split_once("://").and_then(|(_, rest)| rest.rsplit_once('@'));
-        if credentials.is_some_and(|(credentials, _)| credentials.contains(['@', '/', '?'])) {
-            return Err(malformed());
-        }
+    /// Reads the environment and the files that the options name, but not the network.
+    pub(super) fn parse(location: &str) -> Result<Self> {
+        Self::new(&Options::gather(location, Environment::of_process())?)
+    }
 
-        // The driver knows neither `sslrootcert` nor the modes that verify.
-        let (base, query) = url.split_once('?').unwrap_or((url, ""));
-        let mut settings = Settings::parse("");
-        let (mut mode, mut root, mut others) = ("prefer", None, Vec::new());
-        for option in query.split('&').filter(|option| !option.is_empty()) {
-            match option.split_once('=') {
-                Some(("sslmode", value)) => mode = value,
-                Some(("sslrootcert", path)) => {
-                    root = Some(percent_decode_str(path).decode_utf8_lossy());
-                }
-                Some(("options", text)) => {
-                    settings = Settings::parse(&percent_decode_str(text).decode_utf8_lossy());
-                }
-                _ => others.push(option),
-            }
-        }
-        let (ssl_mode, verifies) = match mode {
-            "disable" => (SslMode::Disable, false),
-            "allow" | "prefer" => (SslMode::Prefer, false),
-            "require" => (SslMode::Require, false),
-            "verify-ca" | "verify-full" => (SslMode::Require, true),
-            _ => {
-                let modes = "sslmode must be disable, prefer, require, verify-ca or verify-full";
-                return Err(Error::invalid("store", modes));
-            }
-        };
-        let trust = match root.as_deref() {
-            Some("system") => Trust::System,
-            Some(path) => Trust::File(path),
-            None if verifies => Trust::System,
-            None => Trust::Anyone,
-        };
-        // Whoever names a root wants it checked, so there is no falling back to plain text.
-        let ssl_mode = match ssl_mode {
-            SslMode::Prefer if root.is_some() => SslMode::Require,
-            mode => mode,
-        };
+    fn new(options: &Options) -> Result<Self> {
+        let hosts = Host::list(options)?;
+        let over_tcp = hosts.iter().filter(|host| !host.is_socket());
+        let tls = Tls::new(options, &over_tcp.map(|host| host.name.as_str()).collect::<Vec<_>>())?;
+        let settings = Settings::parse(options.text("options").unwrap_or_default());
+        // To libpq, 0 means no limit and 1 means 2. Here every wait has a limit.
+        let seconds = options.number::<i32>("connect_timeout")?.filter(|seconds| *seconds > 0);
+        let host_timeout = seconds.map(|it| Duration::from_secs(it.max(2).cast_unsigned().into()));
+        let orders = [("disable", false), ("random", true)];
+        Ok(Self {
+            hosts: hosts.into_iter().map(|host| (host, PoolerCheck::default())).collect(),
+            passes: Target::passes(options)?,
+            shuffles: options.choice("load_balance_hosts", &orders)? == Some(true),
+            host_timeout: host_timeout.unwrap_or(DEFAULT_HOST_TIMEOUT),
+            socket: SocketOptions::new(options)?,
+            tls: Arc::new(tls),
+            login: Login::new(options, settings.startup_options())?,
+            settings,
+        })
+    }
 
-        let mut config: Config =
-            format!("{base}?{}", others.join("&")).parse().map_err(|_| malformed())?;
-        config.ssl_mode(ssl_mode);
-        if let Some(options) = settings.startup_options() {
-            config.options(options);
-        }
-        config.keepalives_idle(SILENCE_LIMIT / 3).keepalives_interval(SILENCE_LIMIT / 3);
-        config.tcp_user_timeout(SILENCE_LIMIT);
-        if config.get_application_name().is_none() {
-            config.application_name("turnkit");
-        }
-        Ok(Self { config, tls: tls::connector(trust)?, settings })
+    /// A URL without credentials and options.
+    pub(super) fn name(&self) -> String {
+        let hosts: Vec<_> = self.hosts.iter().map(|(host, _)| host.to_string()).collect();
+        format!("postgres://{}/{}", hosts.join(","), self.login.dbname().escape_debug())
     }
 
     /// The longest that one `connect` takes.
     pub(super) fn connect_timeout(&self) -> Duration {
-        let each = self.config.get_connect_timeout().unwrap_or(&CONNECT_TIMEOUT);
-        each.saturating_mul(self.config.get_hosts().len().max(1) as u32)
+        self.host_timeout * (self.hosts.len() * self.passes.len()) as u32
     }
 
-    /// Connects, spawns the connection's task, and applies the session's settings.
+    /// Connects to the first host that will do, spawns the connection's task, and applies the
+    /// session's settings. A pooler that is not in session mode is refused as `invalid-input`.
     pub(super) async fn connect(
         &self,
         on_notification: impl FnMut(&str) + Send + 'static,
     ) -> Result<Session> {
-        let open = async {
-            let session =
-                Session::spawn(self.config.connect(self.tls.clone()).await?, on_notification);
-            self.settings.apply(&session.client).await.map(|()| session)
+        // Each attempt gets a handle, and only the session that is kept ever listens.
+        let listener = Arc::new(Mutex::new(on_notification));
+        let on_notification = move |payload: &str| {
+            if let Ok(mut listener) = listener.lock() {
+                listener(payload);
+            }
         };
-        let opened = tokio::time::timeout(self.connect_timeout(), open).await;
-        opened.map_err(|_| failed("connecting timed out"))?.map_err(store_error)
-    }
-
-    /// The URL without its credentials and options.
-    pub(super) fn name(&self) -> String {
-        let host = match self.config.get_hosts().first() {
-            Some(Host::Tcp(host)) => host.clone(),
-            #[cfg(unix)]
-            Some(Host::Unix(path)) => path.display().to_string(),
-            None => String::new(),
-        };
-        let port = self.config.get_ports().first().unwrap_or(&5432);
-        format!("postgres://{host}:{port}/{}", self.config.get_dbname().unwrap_or_default())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn neither_the_name_nor_an_error_holds_the_password() {
-        for url in ["postgres://bot:hunter2@db/app", "postgres://db/app?password=hunter2"] {
-            assert_eq!(Connector::parse(url).unwrap().name(), "postgres://db:5432/app");
+        let deadline = Instant::now() + self.connect_timeout();
+        let mut causes = Vec::new();
+        let hosts = self.in_order(self.hosts.iter().collect());
+        for target in self.passes {
+            causes.clear();
+            for (host, pooler) in &hosts {
+                let attempt = self.connect_host(host, pooler, *target, on_notification.clone());
+                let until = deadline.min(Instant::now() + self.host_timeout);
+                let timed_out = |_| Err(Failure::Other("connecting timed out".into()));
+                let failure = match timeout_at(until, attempt).await.unwrap_or_else(timed_out) {
+                    Ok(session) => return Ok(session),
+                    Err(failure) => failure,
+                };
+                match failure {
+                    Failure::SharedSessions => {
+                        return Err(Error::invalid("store", format_args!("at {host}, {failure}")));
+                    }
+                    _ if hosts.len() == 1 => causes.push(failure.to_string()),
+                    _ => causes.push(format!("{host}: {failure}")),
+                }
+            }
         }
-        for url in [
-            "postgres://bot:x@hunter2@db/app",
-            "postgres://bot:x/hunter2@db/app",
-            "postgres://bot:x?hunter2@db/app",
-            "postgres://db/app?password=x@hunter2",
-            "postgres://db/app?password=x&hunter2=1",
-            "postgres://bot:hunter2/app",
-            "postgres://bot:hunter2@db/app?sslmode=maybe",
-        ] {
-            let error = Connector::parse(url).err().expect(url).to_string();
-            assert!(error.starts_with("store: ") && !error.contains("hunter2"), "{error}");
+        Err(failed(causes.join("; ")))
+    }
+
+    fn in_order<T>(&self, mut items: Vec<T>) -> Vec<T> {
+        if self.shuffles {
+            items.sort_by_cached_key(|_| random_id());
+        }
+        items
+    }
+
+    async fn connect_host(
+        &self,
+        host: &Host,
+        pooler: &PoolerCheck,
+        target: Target,
+        on_notification: impl FnMut(&str) + Clone + Send + 'static,
+    ) -> Result<Session, Failure> {
+        let addresses = self.in_order(host.resolve().await?);
+        // An address that drops packets must leave time for the others.
+        let patience = self.host_timeout / addresses.len().max(1) as u32;
+        let mut causes = Vec::new();
+        for address in &addresses {
+            let attempt = async {
+                let Started { parts, announced_pid } = self.start(host, address, patience).await?;
+                let session = Session::spawn(parts, on_notification.clone());
+                let backend = Backend::of(&session.client).await?;
+                if let Some(objection) = target.objection(backend.is_standby, backend.is_read_only)
+                {
+                    return Err(Failure::Other(format!("target_session_attrs: {objection}")));
+                }
+                // Before the settings, which must not reach a server connection that others share.
+                if announced_pid != Some(backend.pid) {
+                    let second = async {
+                        Ok(Session::spawn(self.start(host, address, patience).await?.parts, |_| {}))
+                    };
+                    pooler.require_session_mode(&session, backend.pid, second).await?;
+                }
+                self.settings.apply(&session.client).await?;
+                Ok(session)
+            };
+            match attempt.await {
+                Err(Failure::Transport(cause) | Failure::Other(cause)) => causes.push(cause),
+                settled => return settled,
+            }
+        }
+        causes.dedup();
+        Err(Failure::Other(causes.join("; ")))
+    }
+
+    /// Logs in the way that `sslmode` tries first, and if that is turned away, in its other way.
+    async fn start(
+        &self,
+        host: &Host,
+        address: &Address,
+        patience: Duration,
+    ) -> Result<Started, Failure> {
+        let attempt = async |encryption| {
+            let opened = timeout(patience, self.socket.open(address)).await;
+            let socket = opened.map_err(|_| Failure::Other("connecting timed out".into()))??;
+            let channel = self.tls.negotiate(socket, &host.name, encryption).await?;
+            match self.login.start(host, channel.socket, channel.binding).await {
+                // The server has no TLS, so a second attempt would be the same.
+                Err(Failure::Transport(cause))
+                    if encryption == Encryption::IfOffered && !channel.is_encrypted =>
+                {
+                    Err(Failure::Other(cause))
+                }
+                Ok(_) if channel.lacks_required_certificate => Err(Failure::Other(
+                    "sslcertmode is require, but no client certificate was asked for and sent"
+                        .into(),
+                )),
+                started => started,
+            }
+        };
+        // As in libpq, a Unix socket is never encrypted.
+        let (first, second) =
+            if host.is_socket() { (Encryption::Off, None) } else { self.tls.attempts() };
+        match (attempt(first).await, second) {
+            (Err(Failure::Transport(cause)), Some(second)) if second == Encryption::Off => {
+                let started = attempt(second)
+                    .await
+                    .map_err(|it| it.noting(format_args!("with TLS: {cause}")))?;
+                tracing::warn!(cause, "TLS failed, so sslmode=prefer connected without it");
+                Ok(started)
+            }
+            (Err(Failure::Transport(cause)), Some(second)) => {
+                attempt(second).await.map_err(|it| it.noting(format_args!("without TLS: {cause}")))
+            }
+            (started, _) => started,
         }
     }
 }

@@ -37,6 +37,11 @@ impl Session {
         Self { client, ended, _task: AbortOnDropHandle::new(task) }
     }
 
+    /// Is cancelled when the connection has ended.
+    pub(super) fn ended(&self) -> CancellationToken {
+        self.ended.child_token()
+    }
+
     /// Resolves when the connection has ended.
     pub(in crate::store::postgres) async fn closed(&self) {
         self.ended.cancelled().await;
