@@ -28,8 +28,8 @@ observe() {
     saw=$(tail -n "+$((before + 1))" "$log" | sed -nE \
       's/^(\w+) .*connection authorized: user=(\S+) database=(\S+)( application_name=\S+)?( SSL)?.*/\1 \2 \3\5/p' |
       tail -n 1)
-    # A pooler may have had its connection already.
-    saw=${saw:-pooled}
+    # The server sees no login from a pooler that has a connection, or for a SQLite file.
+    saw=${saw:-elsewhere}
   else
     saw=refused
   fi

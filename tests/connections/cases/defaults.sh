@@ -22,6 +22,8 @@ both 'primary bot bot SSL' "host=db.test hostaddr=127.0.0.1 port=$port user=bot"
 both 'primary bot app' "host=$work/nothing,$sockets port=$port user=bot dbname=app"
 neither 'password missing' "$server user=bot dbname=bot"
 PGPASSWORD=wrong neither 'password authentication failed' "$server user=bot"
+echo '*:*:*:by_md5:not-hunter2' >>"$home/.pgpass"
+neither "password from $home/.pgpass" "$server user=by_md5"
 mv "$home/.pgpass" passwords
 both "$usual" "$server user=bot passfile=passwords"
 PGPASSFILE=passwords both "$usual" "$server user=bot"

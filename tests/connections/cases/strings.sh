@@ -49,3 +49,9 @@ only_psql 'encoding is LATIN1' "$bot dbname=latin"
 both 'primary bot bytes SSL' "$bot dbname=bytes"
 "$bin/pg_dump" --schema from_url "$url" | sql -d latin >/dev/null
 both 'primary bot latin SSL' "$bot dbname=latin options=-csearch_path=from_url"
+
+# Version 0.1.0 made a SQLite file of such a string. What it stored there must not vanish.
+for name in "$bot" "$server user=trusted"; do "$turnkit" sessions import sessions.json --store "./$name" >/dev/null; done
+only_psql 'rename that file' "$bot"
+compare 'primary trusted app SSL' elsewhere '' "$server user=trusted"
+rm -r ./*=*

@@ -72,21 +72,25 @@ impl Login {
         binding: Option<Vec<u8>>,
     ) -> Result<Started, Failure> {
         let mut config = self.config.clone();
-        let mut ignored_file = None;
+        let mut note = None;
         if let Some(path) = self.passfile.clone() {
             let user = config.get_user().unwrap_or_default();
             let port = host.port.to_string();
             let wanted = [host.name_in_passfile(), &port, self.dbname(), user].map(str::to_owned);
+            let source = format!("with the password from {}", path.display());
             let lookup = move || passfile::lookup(&path, wanted.each_ref().map(String::as_str));
             match tokio::task::spawn_blocking(lookup).await.map_err(std::io::Error::from)? {
-                Ok(Some(password)) => _ = config.password(password),
+                Ok(Some(password)) => {
+                    config.password(password);
+                    note = Some(source);
+                }
                 Ok(None) => {}
-                Err(problem) => ignored_file = Some(problem),
+                Err(problem) => note = Some(problem),
             }
         }
         let started = startup::log_in(config, socket, binding, self.forbidden.clone()).await;
-        started.map_err(|error| match ignored_file {
-            Some(problem) => Failure::from(error).noting(problem),
+        started.map_err(|error| match note {
+            Some(note) => Failure::from(error).noting(note),
             None => error.into(),
         })
     }
