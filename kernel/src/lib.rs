@@ -21,6 +21,7 @@ mod error;
 mod generated;
 mod limits;
 mod plugin;
+mod problems;
 mod reply;
 mod routing;
 mod runtime;
@@ -30,10 +31,11 @@ mod store;
 pub mod testing;
 mod text;
 mod turn;
+mod watched;
 
 pub use chunk::chunk_text;
 pub use context::finalize_inbound_context;
-pub use durable::{OutboundSender, Reconciled, SendError};
+pub use durable::{OutboundSender, Reconciled, RetryLater, SendError};
 pub use error::{BoxError, Error, HookResult, Result};
 pub use plugin::{
     Adapter, AgentTurn, Assembled, CONTRACT_VERSION, Delivery, Event, HistoryMap, Inbox,
@@ -56,11 +58,12 @@ pub mod host {
         abort::Abort,
         context::{SANITIZED_KEYS, flatten},
         durable::{
-            ClaimedEvent, ContextRoute, DurableReply, InboxCore, JsonSender, Runner, SenderCall,
-            Ticket,
+            ClaimedEvent, ContextRoute, DurableReply, HostPing, InboxCore, JsonSender, Runner,
+            SenderCall, Ticket,
         },
         envelope::envelope_header,
         limits::{MAX_TEXT_BYTES, check_text},
+        problems::describe_problem,
         reply::{
             CONTENT_KEYS, Deliveries, Prefix, REPLY_BUFFER, Reply, ReplyHost, ReplySetup, Rewrite,
             dispatch_standalone, no_agent, select_model,

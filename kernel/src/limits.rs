@@ -1,8 +1,9 @@
 //! The size limits of a turn.
 
 use crate::{
+    context::unsanitized_len,
     error::{Error, Result},
-    types::{BuildContextParams, ErrorCode, NormalizedTurnInput},
+    types::{BuildContextParams, ErrorCode, FinalizedMsgContext, NormalizedTurnInput},
 };
 
 /// The most that one text may hold, in UTF-8 bytes.
@@ -12,7 +13,11 @@ const MAX_MEDIA_ITEMS: usize = 1000;
 
 /// Refuses a text past [`MAX_TEXT_BYTES`], naming it by `path`.
 pub fn check_text(path: impl std::fmt::Display, text: Option<&str>) -> Result<()> {
-    match text.map_or(0, str::len) {
+    check_length(path, text.map_or(0, str::len))
+}
+
+fn check_length(path: impl std::fmt::Display, length: usize) -> Result<()> {
+    match length {
         length if length > MAX_TEXT_BYTES => Err(Error::new(
             ErrorCode::LimitExceeded,
             format!("{path}: {length} bytes is past the limit of 4 MiB for one text"),
@@ -27,12 +32,51 @@ pub(crate) fn check_input(input: &NormalizedTurnInput) -> Result<()> {
     check_text("input.textForCommands", input.text_for_commands.as_deref())
 }
 
-pub(crate) fn check_facts(facts: &BuildContextParams) -> Result<()> {
-    let media = facts.media.as_ref().map_or(0, Vec::len);
-    if media > MAX_MEDIA_ITEMS {
-        let problem = format!("media: {media} items is past the limit of 1,000 for one turn");
+fn check_media(path: &str, items: usize) -> Result<()> {
+    if items > MAX_MEDIA_ITEMS {
+        let problem = format!("{path}: {items} items is past the limit of 1,000 for one turn");
         return Err(Error::new(ErrorCode::LimitExceeded, problem));
     }
+    Ok(())
+}
+
+impl FinalizedMsgContext {
+    /// Holds a hand-made or edited context to the limits of facts. For language bindings.
+    #[doc(hidden)]
+    pub fn check_limits(&self) -> Result<()> {
+        // Sanitising lengthens a text, and must not take one that passed as a fact past the limit.
+        let check = |path: std::fmt::Arguments<'_>, text: &str| match text.len() {
+            ..=MAX_TEXT_BYTES => Ok(()),
+            _ => check_length(path, unsanitized_len(text)),
+        };
+        for (key, text) in [
+            ("Body", &self.body),
+            ("BodyForAgent", &self.body_for_agent),
+            ("BodyForCommands", &self.body_for_commands),
+            ("RawBody", &self.raw_body),
+            ("CommandBody", &self.command_body),
+            ("Transcript", &self.transcript),
+            ("ReplyToBody", &self.reply_to_body),
+            ("ThreadStarterBody", &self.thread_starter_body),
+            ("ThreadHistoryBody", &self.thread_history_body),
+            ("GroupSystemPrompt", &self.group_system_prompt),
+        ] {
+            check(format_args!("ctx.{key}"), text.as_deref().unwrap_or_default())?;
+        }
+        for (index, entry) in self.inbound_history.iter().flatten().enumerate() {
+            check(format_args!("ctx.InboundHistory[{index}].body"), &entry.body)?;
+        }
+        for (index, text) in self.untrusted_context.iter().flatten().enumerate() {
+            check(format_args!("ctx.UntrustedContext[{index}]"), text)?;
+        }
+        check_media("ctx.MediaPaths", self.media_paths.as_ref().map_or(0, Vec::len))?;
+        check_media("ctx.MediaUrls", self.media_urls.as_ref().map_or(0, Vec::len))?;
+        check_media("ctx.MediaTypes", self.media_types.as_ref().map_or(0, Vec::len))
+    }
+}
+
+pub(crate) fn check_facts(facts: &BuildContextParams) -> Result<()> {
+    check_media("media", facts.media.as_ref().map_or(0, Vec::len))?;
     let message = &facts.message;
     check_text("message.rawBody", Some(&message.raw_body))?;
     check_text("message.body", message.body.as_deref())?;

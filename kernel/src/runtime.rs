@@ -10,15 +10,16 @@ use std::{
 
 use crate::{
     context,
-    durable::Durability,
+    durable::{Durability, HostPing},
     error::{Error, HookResult, Result},
-    plugin::{Agent, AgentTurn, Replies},
+    plugin::{Agent, AgentTurn, PreparedTurns, Replies},
+    problems::Problems,
     session::Sessions,
     store::StoreHandle,
     turn::BotLoops,
     types::{
         BuildContextParams, ContextVisibility, ErrorCode, FinalizedMsgContext, GatewayConfig,
-        ReadSessionParams, RecordSessionParams, RuntimeOptions, SessionEntry,
+        Health, Problem, ReadSessionParams, RecordSessionParams, RuntimeOptions, SessionEntry,
     },
 };
 
@@ -46,6 +47,7 @@ struct Shared {
     sessions: Sessions,
     durability: Durability,
     bot_loops: Mutex<BotLoops>,
+    prepared_turns: PreparedTurns,
     closed: AtomicBool,
 }
 
@@ -56,6 +58,8 @@ pub struct RuntimeBuilder {
     options: RuntimeOptions,
     agent: Option<Agent>,
     cfg: GatewayConfig,
+    problems: Problems,
+    host_ping: Option<HostPing>,
 }
 
 impl From<RuntimeOptions> for RuntimeBuilder {
@@ -101,17 +105,36 @@ impl RuntimeBuilder {
         self
     }
 
+    /// Sets who is told of dead letters, outages and other trouble that no caller hears of.
+    ///
+    /// It must not block. Without it, each problem is a `WARN` event of `tracing`.
+    pub fn on_problem(mut self, on_problem: impl Fn(&Problem) + Send + Sync + 'static) -> Self {
+        self.problems = Problems::new(on_problem);
+        self
+    }
+
+    #[doc(hidden)]
+    pub fn host_ping(mut self, ping: HostPing) -> Self {
+        self.host_ping = Some(ping);
+        self
+    }
+
     /// Creates the runtime. It does no I/O, and needs no tokio runtime yet.
     pub fn build(self) -> Runtime {
-        let store = StoreHandle::new(self.options.store.clone());
+        let store = StoreHandle::reporting_to(self.options.store.clone(), self.problems.clone());
+        self.build_on(store)
+    }
+
+    pub(crate) fn build_on(self, store: StoreHandle) -> Runtime {
         let shared = Shared {
             options: self.options,
             agent: self.agent,
             cfg: Arc::new(self.cfg),
             sessions: Sessions::new(store.clone()),
-            durability: Durability::new(store.clone()),
+            durability: Durability::new(store.clone(), self.problems, self.host_ping),
             store,
             bot_loops: Mutex::default(),
+            prepared_turns: PreparedTurns::default(),
             closed: AtomicBool::new(false),
         };
         Runtime(PluginRuntime(Arc::new(shared)))
@@ -122,6 +145,12 @@ impl Runtime {
     /// Starts to describe a runtime.
     pub fn builder() -> RuntimeBuilder {
         RuntimeBuilder::default()
+    }
+
+    /// Tells whether the store works, and what waits in each open inbox. It answers within two
+    /// seconds, whatever the store does.
+    pub async fn health(&self) -> Health {
+        self.durability().health().await
     }
 
     /// Closes the open inboxes, commits what is queued and closes the store. Later turns fail with
@@ -201,6 +230,10 @@ impl PluginRuntime {
 
     pub(crate) fn store(&self) -> &StoreHandle {
         &self.0.store
+    }
+
+    pub(crate) fn prepared_turns(&self) -> &PreparedTurns {
+        &self.0.prepared_turns
     }
 
     pub(crate) fn bot_loops(&self) -> MutexGuard<'_, BotLoops> {

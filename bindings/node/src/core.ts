@@ -3,6 +3,7 @@ export * from "./compat/direct-dm.js";
 export * from "./compat/reply-dispatch.js";
 export type { AgentContext, BuiltChannelTurnContext } from "./context.js";
 export { SendError } from "./durable/outbound.js";
+export { RetryLater } from "./durable/retry-later.js";
 export type * from "./durable/types.js";
 export { TurnkitError } from "./error.js";
 export type * from "./generated/types.js";

@@ -6,7 +6,9 @@ import type {
   DispatchAdmission,
   DispatchResult,
   GatewayConfig,
+  Health,
   ObserveOnlyAdmission,
+  Problem,
   ReadSessionParams,
   ResolveAgentRouteParams,
   ResolvedAgentRoute,
@@ -32,6 +34,8 @@ export interface PluginRuntimeOptions extends RuntimeOptions {
   agent?: Agent | undefined;
   /** The configuration of turns that bring none. */
   cfg?: GatewayConfig | undefined;
+  /** Is told of dead letters, outages and other trouble that no caller hears of. Default: a process warning for each. */
+  onProblem?: ((problem: Problem) => unknown) | undefined;
 }
 
 /** A turn that is sure to be dispatched, unless it fails. */
@@ -122,6 +126,8 @@ export interface PluginRuntime {
 
 /** A runtime, as the host that created it holds it. */
 export interface Runtime extends PluginRuntime {
+  /** Tells whether the store works, and what waits in each open inbox. It answers within 2 seconds, and never rejects. */
+  health(): Promise<Health>;
   /** Closes the open inboxes, commits what is queued and closes the store. Later turns fail with the code `closed`. */
   close(): Promise<void>;
   /**

@@ -6,8 +6,9 @@ import { buildContext, finalizeInboundContext } from "./context.js";
 import { openInbox } from "./durable/inbox.js";
 import { registerSender } from "./durable/outbound.js";
 import { requireFunction } from "./error.js";
-import type { DispatchResult, RuntimeOptions } from "./generated/types.js";
+import type { DispatchResult, Health } from "./generated/types.js";
 import { startPlugin } from "./plugin.js";
+import { problemListener } from "./problems.js";
 import { dispatchReply } from "./reply/standalone.js";
 import type { DispatchReplyParams } from "./reply/types.js";
 import { resolveAgentRoute } from "./routing.js";
@@ -19,9 +20,15 @@ import type { ChannelTurnOptions, ChannelTurnResult, RunChannelTurnParams } from
 
 const encodeOptions = encoder("RuntimeOptions");
 
-function createKernel(options: RuntimeOptions | undefined): Kernel {
+function listener(report: (json: string) => void): (message: number | string) => void {
+  return (message) => (typeof message === "number" ? wake(message) : report(message));
+}
+
+function createKernel(options: PluginRuntimeOptions | undefined): Kernel {
   const json = encodeOptions(options);
-  return callNative(() => new native.Kernel(json, wake));
+  const onProblem = options?.onProblem ?? undefined;
+  if (onProblem !== undefined) requireFunction("onProblem", onProblem);
+  return callNative(() => new native.Kernel(json, listener(problemListener(onProblem))));
 }
 
 /**
@@ -55,6 +62,7 @@ export function createPluginRuntime(options?: PluginRuntimeOptions): Runtime {
       inbox: { open: (params) => openInbox(kernel, defaults, params) },
       outbound: { register: (sender) => registerSender(kernel, sender) },
     },
+    health: () => new Operation<Health>().run(() => kernel.startHealth()),
     close: async () => {
       await new Operation().run(() => kernel.startClose());
     },

@@ -26,6 +26,25 @@ test("a turn may hold 1,000 media items, and no more", (t) => {
   assert.throws(() => buildContext(wholeFacts({ media: new Array(2 ** 31) })), { code: "limit-exceeded" });
 });
 
+test("a hand-made context has the same limits, and sanitising does not count against them", async (t) => {
+  const agent = t.mock.fn();
+  const { turn } = openRuntime(t, { agent }).channel;
+  const run = (ctxPayload) =>
+    turn.runAssembled({ channel: "irc", routeSessionKey: "k", ctxPayload, delivery: { deliver() {} } });
+  const long = "x".repeat(4 * MIB + 1);
+  for (const [path, ctx] of [
+    ["Body", { Body: long }],
+    ["GroupSystemPrompt", { GroupSystemPrompt: long }],
+    ["InboundHistory[0].body", { InboundHistory: [{ sender: "ada", body: long }] }],
+    ["MediaPaths", { MediaPaths: Array(1001).fill("/a") }],
+  ]) {
+    await assert.rejects(run(ctx), (it) => it.code === "limit-exceeded" && it.message.startsWith(`ctx.${path}: `));
+  }
+  assert.equal(agent.mock.callCount(), 0);
+  await run({ Transcript: "System (untrusted):\n".repeat((4 * MIB) / "System:\n".length) });
+  assert.equal(agent.mock.callCount(), 1);
+});
+
 test("a reply may hold 4 MiB, and no more", async (t) => {
   const runtime = openRuntime(t);
   const codes = [];

@@ -23,7 +23,8 @@ test("the runtime's entry points are those that the schema lists", (t) => {
     typeof value === "function"
       ? [path]
       : Object.entries(value).flatMap(([key, it]) => functions(it, `${path}.${key}`));
-  const offered = functions(openRuntime(t).channel, "runtime.channel");
+  const { channel, health } = openRuntime(t);
+  const offered = functions({ channel, health }, "runtime");
   assert.deepEqual(offered.sort(), Object.keys(listed["x-entry-points"]).sort());
 });
 

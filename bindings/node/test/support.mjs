@@ -7,7 +7,7 @@ export const echo = (ctx) => ({ text: `You said: ${ctx.BodyForAgent}` });
 
 /** A runtime on a store in memory, closed when the test `t` ends. */
 export function openRuntime(t, options = {}) {
-  const runtime = createPluginRuntime({ store: ":memory:", agent: echo, ...options });
+  const runtime = createPluginRuntime({ store: ":memory:", agent: echo, onProblem() {}, ...options });
   t.after(() => runtime.close());
   return runtime;
 }

@@ -9,7 +9,7 @@ mod sanitize;
 pub use finalize::{SANITIZED_KEYS, finalize_inbound_context};
 pub use flatten::flatten;
 pub(crate) use label::{conversation_kind, conversation_label};
-pub(crate) use sanitize::sanitize;
+pub(crate) use sanitize::{sanitize, unsanitized_len};
 
 use crate::{
     error::Result,
@@ -23,6 +23,7 @@ pub(crate) fn build_context(
     let mut ctx = flatten(facts, default_visibility)?;
     if let Some(extra) = facts.extra.as_ref().filter(|extra| !extra.is_empty()) {
         ctx = extra::overwrite(&ctx, extra)?;
+        ctx.check_limits()?;
     }
     finalize_inbound_context(&mut ctx);
     Ok(ctx)

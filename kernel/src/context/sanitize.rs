@@ -2,6 +2,8 @@
 
 use crate::text::{is_space, strip_prefix_ignore_case};
 
+const UNTRUSTED_SYSTEM: &str = "System (untrusted):";
+
 pub(crate) fn sanitize(text: &mut String) {
     if text.contains('\r') {
         *text = text.replace("\r\n", "\n").replace('\r', "\n");
@@ -12,8 +14,13 @@ pub(crate) fn sanitize(text: &mut String) {
     });
     rewrite(text, ':', |text, at| {
         let start = system_prefix_start(text, at)?;
-        Some((start..at + 1, "System (untrusted):".to_owned()))
+        Some((start..at + 1, UNTRUSTED_SYSTEM.to_owned()))
     });
+}
+
+/// The length of a text, less what [`sanitize`] may have added to it.
+pub(crate) fn unsanitized_len(text: &str) -> usize {
+    text.len() - text.matches(UNTRUSTED_SYSTEM).count() * (UNTRUSTED_SYSTEM.len() - "System:".len())
 }
 
 type Edit = (std::ops::Range<usize>, String);

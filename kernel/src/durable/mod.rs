@@ -1,38 +1,70 @@
 //! The inbox and the outbox, which carry events and replies across a crash.
 
 mod backoff;
+mod health;
 mod inbox;
+mod monitor;
 mod outbox;
+mod retry_later;
 mod settings;
 #[cfg(all(test, feature = "sqlite"))]
 mod tests;
 mod worker;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use futures_util::future::join_all;
 use tokio::sync::Semaphore;
 
-use self::outbox::Outbox;
 pub(crate) use self::outbox::OutboxRoute;
 pub use self::{
     inbox::{ClaimedEvent, InboxCore, Runner, Ticket},
     outbox::{
         ContextRoute, DurableReply, JsonSender, OutboundSender, Reconciled, SendError, SenderCall,
     },
+    retry_later::RetryLater,
+    worker::HostPing,
 };
+use self::{monitor::Monitor, outbox::Outbox};
 use crate::{
     error::{Error, Result},
-    store::StoreHandle,
-    types::{DebounceOptions, ErrorCode, InboxCloseOptions, InboxOptions, SenderOptions},
+    problems::Problems,
+    store::{StoreHandle, queue::QueueName},
+    types::{
+        DebounceOptions, ErrorCode, InboxCloseOptions, InboxOptions, Problem, ProblemKind,
+        SenderOptions,
+    },
 };
 
 /// A runtime's inboxes and its outbox. It starts no task until one of them is used.
 pub(crate) struct Durability {
-    store: StoreHandle,
+    services: Arc<Services>,
     suspects: Arc<Semaphore>,
     outbox: Arc<Outbox>,
     inboxes: Mutex<Inboxes>,
+}
+
+/// What all the queues of a runtime share.
+struct Services {
+    store: StoreHandle,
+    monitor: Monitor,
+    problems: Problems,
+    host_ping: Option<HostPing>,
+}
+
+impl Services {
+    fn report(
+        &self,
+        kind: ProblemKind,
+        queue: &QueueName,
+        key: Option<&str>,
+        error: Option<String>,
+    ) {
+        let mut problem =
+            Problem::new(kind).with_channel(&*queue.channel).with_account_id(&*queue.account);
+        (problem.key, problem.error) = (key.map(str::to_owned), error);
+        self.problems.report(&problem);
+    }
 }
 
 #[derive(Default)]
@@ -42,10 +74,11 @@ struct Inboxes {
 }
 
 impl Durability {
-    pub(crate) fn new(store: StoreHandle) -> Self {
-        let suspects = Arc::new(Semaphore::new(1));
-        let outbox = Arc::new(Outbox::new(store.clone()));
-        Self { store, suspects, outbox, inboxes: Mutex::default() }
+    pub(crate) fn new(store: StoreHandle, problems: Problems, host_ping: Option<HostPing>) -> Self {
+        let services =
+            Arc::new(Services { store, monitor: Monitor::default(), problems, host_ping });
+        let outbox = Arc::new(Outbox::new(Arc::clone(&services)));
+        Self { services, suspects: Arc::new(Semaphore::new(1)), outbox, inboxes: Mutex::default() }
     }
 
     pub(crate) fn open_inbox(
@@ -56,11 +89,14 @@ impl Durability {
     ) -> Result<InboxCore> {
         let settings = settings::InboxSettings::new(options, debounce)?;
         needs_tokio()?;
-        let mut inboxes = self.inboxes.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut inboxes = self.inboxes();
         if inboxes.are_closing {
             return Err(closed("runtime"));
         }
-        inboxes.open.retain(|inbox| !inbox.has_ended());
+        // One that was turned away spoils the runtime's health until it is closed or replaced.
+        inboxes
+            .open
+            .retain(|it| !it.has_ended() || (it.is_refused() && *it.name() != settings.name));
         let inbox = InboxCore::start(self, settings, runner);
         inboxes.open.push(inbox.clone());
         Ok(inbox)
@@ -75,19 +111,19 @@ impl Durability {
         self.outbox.register(options, sender)
     }
 
-    /// The outbox of an account, if it has a sender.
+    /// The outbox of an account, whether or not it has a sender.
     pub(crate) fn outbox_route<'a>(
         &'a self,
-        channel: &str,
-        account_id: Option<&str>,
-    ) -> Option<OutboxRoute<'a>> {
+        channel: &'a str,
+        account_id: Option<&'a str>,
+    ) -> OutboxRoute<'a> {
         self.outbox.route(channel, account_id)
     }
 
     /// The inboxes go first, since their last turns may still need the outbox.
     pub(crate) async fn close(&self) {
         let open = {
-            let mut inboxes = self.inboxes.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut inboxes = self.inboxes();
             inboxes.are_closing = true;
             // They stay listed, so that a second `close` waits for them too.
             inboxes.open.clone()
@@ -95,6 +131,10 @@ impl Durability {
         let options = InboxCloseOptions::default();
         join_all(open.iter().map(|inbox| inbox.close(&options))).await;
         self.outbox.close().await;
+    }
+
+    fn inboxes(&self) -> MutexGuard<'_, Inboxes> {
+        self.inboxes.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

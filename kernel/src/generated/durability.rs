@@ -27,6 +27,15 @@ pub struct InboxOptions {
     pub max_age_ms: Option<u64>,
     /// Run an event again even if a reply may have gone out. Default false.
     pub rerun_interrupted: Option<bool>,
+    /// How many events may wait or run in one lane. Past it, `accept` says `full` for that lane alone.
+    /// Default: off.
+    pub max_pending_per_lane: Option<u64>,
+    /// How long an event may be put off by `RetryLater`, counted from the first. After that it ends
+    /// `failed`. Default one hour.
+    pub max_outage_ms: Option<u64>,
+    /// A text to send, at most once, when an error or a timeout makes an admitted event a dead letter.
+    /// Default: none.
+    pub failure_reply: Option<String>,
 }
 
 impl InboxOptions {
@@ -43,6 +52,9 @@ impl InboxOptions {
             retention_ms: None,
             max_age_ms: None,
             rerun_interrupted: None,
+            max_pending_per_lane: None,
+            max_outage_ms: None,
+            failure_reply: None,
         }
     }
 
@@ -108,6 +120,27 @@ impl InboxOptions {
         self.rerun_interrupted = Some(value.into());
         self
     }
+
+    /// Sets [`max_pending_per_lane`](Self::max_pending_per_lane).
+    #[must_use]
+    pub fn with_max_pending_per_lane(mut self, value: u64) -> Self {
+        self.max_pending_per_lane = Some(value);
+        self
+    }
+
+    /// Sets [`max_outage_ms`](Self::max_outage_ms).
+    #[must_use]
+    pub fn with_max_outage_ms(mut self, value: u64) -> Self {
+        self.max_outage_ms = Some(value);
+        self
+    }
+
+    /// Sets [`failure_reply`](Self::failure_reply).
+    #[must_use]
+    pub fn with_failure_reply(mut self, value: impl Into<String>) -> Self {
+        self.failure_reply = Some(value.into());
+        self
+    }
 }
 
 impl serde::Serialize for InboxOptions {
@@ -134,6 +167,9 @@ impl<'de> serde::Deserialize<'de> for InboxOptions {
                 "retentionMs",
                 "maxAgeMs",
                 "rerunInterrupted",
+                "maxPendingPerLane",
+                "maxOutageMs",
+                "failureReply",
             ],
         )
     }
@@ -151,6 +187,9 @@ impl codec::Object for InboxOptions {
         let mut retention_ms = None;
         let mut max_age_ms = None;
         let mut rerun_interrupted = None;
+        let mut max_pending_per_lane = None;
+        let mut max_outage_ms = None;
+        let mut failure_reply = None;
         while let Some(key) = codec::next_key(&mut map)? {
             match &*key {
                 "channel" => channel = Some(codec::field(&mut map, &key)?),
@@ -205,6 +244,21 @@ impl codec::Object for InboxOptions {
                     )?;
                 }
                 "rerunInterrupted" => rerun_interrupted = codec::field(&mut map, &key)?,
+                "maxPendingPerLane" => {
+                    max_pending_per_lane = codec::field_with(
+                        &mut map,
+                        &key,
+                        codec::nullable(codec::integer()),
+                    )?;
+                }
+                "maxOutageMs" => {
+                    max_outage_ms = codec::field_with(
+                        &mut map,
+                        &key,
+                        codec::nullable(codec::integer()),
+                    )?;
+                }
+                "failureReply" => failure_reply = codec::field(&mut map, &key)?,
                 _ => codec::skip(&mut map)?,
             }
         }
@@ -219,6 +273,9 @@ impl codec::Object for InboxOptions {
             retention_ms,
             max_age_ms,
             rerun_interrupted,
+            max_pending_per_lane,
+            max_outage_ms,
+            failure_reply,
         })
     }
 
@@ -232,7 +289,10 @@ impl codec::Object for InboxOptions {
         codec::write_optional(map, "turnTimeoutMs", &self.turn_timeout_ms)?;
         codec::write_optional(map, "retentionMs", &self.retention_ms)?;
         codec::write_optional(map, "maxAgeMs", &self.max_age_ms)?;
-        codec::write_optional(map, "rerunInterrupted", &self.rerun_interrupted)
+        codec::write_optional(map, "rerunInterrupted", &self.rerun_interrupted)?;
+        codec::write_optional(map, "maxPendingPerLane", &self.max_pending_per_lane)?;
+        codec::write_optional(map, "maxOutageMs", &self.max_outage_ms)?;
+        codec::write_optional(map, "failureReply", &self.failure_reply)
     }
 }
 
@@ -248,7 +308,7 @@ impl schemars::JsonSchema for InboxOptions {
 
     fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
         codec::schema(
-            r#"{"description":"The settings of an inbox.","properties":{"accountId":{"description":"The bot account. Keys belong to the channel and the account.","type":"string"},"channel":{"description":"The channel's id, such as `irc`.","type":"string"},"concurrency":{"description":"How many lanes run at once. Default 64.","minimum":0,"type":"integer"},"maxAgeMs":{"description":"Drops an event whose input has an older `timestamp`, as `stale`. Default: off.","minimum":0,"type":"integer"},"maxAttempts":{"description":"How often an event is tried. A crash counts as one attempt. Default 5.","minimum":0,"type":"integer"},"maxPending":{"description":"How many events may wait or run. Past it, `accept` says `full`. Default 10,000.","minimum":0,"type":"integer"},"rerunInterrupted":{"description":"Run an event again even if a reply may have gone out. Default false.","type":"boolean"},"retentionMs":{"description":"How long a finished key is a `duplicate`. Default 7 days.","minimum":0,"type":"integer"},"retryDelayMs":{"description":"The wait before the second attempt. It doubles each time, up to 5 minutes. Default 500.","minimum":0,"type":"integer"},"turnTimeoutMs":{"description":"When to abort a turn, which then ends `failed`. Default 10 minutes.","minimum":0,"type":"integer"}},"required":["channel"],"type":"object"}"#,
+            r#"{"description":"The settings of an inbox.","properties":{"accountId":{"description":"The bot account. Keys belong to the channel and the account.","type":"string"},"channel":{"description":"The channel's id, such as `irc`.","type":"string"},"concurrency":{"description":"How many lanes run at once. Default 64.","minimum":0,"type":"integer"},"failureReply":{"description":"A text to send, at most once, when an error or a timeout makes an admitted event a dead letter. Default: none.","type":"string"},"maxAgeMs":{"description":"Drops an event whose input has an older `timestamp`, as `stale`. Default: off.","minimum":0,"type":"integer"},"maxAttempts":{"description":"How often an event is tried. A crash counts as one attempt. Default 5.","minimum":0,"type":"integer"},"maxOutageMs":{"description":"How long an event may be put off by `RetryLater`, counted from the first. After that it ends `failed`. Default one hour.","minimum":0,"type":"integer"},"maxPending":{"description":"How many events may wait or run. Past it, `accept` says `full`. Default 10,000.","minimum":0,"type":"integer"},"maxPendingPerLane":{"description":"How many events may wait or run in one lane. Past it, `accept` says `full` for that lane alone. Default: off.","minimum":0,"type":"integer"},"rerunInterrupted":{"description":"Run an event again even if a reply may have gone out. Default false.","type":"boolean"},"retentionMs":{"description":"How long a finished key is a `duplicate`. Default 7 days.","minimum":0,"type":"integer"},"retryDelayMs":{"description":"The wait before the second attempt. It doubles each time, up to 5 minutes. Default 500.","minimum":0,"type":"integer"},"turnTimeoutMs":{"description":"When to abort a turn, which then ends `failed`. Default 10 minutes.","minimum":0,"type":"integer"}},"required":["channel"],"type":"object"}"#,
             &[],
         )
     }
@@ -260,12 +320,21 @@ impl schemars::JsonSchema for InboxOptions {
 pub struct DebounceOptions {
     /// How long a lane must be quiet before its events are joined and run.
     pub ms: u64,
+    /// The longest that the first event of a burst waits. Default: no limit.
+    pub max_ms: Option<u64>,
 }
 
 impl DebounceOptions {
     /// Creates one from the required fields.
     pub fn new(ms: u64) -> Self {
-        Self { ms }
+        Self { ms, max_ms: None }
+    }
+
+    /// Sets [`max_ms`](Self::max_ms).
+    #[must_use]
+    pub fn with_max_ms(mut self, value: u64) -> Self {
+        self.max_ms = Some(value);
+        self
     }
 }
 
@@ -279,26 +348,36 @@ impl<'de> serde::Deserialize<'de> for DebounceOptions {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        codec::read_struct(deserializer, "DebounceOptions", &["ms"])
+        codec::read_struct(deserializer, "DebounceOptions", &["ms", "maxMs"])
     }
 }
 
 impl codec::Object for DebounceOptions {
     fn read<'de, A: serde::de::MapAccess<'de>>(mut map: A) -> Result<Self, A::Error> {
         let mut ms = None;
+        let mut max_ms = None;
         while let Some(key) = codec::next_key(&mut map)? {
             match &*key {
                 "ms" => ms = Some(codec::field_with(&mut map, &key, codec::integer())?),
+                "maxMs" => {
+                    max_ms = codec::field_with(
+                        &mut map,
+                        &key,
+                        codec::nullable(codec::integer()),
+                    )?;
+                }
                 _ => codec::skip(&mut map)?,
             }
         }
         Ok(Self {
             ms: codec::required(ms, "ms")?,
+            max_ms,
         })
     }
 
     fn write<M: serde::ser::SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
-        map.serialize_entry("ms", &self.ms)
+        map.serialize_entry("ms", &self.ms)?;
+        codec::write_optional(map, "maxMs", &self.max_ms)
     }
 }
 
@@ -314,7 +393,7 @@ impl schemars::JsonSchema for DebounceOptions {
 
     fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
         codec::schema(
-            r#"{"description":"How consecutive events of one sender are joined into one turn.","properties":{"ms":{"description":"How long a lane must be quiet before its events are joined and run.","minimum":0,"type":"integer"}},"required":["ms"],"type":"object"}"#,
+            r#"{"description":"How consecutive events of one sender are joined into one turn.","properties":{"maxMs":{"description":"The longest that the first event of a burst waits. Default: no limit.","minimum":0,"type":"integer"},"ms":{"description":"How long a lane must be quiet before its events are joined and run.","minimum":0,"type":"integer"}},"required":["ms"],"type":"object"}"#,
             &[],
         )
     }
@@ -1106,12 +1185,17 @@ pub struct SenderOptions {
     pub channel: String,
     /// The bot account. Default: every account that has no sender of its own.
     pub account_id: Option<String>,
-    /// How often a send is tried. Default 12, which spans about a quarter of an hour.
+    /// How often a send is tried. Default: at least 12 times, and for at least a quarter of an hour.
     pub max_attempts: Option<u64>,
     /// The wait before the second attempt. It doubles each time, up to 5 minutes. Default 500.
     pub retry_delay_ms: Option<u64>,
     /// When to stop waiting for `send` or `reconcile`. The send is then `unknown`. Default 2 minutes.
     pub send_timeout_ms: Option<u64>,
+    /// The platform ignores a second send with the same `id`, so a send in doubt is simply repeated.
+    /// Default false.
+    pub idempotent: Option<bool>,
+    /// A reply that has waited longer ends `failed` instead of going out. Default: off.
+    pub max_age_ms: Option<u64>,
 }
 
 impl SenderOptions {
@@ -1123,6 +1207,8 @@ impl SenderOptions {
             max_attempts: None,
             retry_delay_ms: None,
             send_timeout_ms: None,
+            idempotent: None,
+            max_age_ms: None,
         }
     }
 
@@ -1153,6 +1239,20 @@ impl SenderOptions {
         self.send_timeout_ms = Some(value);
         self
     }
+
+    /// Sets [`idempotent`](Self::idempotent).
+    #[must_use]
+    pub fn with_idempotent(mut self, value: impl Into<bool>) -> Self {
+        self.idempotent = Some(value.into());
+        self
+    }
+
+    /// Sets [`max_age_ms`](Self::max_age_ms).
+    #[must_use]
+    pub fn with_max_age_ms(mut self, value: u64) -> Self {
+        self.max_age_ms = Some(value);
+        self
+    }
 }
 
 impl serde::Serialize for SenderOptions {
@@ -1168,7 +1268,15 @@ impl<'de> serde::Deserialize<'de> for SenderOptions {
         codec::read_struct(
             deserializer,
             "SenderOptions",
-            &["channel", "accountId", "maxAttempts", "retryDelayMs", "sendTimeoutMs"],
+            &[
+                "channel",
+                "accountId",
+                "maxAttempts",
+                "retryDelayMs",
+                "sendTimeoutMs",
+                "idempotent",
+                "maxAgeMs",
+            ],
         )
     }
 }
@@ -1180,6 +1288,8 @@ impl codec::Object for SenderOptions {
         let mut max_attempts = None;
         let mut retry_delay_ms = None;
         let mut send_timeout_ms = None;
+        let mut idempotent = None;
+        let mut max_age_ms = None;
         while let Some(key) = codec::next_key(&mut map)? {
             match &*key {
                 "channel" => channel = Some(codec::field(&mut map, &key)?),
@@ -1205,6 +1315,14 @@ impl codec::Object for SenderOptions {
                         codec::nullable(codec::integer()),
                     )?;
                 }
+                "idempotent" => idempotent = codec::field(&mut map, &key)?,
+                "maxAgeMs" => {
+                    max_age_ms = codec::field_with(
+                        &mut map,
+                        &key,
+                        codec::nullable(codec::integer()),
+                    )?;
+                }
                 _ => codec::skip(&mut map)?,
             }
         }
@@ -1214,6 +1332,8 @@ impl codec::Object for SenderOptions {
             max_attempts,
             retry_delay_ms,
             send_timeout_ms,
+            idempotent,
+            max_age_ms,
         })
     }
 
@@ -1222,7 +1342,9 @@ impl codec::Object for SenderOptions {
         codec::write_optional(map, "accountId", &self.account_id)?;
         codec::write_optional(map, "maxAttempts", &self.max_attempts)?;
         codec::write_optional(map, "retryDelayMs", &self.retry_delay_ms)?;
-        codec::write_optional(map, "sendTimeoutMs", &self.send_timeout_ms)
+        codec::write_optional(map, "sendTimeoutMs", &self.send_timeout_ms)?;
+        codec::write_optional(map, "idempotent", &self.idempotent)?;
+        codec::write_optional(map, "maxAgeMs", &self.max_age_ms)
     }
 }
 
@@ -1238,7 +1360,7 @@ impl schemars::JsonSchema for SenderOptions {
 
     fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
         codec::schema(
-            r#"{"description":"Whose stored replies a sender sends.","properties":{"accountId":{"description":"The bot account. Default: every account that has no sender of its own.","type":"string"},"channel":{"description":"The channel's id.","type":"string"},"maxAttempts":{"description":"How often a send is tried. Default 12, which spans about a quarter of an hour.","minimum":0,"type":"integer"},"retryDelayMs":{"description":"The wait before the second attempt. It doubles each time, up to 5 minutes. Default 500.","minimum":0,"type":"integer"},"sendTimeoutMs":{"description":"When to stop waiting for `send` or `reconcile`. The send is then `unknown`. Default 2 minutes.","minimum":0,"type":"integer"}},"required":["channel"],"type":"object"}"#,
+            r#"{"description":"Whose stored replies a sender sends.","properties":{"accountId":{"description":"The bot account. Default: every account that has no sender of its own.","type":"string"},"channel":{"description":"The channel's id.","type":"string"},"idempotent":{"description":"The platform ignores a second send with the same `id`, so a send in doubt is simply repeated. Default false.","type":"boolean"},"maxAgeMs":{"description":"A reply that has waited longer ends `failed` instead of going out. Default: off.","minimum":0,"type":"integer"},"maxAttempts":{"description":"How often a send is tried. Default: at least 12 times, and for at least a quarter of an hour.","minimum":0,"type":"integer"},"retryDelayMs":{"description":"The wait before the second attempt. It doubles each time, up to 5 minutes. Default 500.","minimum":0,"type":"integer"},"sendTimeoutMs":{"description":"When to stop waiting for `send` or `reconcile`. The send is then `unknown`. Default 2 minutes.","minimum":0,"type":"integer"}},"required":["channel"],"type":"object"}"#,
             &[],
         )
     }
@@ -1338,6 +1460,8 @@ pub struct SendErrorOptions {
     pub retry_after_ms: Option<serde_json::Number>,
     /// No later attempt can succeed.
     pub permanent: Option<bool>,
+    /// What the wait applies to. Default `conversation`.
+    pub scope: Option<SendErrorScope>,
 }
 
 impl SendErrorOptions {
@@ -1359,6 +1483,13 @@ impl SendErrorOptions {
         self.permanent = Some(value.into());
         self
     }
+
+    /// Sets [`scope`](Self::scope).
+    #[must_use]
+    pub fn with_scope(mut self, value: impl Into<SendErrorScope>) -> Self {
+        self.scope = Some(value.into());
+        self
+    }
 }
 
 impl serde::Serialize for SendErrorOptions {
@@ -1374,7 +1505,7 @@ impl<'de> serde::Deserialize<'de> for SendErrorOptions {
         codec::read_struct(
             deserializer,
             "SendErrorOptions",
-            &["retryAfterMs", "permanent"],
+            &["retryAfterMs", "permanent", "scope"],
         )
     }
 }
@@ -1383,19 +1514,26 @@ impl codec::Object for SendErrorOptions {
     fn read<'de, A: serde::de::MapAccess<'de>>(mut map: A) -> Result<Self, A::Error> {
         let mut retry_after_ms = None;
         let mut permanent = None;
+        let mut scope = None;
         while let Some(key) = codec::next_key(&mut map)? {
             match &*key {
                 "retryAfterMs" => retry_after_ms = codec::field(&mut map, &key)?,
                 "permanent" => permanent = codec::field(&mut map, &key)?,
+                "scope" => scope = codec::field(&mut map, &key)?,
                 _ => codec::skip(&mut map)?,
             }
         }
-        Ok(Self { retry_after_ms, permanent })
+        Ok(Self {
+            retry_after_ms,
+            permanent,
+            scope,
+        })
     }
 
     fn write<M: serde::ser::SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
         codec::write_optional(map, "retryAfterMs", &self.retry_after_ms)?;
-        codec::write_optional(map, "permanent", &self.permanent)
+        codec::write_optional(map, "permanent", &self.permanent)?;
+        codec::write_optional(map, "scope", &self.scope)
     }
 }
 
@@ -1409,9 +1547,149 @@ impl schemars::JsonSchema for SendErrorOptions {
         std::any::type_name::<Self>().into()
     }
 
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"What a sender knows of a send that certainly did not go out.","properties":{"permanent":{"description":"No later attempt can succeed.","type":"boolean"},"retryAfterMs":{"description":"The platform asks for this wait before the next attempt.","type":"number"},"scope":{"$ref":0,"description":"What the wait applies to. Default `conversation`."}},"required":[],"type":"object"}"#,
+            &[generator.subschema_for::<SendErrorScope>()],
+        )
+    }
+}
+
+/// Which sends must wait after a platform has refused one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum SendErrorScope {
+    /// Those to the same conversation.
+    Conversation,
+    /// All of the account's, on every replica.
+    Account,
+}
+
+impl SendErrorScope {
+    /// The value as JSON spells it.
+    pub const fn as_str(&self) -> &'static str {
+        match self {
+            Self::Conversation => "conversation",
+            Self::Account => "account",
+        }
+    }
+}
+
+impl std::fmt::Display for SendErrorScope {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+impl std::str::FromStr for SendErrorScope {
+    type Err = serde::de::value::Error;
+    fn from_str(text: &str) -> Result<Self, serde::de::value::Error> {
+        match text {
+            "conversation" => Ok(Self::Conversation),
+            "account" => Ok(Self::Account),
+            _ => Err(codec::unknown(text, &["conversation", "account"])),
+        }
+    }
+}
+
+impl serde::Serialize for SendErrorScope {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.as_str())
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for SendErrorScope {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        codec::text(deserializer)?.parse().map_err(serde::de::Error::custom)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for SendErrorScope {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "SendErrorScope".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
     fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
         codec::schema(
-            r#"{"description":"What a sender knows of a send that certainly did not go out.","properties":{"permanent":{"description":"No later attempt can succeed.","type":"boolean"},"retryAfterMs":{"description":"The platform asks for this wait before the next attempt.","type":"number"}},"required":[],"type":"object"}"#,
+            r#"{"description":"Which sends must wait after a platform has refused one.","enum":["conversation","account"],"type":"string"}"#,
+            &[],
+        )
+    }
+}
+
+/// What a hook or an agent knows of an outage.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct RetryLaterOptions {
+    /// How long to wait before the next try. Default: a backoff that doubles, up to 5 minutes.
+    pub after_ms: Option<serde_json::Number>,
+}
+
+impl RetryLaterOptions {
+    /// Creates one with no field set.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets [`after_ms`](Self::after_ms).
+    #[must_use]
+    pub fn with_after_ms(mut self, value: impl Into<serde_json::Number>) -> Self {
+        self.after_ms = Some(value.into());
+        self
+    }
+}
+
+impl serde::Serialize for RetryLaterOptions {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        codec::write_object(serializer, self)
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for RetryLaterOptions {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        codec::read_struct(deserializer, "RetryLaterOptions", &["afterMs"])
+    }
+}
+
+impl codec::Object for RetryLaterOptions {
+    fn read<'de, A: serde::de::MapAccess<'de>>(mut map: A) -> Result<Self, A::Error> {
+        let mut after_ms = None;
+        while let Some(key) = codec::next_key(&mut map)? {
+            match &*key {
+                "afterMs" => after_ms = codec::field(&mut map, &key)?,
+                _ => codec::skip(&mut map)?,
+            }
+        }
+        Ok(Self { after_ms })
+    }
+
+    fn write<M: serde::ser::SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
+        codec::write_optional(map, "afterMs", &self.after_ms)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for RetryLaterOptions {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "RetryLaterOptions".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"What a hook or an agent knows of an outage.","properties":{"afterMs":{"description":"How long to wait before the next try. Default: a backoff that doubles, up to 5 minutes.","type":"number"}},"required":[],"type":"object"}"#,
             &[],
         )
     }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use super::callback::Callback;
+use super::{TurnInfo, callback::Callback};
 use crate::{
     error::{HookResult, Result},
     reply::select_model,
@@ -37,7 +37,7 @@ impl Agent {
 pub struct AgentTurn {
     pub(super) ctx: Arc<FinalizedMsgContext>,
     pub(super) cfg: Arc<GatewayConfig>,
-    pub(super) abort: CancellationToken,
+    pub(super) info: TurnInfo,
     pub(super) replies: mpsc::Sender<(ReplyKind, ReplyPayload)>,
     pub(super) started: CancellationToken,
     pub(super) prefix_context: Arc<Mutex<ResponsePrefixContext>>,
@@ -62,7 +62,17 @@ impl AgentTurn {
     /// Cancelled when the turn is aborted. The agent's future is dropped then; tasks that it
     /// spawned should watch this.
     pub fn abort_signal(&self) -> &CancellationToken {
-        &self.abort
+        &self.info.abort_signal
+    }
+
+    /// The event's key, under an inbox. With it, a tool can make its effect idempotent.
+    pub fn key(&self) -> Option<&str> {
+        self.info.key.as_deref()
+    }
+
+    /// Counts from 1. Only an inbox tries again, and a [`RetryLater`](crate::RetryLater) does not count.
+    pub fn attempt(&self) -> u32 {
+        self.info.attempt
     }
 
     /// Sends a part of the answer. It waits only if 16 replies are already waiting for the platform.

@@ -8,6 +8,7 @@ use super::{
 };
 use crate::{
     PluginRuntime,
+    abort::Abort,
     context::finalize_inbound_context,
     error::{HookResult, Result},
     reply::{self, Prefix},
@@ -75,13 +76,16 @@ impl PluginRuntime {
 
     /// Runs the runtime's agent and delivers its replies in order, without recording anything.
     ///
-    /// This is what a prepared turn's own dispatch usually calls.
+    /// This is what a prepared turn's own dispatch usually calls. It then ends when that turn is
+    /// aborted, and the agent sees the turn's abort signal, key and attempt.
     pub async fn dispatch_reply_with_buffered_block_dispatcher(
         &self,
         ctx: impl Into<Arc<FinalizedMsgContext>>,
         delivery: Delivery,
     ) -> Result<DispatchResult> {
         let mut ctx = ctx.into();
+        let turn = self.prepared_turns().find(&ctx);
+        let abort = turn.as_ref().map(|turn| Abort::Waking(turn.abort_signal.clone()));
         finalize_inbound_context(Arc::make_mut(&mut ctx));
         let mut prefix = Prefix::default();
         if delivery.setup.configured_prefix {
@@ -89,8 +93,8 @@ impl PluginRuntime {
             prefix = Prefix::configured(self.cfg(), None, channel, ctx.account_id.as_deref());
         }
         let (agent, cfg) = (self.agent().cloned(), self.cfg().clone());
-        let (host, setup) = RustReplies::open(agent, delivery, ctx, cfg, Default::default());
-        reply::dispatch_standalone(&host, &setup, prefix, None).await
+        let (host, setup) = RustReplies::open(agent, delivery, ctx, cfg, turn.unwrap_or_default());
+        reply::dispatch_standalone(&host, &setup, prefix, abort.as_ref()).await
     }
 
     async fn run_standalone(&self, options: RunOptions, turn: Turn) -> Result<TurnResult> {

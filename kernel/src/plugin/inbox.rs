@@ -92,8 +92,9 @@ impl<Raw: Serialize> Inbox<Raw> {
     /// If the store fails, the inbox is closed, the key or the lane is empty or past 1,024 bytes,
     /// or `raw` is past 32 MiB of JSON.
     pub async fn accept(&self, params: AcceptParams, raw: &Raw) -> Result<AcceptResult> {
-        let body = serde_json::to_string(raw).map_err(|error| Error::invalid("raw", error))?;
-        self.core.accept(params, body, self.debounce_by.as_ref().and_then(|by| by(raw))).await
+        let write = || serde_json::to_string(raw).map_err(|error| Error::invalid("raw", error));
+        let by = self.debounce_by.as_ref().and_then(|by| by(raw));
+        self.core.accept(params, write()?, by, || async { write() }).await
     }
 
     /// What became of the event with `key`, unless it is unknown or past its retention.

@@ -11,7 +11,7 @@ use std::{
 use tokio::sync::{Mutex, mpsc};
 use tokio_util::sync::CancellationToken;
 
-use super::{Agent, AgentTurn, Delivery, callback::guarded_sync};
+use super::{Agent, AgentTurn, Delivery, TurnInfo, callback::guarded_sync};
 use crate::{
     durable::{ContextRoute, DurableReply},
     error::{Error, Result, log_secondary},
@@ -38,13 +38,13 @@ impl RustReplies {
         mut delivery: Delivery,
         ctx: Arc<FinalizedMsgContext>,
         cfg: Arc<GatewayConfig>,
-        abort: CancellationToken,
+        info: TurnInfo,
     ) -> (Self, ReplySetup) {
         let mut setup = std::mem::take(&mut delivery.setup);
         setup.chat_type = ctx.chat_type.clone();
         let (replies, queue) = mpsc::channel(REPLY_BUFFER);
         let (started, agent_ended) = (CancellationToken::new(), CancellationToken::new());
-        let turn = AgentTurn { ctx, cfg, abort, replies, started, prefix_context: Arc::default() };
+        let turn = AgentTurn { ctx, cfg, info, replies, started, prefix_context: Arc::default() };
         let (queue, is_typing) = (Mutex::new(queue), AtomicBool::new(false));
         (Self { agent, turn, delivery, queue, agent_ended, is_typing }, setup)
     }
@@ -111,6 +111,10 @@ impl ReplyHost for RustReplies {
         info: &ChannelDeliveryInfo,
     ) -> Result<ChannelDeliveryResult> {
         self.delivery.deliver.call("deliver", (reply.payload.clone(), info.clone())).await
+    }
+
+    fn may_be_durable(&self) -> bool {
+        self.delivery.durable.is_some()
     }
 
     async fn durable(

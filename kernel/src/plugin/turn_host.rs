@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{
-    Adapter, Event, HistoryMap, RunOptions, TurnInfo, TurnResult,
+    Adapter, Delivery, Event, HistoryMap, RunOptions, TurnInfo, TurnResult,
     callback::{guarded, guarded_sync},
     options::Log,
     reply_host::RustReplies,
@@ -183,16 +183,19 @@ impl<A: Adapter> Host for RustHost<'_, A> {
         let Some(Dispatch::Prepared(run)) = self.turn()?.dispatch.take() else {
             return Err(out_of_order());
         };
-        guarded("run_dispatch", async move { run(ctx).await }).await.map(Some)
+        let dispatch = guarded("run_dispatch", async { run(ctx.clone()).await });
+        self.runtime.prepared_turns().during(&ctx, &self.info, dispatch).await.map(Some)
     }
 
     async fn replies(&mut self) -> Result<(RustReplies, ReplySetup)> {
+        self.ctx()?.check_limits()?;
         finalize_inbound_context(Arc::make_mut(self.ctx()?));
         let (ctx, cfg) = (self.ctx()?.clone(), self.config().await?);
         let agent = self.turn()?.agent.take().or_else(|| self.runtime.agent().cloned());
-        let Some(Dispatch::Assembled(delivery)) = self.turn()?.dispatch.take() else {
+        // A failure reply may need it again.
+        let Some(Dispatch::Assembled(delivery)) = &self.turn()?.dispatch else {
             return Err(out_of_order());
         };
-        Ok(RustReplies::open(agent, *delivery, ctx, cfg, self.info.abort_signal.clone()))
+        Ok(RustReplies::open(agent, Delivery::clone(delivery), ctx, cfg, self.info.clone()))
     }
 }

@@ -6,7 +6,7 @@ use crate::{
     error::{Error, Result, log_secondary},
     types::{
         ChannelDeliveryInfo, ChannelDeliveryResult, ChunkOptions, DeliveryTarget, MessageReceipt,
-        ReplyCounts, ReplyKind,
+        ReplyCounts, ReplyKind, ReplyPayload,
     },
 };
 
@@ -40,7 +40,7 @@ pub(crate) struct Courier<'a, H> {
     pub(super) failed_counts: ReplyCounts,
     /// Present under an inbox.
     pub ticket: Option<&'a Ticket>,
-    /// Present if the turn's account has a sender.
+    /// Absent outside a turn.
     pub outbox: Option<&'a OutboxRoute<'a>>,
 }
 
@@ -91,7 +91,8 @@ impl<'a, H: ReplyHost> Courier<'a, H> {
 
     /// Delivers replies in order. A turn's finals come as one batch.
     pub(super) async fn send(&mut self, kind: ReplyKind, replies: Vec<Reply>) {
-        if let Some(outbox) = self.outbox.filter(|_| kind == ReplyKind::Final && !self.muted) {
+        let outbox = self.outbox.filter(|_| kind == ReplyKind::Final && !self.muted);
+        if let Some(outbox) = outbox.filter(|outbox| outbox.has_sender()) {
             return Box::pin(self.send_finals(outbox, replies)).await;
         }
         for reply in replies {
@@ -102,12 +103,20 @@ impl<'a, H: ReplyHost> Courier<'a, H> {
             match self.pieces(kind, reply).await {
                 Ok(pieces) => {
                     for piece in &pieces {
+                        if let Some(outbox) = outbox {
+                            self.check_for_lack_of_sender(outbox, piece).await;
+                        }
                         self.deliver(kind, piece).await;
                     }
                 }
                 Err(error) => self.fail(kind, &error).await,
             }
         }
+    }
+
+    /// Delivers a text of the kernel's own as a final reply, with no prefix.
+    pub(crate) async fn send_notice(&mut self, text: String) {
+        self.send(ReplyKind::Final, vec![ReplyPayload::from(text).into()]).await;
     }
 
     /// Splitting comes after `preparePayload`, so that the limit holds for what is really sent.
@@ -125,10 +134,7 @@ impl<'a, H: ReplyHost> Courier<'a, H> {
     pub(super) async fn deliver(&mut self, kind: ReplyKind, piece: &Reply) {
         let _delivering = match self.ticket {
             None => None,
-            Some(ticket) => match ticket.begin_delivery().await {
-                Ok(delivering) => Some(delivering),
-                Err(error) => return self.fail(kind, &error).await,
-            },
+            Some(ticket) => Some(ticket.begin_delivery().await),
         };
         let info = self.info(kind);
         match self.host.deliver(piece, &info).await {

@@ -72,6 +72,8 @@ pub trait ReplyHost: Send + Sync {
         reply: &Reply,
         info: &ChannelDeliveryInfo,
     ) -> impl Hook<ChannelDeliveryResult>;
+    /// Whether the delivery has a `durable`.
+    fn may_be_durable(&self) -> bool;
     /// Asks the delivery's `durable` whether a piece of a final reply is to be stored.
     fn durable(&self, reply: &Reply, info: &ChannelDeliveryInfo)
     -> impl Hook<Option<DurableReply>>;

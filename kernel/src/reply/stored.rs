@@ -33,6 +33,16 @@ impl<H: ReplyHost> Courier<'_, H> {
         self.store(outbox, run, !self.finals_come_singly).await;
     }
 
+    /// A reply that was meant to be stored goes to `deliver` instead, which the host should know.
+    pub(super) async fn check_for_lack_of_sender(&self, outbox: &OutboxRoute<'_>, piece: &Reply) {
+        if self.host.may_be_durable()
+            && !outbox.is_known_to_lack_sender()
+            && let Ok(Some(_)) = self.host.durable(piece, &self.info(Final)).await
+        {
+            outbox.report_no_sender();
+        }
+    }
+
     async fn sort(&self, reply: Reply, sorted: &mut Vec<(Reply, Option<Stored>)>) -> Result<()> {
         let info = self.info(Final);
         for piece in self.pieces(Final, reply).await? {

@@ -4,9 +4,11 @@ use std::panic::AssertUnwindSafe;
 
 use futures_util::{FutureExt, future::BoxFuture};
 use tokio::sync::oneshot;
-use tokio_util::sync::CancellationToken;
 
-use super::sql::{Pending, Tx};
+use super::{
+    lease::Lease,
+    sql::{Pending, Tx},
+};
 use crate::{
     error::{Error, Result},
     types::ErrorCode,
@@ -16,27 +18,23 @@ pub(super) trait Store: Send + Sync {
     /// Runs `job` in a transaction, opening the store first if need be.
     fn submit(&self, job: Box<dyn Job>);
 
-    /// This process's lease, or a new one if that was lost.
+    /// This process's lease. Once taken, it is taken again whenever it lapses.
     fn lease(&self) -> Pending<'_, Lease>;
 
     /// Keeps others from working on an inbox, where the database has room for only one.
     /// Gives `None` if somebody already does.
     fn lock_inbox(&self, queue: i64) -> Pending<'_, Option<InboxLock>>;
 
-    /// Finishes the jobs that were submitted, then lets go of the database.
-    fn close(&self) -> BoxFuture<'_, ()>;
-}
+    /// Whether the database is a server, which replicas share across a network.
+    fn is_remote(&self) -> bool;
 
-/// Proof that a process is alive. Its claims count for as long as it holds this.
-#[derive(Clone)]
-pub(crate) struct Lease {
-    pub id: i64,
-    pub lost: CancellationToken,
+    /// Finishes the jobs that are submitted until `submitted` resolves, then lets go of the database.
+    fn close<'a>(&'a self, submitted: BoxFuture<'a, ()>) -> BoxFuture<'a, ()>;
 }
 
 pub(crate) type InboxLock = Box<dyn Send + Sync>;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Access {
     /// Is not run if the store does not exist yet.
     Read,
@@ -51,6 +49,11 @@ pub(super) trait Job: Send {
 
     /// Reports that the last run was committed, or why not.
     fn finish(self: Box<Self>, committed: Result<()>);
+}
+
+pub(super) async fn catching_panics<T>(work: Pending<'_, T>) -> Result<T> {
+    let panicked = |_| Error::new(ErrorCode::Internal, "a transaction panicked");
+    AssertUnwindSafe(work).catch_unwind().await.map_err(panicked)?
 }
 
 /// A job made of a function and its arguments.
@@ -71,11 +74,10 @@ where
     }
 
     fn run<'a>(&'a mut self, tx: &'a mut Tx<'_>) -> Pending<'a, ()> {
-        let work = AssertUnwindSafe((self.work)(tx, &mut self.args)).catch_unwind();
+        let work = catching_panics((self.work)(tx, &mut self.args));
         let output = &mut self.output;
         Box::pin(async move {
-            let panicked = |_| Error::new(ErrorCode::Internal, "a transaction panicked");
-            *output = Some(work.await.map_err(panicked)??);
+            *output = Some(work.await?);
             Ok(())
         })
     }

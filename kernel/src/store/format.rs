@@ -13,8 +13,10 @@ struct Migration {
     oldest_reader: i64,
 }
 
-const MIGRATIONS: &[Migration] =
-    &[Migration { script: include_str!("migrations/001.sql"), oldest_reader: 1 }];
+const MIGRATIONS: &[Migration] = &[
+    Migration { script: include_str!("migrations/001.sql"), oldest_reader: 1 },
+    Migration { script: include_str!("migrations/002.sql"), oldest_reader: 1 },
+];
 
 /// The format that this build writes.
 const VERSION: i64 = MIGRATIONS.len() as i64;

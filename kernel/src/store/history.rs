@@ -1,8 +1,12 @@
 //! Pending history: messages that were seen but not answered.
 
+use std::collections::HashMap;
+
 use super::{
     StoreHandle,
-    sql::{Json, Tx, params, to_json},
+    backend::Access,
+    batch::Batch,
+    sql::{Json, Pending, Script, Slot, Tx, params, to_json},
 };
 use crate::{error::Result, types::HistoryEntry};
 
@@ -24,50 +28,77 @@ impl StoreHandle {
     }
 
     /// The newest `limit` entries, oldest first. An id is never used twice.
-    pub(crate) async fn pending_history(
-        &self,
-        key: &str,
-        limit: usize,
-    ) -> Result<Vec<(i64, HistoryEntry)>> {
-        self.read(key.to_owned(), move |tx, key| {
+    pub(crate) async fn pending_history(&self, key: &str, limit: usize) -> Result<Entries> {
+        self.0.history_reads.call(self, (key.to_owned(), limit)).await
+    }
+
+    pub(crate) async fn clear_history(&self, key: &str, through_id: i64) -> Result<()> {
+        self.write(key.to_owned(), move |tx, key| {
             Box::pin(async move {
-                let sql = "SELECT id, entry FROM turnkit_history WHERE key = $1 AND expires_at > $2
-                           ORDER BY id DESC LIMIT $3";
-                let now = tx.now();
-                let rows = tx.all(sql, params![key, now, limit]).await?;
-                Ok(rows.into_iter().rev().map(|(id, Json(entry))| (id, entry)).collect())
+                let mut script = Script::default();
+                let clear = "DELETE FROM turnkit_history WHERE key = $1 AND id <= $2";
+                script.add(clear, params![&*key, through_id]);
+                tx.finish(script).await.map(drop)
             })
         })
         .await
     }
+}
 
-    pub(crate) async fn clear_history(&self, key: &str, through_id: i64) -> Result<()> {
-        self.write(key.to_owned(), move |tx, key| Box::pin(clear(tx, key, through_id))).await
+type Entries = Vec<(i64, HistoryEntry)>;
+
+pub(super) struct Reads;
+
+impl Batch for Reads {
+    /// A key, and how many of its entries to read.
+    type Input = (String, usize);
+    type Output = Entries;
+    const ACCESS: Access = Access::Read;
+
+    fn run<'a>(
+        &'a self,
+        tx: &'a mut Tx<'_>,
+        reads: &'a mut [Self::Input],
+    ) -> Pending<'a, Vec<Entries>> {
+        Box::pin(async move {
+            // Appending trims each key, so there is little past its limit.
+            let sql = "SELECT key, id, entry FROM turnkit_history [, given(name)]
+                       WHERE key = ANY(given.name) AND expires_at + 0 > $now ORDER BY key, id";
+            let mut by_key: HashMap<&str, Entries> =
+                reads.iter().map(|(key, _)| (key.as_str(), Vec::new())).collect();
+            let mut script = Script::default();
+            let found = script.add_for_each(sql, params![], by_key.keys().map(|&key| params![key]));
+            for (key, id, Json(entry)) in tx.finish(script).await?.all::<(String, _, _)>(found)? {
+                if let Some(entries) = by_key.get_mut(key.as_str()) {
+                    entries.push((id, entry));
+                }
+            }
+            let newest = |(key, limit): &Self::Input| {
+                let entries = &by_key[key.as_str()];
+                entries[entries.len().saturating_sub(*limit)..].to_vec()
+            };
+            Ok(reads.iter().map(newest).collect())
+        })
     }
 }
 
-pub(super) async fn clear(tx: &mut Tx<'_>, key: &str, through_id: i64) -> Result<()> {
-    let sql = "DELETE FROM turnkit_history WHERE key = $1 AND id <= $2";
-    tx.run(sql, params![key, through_id]).await.map(drop)
-}
-
 async fn append(tx: &mut Tx<'_>, key: &str, entry: &str, limit: usize) -> Result<()> {
-    // Ids must become visible in order, or clearing could remove an entry that no turn has seen.
-    tx.lock(key).await?;
-    let expires_at = tx.now() + LIFETIME_MS;
-    let insert = "INSERT INTO turnkit_history (key, expires_at, entry) VALUES ($1, $2, $3)";
-    tx.run(insert, params![key, expires_at, entry]).await?;
+    let insert = "INSERT INTO turnkit_history (key, expires_at, entry) VALUES ($1, $now + $2, $3)";
     let trim = "DELETE FROM turnkit_history WHERE key = $1 AND id <= (
                     SELECT id FROM turnkit_history WHERE key = $1 ORDER BY id DESC LIMIT 1 OFFSET $2)";
-    tx.run(trim, params![key, limit]).await?;
-    sweep(tx, SWEPT_PER_APPEND).await.map(drop)
+    let mut script = Script::default();
+    // Ids must become visible in order, or clearing could remove an entry that no turn has seen.
+    script.lock_names([key]);
+    script.add(insert, params![key, LIFETIME_MS, entry]);
+    script.add(trim, params![key, limit]);
+    sweep(&mut script, SWEPT_PER_APPEND);
+    tx.finish(script).await.map(drop)
 }
 
-/// Removes up to `limit` expired entries, and returns how many.
-pub(super) async fn sweep(tx: &mut Tx<'_>, limit: usize) -> Result<u64> {
-    let sql = "DELETE FROM turnkit_history WHERE id IN (
-                   SELECT id FROM turnkit_history WHERE expires_at <= $1
-                   LIMIT $2 FOR UPDATE SKIP LOCKED)";
-    let now = tx.now();
-    tx.run(sql, params![now, limit]).await
+/// Removes up to `limit` expired entries.
+pub(super) fn sweep(script: &mut Script<'_>, limit: usize) -> Slot {
+    let sql = "DELETE FROM turnkit_history WHERE id = ANY (ARRAY(
+                   SELECT id FROM turnkit_history WHERE expires_at <= $now
+                   LIMIT $1 FOR UPDATE SKIP LOCKED))";
+    script.add(sql, params![limit])
 }

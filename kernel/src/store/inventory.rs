@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 
 use super::{
     StoreHandle,
-    sql::{Json, params},
+    sql::{Json, LONG_WORK, params},
 };
 use crate::error::Result;
 
@@ -57,10 +57,10 @@ impl StoreHandle {
         self.read((), |tx, ()| {
             Box::pin(async move {
                 let sql = "SELECT version, (SELECT count(*) FROM turnkit_sessions),
-                                  (SELECT count(*) FROM turnkit_history WHERE expires_at > $1)
+                                  (SELECT count(*) FROM turnkit_history WHERE expires_at > $now)
                            FROM turnkit_format";
-                let now = tx.now();
-                tx.one(sql, params![now]).await
+                tx.allow(LONG_WORK);
+                tx.one(sql, params![]).await
             })
         })
         .await
@@ -69,8 +69,12 @@ impl StoreHandle {
     pub(crate) async fn session_sets(&self) -> Result<Vec<SessionSet>> {
         let sql = "SELECT nullif(set_name, ''), count(*) FROM turnkit_sessions
                    GROUP BY set_name ORDER BY set_name";
-        let sets = self.read((), move |tx, ()| Box::pin(tx.all(sql, &[]))).await?;
+        let sets = self.read((), move |tx, ()| {
+            tx.allow(LONG_WORK);
+            Box::pin(tx.all(sql, params![]))
+        });
         Ok(sets
+            .await?
             .into_iter()
             .map(|(store_path, sessions)| SessionSet { store_path, sessions })
             .collect())
@@ -86,7 +90,7 @@ impl StoreHandle {
             Box::pin(async move {
                 let sql = "SELECT key, recorded_at, entry FROM turnkit_sessions
                            WHERE set_name = $1 AND key > $2 ORDER BY key LIMIT $3";
-                let rows = tx.all(sql, params![set, after, limit]).await?.into_iter();
+                let rows = tx.all(sql, params![&*set, &*after, limit]).await?.into_iter();
                 let session =
                     |(key, recorded_at, Json(entry))| StoredSession { key, recorded_at, entry };
                 Ok(rows.map(session).collect())
@@ -109,12 +113,11 @@ impl StoreHandle {
                                 SELECT key FROM turnkit_sessions WHERE set_name = $1 AND key > $2
                                 ORDER BY key LIMIT $3) page";
                 let page =
-                    tx.one::<(Option<String>, u64)>(page, params![set, after, limit]).await?;
+                    tx.one::<(Option<String>, u64)>(page, params![&*set, &*after, limit]).await?;
                 let (Some(last_key), seen) = page else { return Ok(None) };
                 let remove = "DELETE FROM turnkit_sessions
-                              WHERE set_name = $1 AND key > $2 AND key <= $3 AND recorded_at <= $4";
-                let idle_since = tx.now().saturating_sub(idle_ms);
-                let removed = tx.run(remove, params![set, after, last_key, idle_since]).await?;
+                              WHERE set_name = $1 AND key > $2 AND key <= $3 AND recorded_at <= $now - $4";
+                let removed = tx.run(remove, params![&*set, &*after, &last_key, idle_ms]).await?;
                 Ok(Some(PrunedPage { last_key, seen, removed }))
             })
         })

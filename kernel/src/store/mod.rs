@@ -7,10 +7,14 @@
     allow(dead_code, unused_variables, reason = "some of this serves only one database")
 )]
 
+mod availability;
 mod backend;
+mod batch;
+mod failure;
 mod format;
 mod history;
 mod inventory;
+mod lease;
 mod location;
 #[cfg(feature = "postgres")]
 mod postgres;
@@ -28,18 +32,29 @@ use std::sync::{
     atomic::{AtomicBool, Ordering},
 };
 
-use tokio::sync::oneshot;
+use tokio::{sync::oneshot, time::Instant};
+use tokio_util::task::TaskTracker;
 
 pub use self::inventory::{SessionSet, StoredSession};
-pub(crate) use self::{backend::InboxLock, signals::Listener, sql::to_json};
 use self::{
+    availability::Availability,
     backend::{Access, Call, Store},
+    batch::Batcher,
+    failure::FailureKind,
     location::Location,
     signals::Signals,
     sql::{Pending, Tx},
 };
+pub(crate) use self::{
+    backend::InboxLock,
+    failure::is_bad_value,
+    lease::{LEASE_TERM, Lease},
+    signals::Listener,
+    sql::to_json,
+};
 use crate::{
     error::{Error, Result},
+    problems::Problems,
     types::ErrorCode,
 };
 
@@ -50,7 +65,13 @@ pub(crate) struct StoreHandle(Arc<Shared>);
 struct Shared {
     backend: Result<Backend>,
     signals: Arc<Signals>,
+    availability: Availability,
     closed: AtomicBool,
+    batched_calls: TaskTracker,
+    session_updates: Batcher<sessions::Updates>,
+    history_reads: Batcher<history::Reads>,
+    send_reads: Batcher<queue::SendReads>,
+    send_counts: Batcher<queue::SendCounts>,
 }
 
 struct Backend {
@@ -83,24 +104,52 @@ impl Backend {
             ErrorCode::StoreFailed => format!("the store {name} failed: {error}"),
             _ => return error,
         };
-        Error::new(code, message)
+        match FailureKind::of(&error) {
+            Some(kind) => kind.error(message),
+            None => Error::new(code, message),
+        }
     }
 }
 
 impl StoreHandle {
     /// Fixes the location now, so that a later change of directory does not move the store.
     pub(crate) fn new(location: Option<String>) -> Self {
+        Self::reporting_to(location, Problems::default())
+    }
+
+    /// As [`Self::new`], for a host that wants to hear of outages.
+    pub(crate) fn reporting_to(location: Option<String>, problems: Problems) -> Self {
         let signals = Arc::<Signals>::default();
         let backend = Location::resolve(location)
             .and_then(|location| Backend::at(location, Arc::clone(&signals)));
-        Self(Arc::new(Shared { backend, signals, closed: AtomicBool::new(false) }))
+        Self::on(backend, signals, problems)
+    }
+
+    fn on(backend: Result<Backend>, signals: Arc<Signals>, problems: Problems) -> Self {
+        Self(Arc::new(Shared {
+            backend,
+            signals,
+            availability: Availability::new(problems),
+            closed: AtomicBool::new(false),
+            batched_calls: TaskTracker::new(),
+            session_updates: Batcher::new(sessions::Updates),
+            history_reads: Batcher::new(history::Reads),
+            send_reads: Batcher::new(queue::SendReads),
+            send_counts: Batcher::new(queue::SendCounts),
+        }))
+    }
+
+    /// Whether replicas may share the store.
+    pub(crate) fn is_remote(&self) -> bool {
+        self.0.backend.as_ref().is_ok_and(|backend| backend.store.is_remote())
     }
 
     /// Commits what was already asked for. Later uses fail as `closed`.
     pub(crate) async fn close(&self) {
         self.0.closed.store(true, Ordering::Release);
+        self.0.batched_calls.close();
         if let Ok(backend) = &self.0.backend {
-            backend.store.close().await;
+            backend.store.close(Box::pin(self.0.batched_calls.wait())).await;
         }
     }
 
@@ -138,10 +187,10 @@ impl StoreHandle {
         T: Send + 'static,
         F: for<'a> Fn(&'a mut Tx<'_>, &'a mut A) -> Pending<'a, T> + Send + 'static,
     {
-        let backend = self.backend()?;
+        let (backend, began) = (self.backend()?, Instant::now());
         let (reply, answer) = oneshot::channel();
         backend.store.submit(Box::new(Call { access, args, work, output: None, reply }));
-        answer.await.map_err(|_| closed())?.map_err(|error| backend.explain(error))
+        self.note_result(access, began, answer.await.map_err(|_| closed())?)
     }
 }
 

@@ -1,10 +1,14 @@
 //! Sessions, as JSON objects whose meaning the store does not know.
 
+use std::collections::HashMap;
+
 use serde_json::{Map, Value};
 
 use super::{
     StoreHandle,
-    sql::{Json, Tx, params, to_json},
+    backend::Access,
+    batch::Batch,
+    sql::{Json, LONG_WORK, Pending, Script, Tx, params, to_json},
 };
 use crate::error::Result;
 
@@ -26,15 +30,14 @@ impl StoreHandle {
         keys: Vec<String>,
         edit: Edit,
     ) -> Result<()> {
-        let args = (set.to_owned(), keys, edit);
-        self.write(args, |tx, (set, keys, edit)| Box::pin(update(tx, set, keys, edit))).await
+        self.0.session_updates.call(self, Update { set: set.to_owned(), keys, edit }).await
     }
 
     pub(crate) async fn is_imported(&self, set: &str) -> Result<bool> {
         self.read(set.to_owned(), |tx, set| {
             Box::pin(async move {
                 let sql = "SELECT imported_at FROM turnkit_imports WHERE set_name = $1";
-                Ok(tx.first::<i64>(sql, params![set]).await?.is_some())
+                Ok(tx.first::<i64>(sql, params![&*set]).await?.is_some())
             })
         })
         .await
@@ -58,9 +61,10 @@ impl StoreHandle {
     ) -> Result<bool> {
         self.write((set.to_owned(), entries), |tx, (set, entries)| {
             Box::pin(async move {
-                let sql = "INSERT INTO turnkit_imports VALUES ($1, $2) ON CONFLICT DO NOTHING";
-                let now = tx.now();
-                let is_first = tx.run(sql, params![set, now]).await? == 1;
+                let sql = "INSERT INTO turnkit_imports VALUES ($1, $now) ON CONFLICT DO NOTHING";
+                // Another replica may be importing the same file.
+                tx.allow(LONG_WORK);
+                let is_first = tx.run(sql, params![&*set]).await? == 1;
                 if is_first {
                     add_missing(tx, set, entries).await?;
                 }
@@ -76,36 +80,78 @@ async fn read(tx: &mut Tx<'_>, set: &str, key: &str) -> Result<Option<Entry>> {
     Ok(tx.first(sql, params![set, key]).await?.map(|Json(entry)| entry))
 }
 
-async fn update(tx: &mut Tx<'_>, set: &str, keys: &[String], edit: &mut Edit) -> Result<()> {
-    // Names are locked, not rows, since a session may not exist yet. Sorting rules out deadlock.
-    let mut names: Vec<&String> = keys.iter().collect();
-    names.sort_unstable();
-    for name in names {
-        tx.lock(name).await?;
-    }
-    let mut entries = Vec::with_capacity(keys.len());
-    for key in keys {
-        entries.push(read(tx, set, key).await?);
-    }
-    edit(&mut entries);
+pub(super) struct Update {
+    set: String,
+    keys: Vec<String>,
+    edit: Edit,
+}
 
-    let sql = "INSERT INTO turnkit_sessions VALUES ($1, $2, $3, $4) ON CONFLICT (set_name, key)
-               DO UPDATE SET recorded_at = excluded.recorded_at, entry = excluded.entry";
-    let now = tx.now();
-    for (key, entry) in keys.iter().zip(entries) {
-        if let Some(entry) = entry {
-            tx.run(sql, params![set, key, now, to_json(&entry)?]).await?;
-        }
+pub(super) struct Updates;
+
+impl Batch for Updates {
+    type Input = Update;
+    type Output = ();
+    const ACCESS: Access = Access::Write;
+
+    fn run<'a>(&'a self, tx: &'a mut Tx<'_>, updates: &'a mut [Update]) -> Pending<'a, Vec<()>> {
+        Box::pin(async move { update(tx, updates).await.map(|()| vec![(); updates.len()]) })
     }
-    Ok(())
+}
+
+/// A session's set and key.
+type Name = (String, String);
+
+async fn update(tx: &mut Tx<'_>, updates: &mut [Update]) -> Result<()> {
+    let names =
+        Vec::from_iter(updates.iter().flat_map(|it| it.keys.iter().map(|key| (&it.set, key))));
+    let read = "SELECT set_name, key, entry FROM turnkit_sessions [, given(in_set, name)]
+                WHERE set_name = ANY(given.in_set) AND key = ANY(given.name)";
+    let mut script = Script::default();
+    // Names are locked, not rows, since a session may not exist yet.
+    script.lock_names(names.iter().map(|(_, key)| key.as_str()));
+    let found =
+        script.add_for_each(read, params![], names.iter().map(|&(set, key)| params![set, key]));
+    let found = tx.send(script).await?.all::<(String, String, String)>(found)?;
+    let stored = found.into_iter().map(|(set, key, entry)| ((set, key), entry)).collect();
+
+    let edited = edit(updates, &stored)?;
+    let write = "INSERT INTO turnkit_sessions
+                 SELECT given.in_set, given.name, $now, given.json [FROM given(in_set, name, json)]
+                 WHERE true ON CONFLICT (set_name, key)
+                 DO UPDATE SET recorded_at = excluded.recorded_at, entry = excluded.entry";
+    let mut script = Script::default();
+    let rows = edited.iter().map(|((set, key), json)| params![set, key, json]);
+    script.add_for_each(write, params![], rows);
+    tx.finish(script).await.map(drop)
+}
+
+/// Applies `updates` in order to the `stored` JSON, and gives the JSON of each entry that results.
+fn edit(updates: &mut [Update], stored: &HashMap<Name, String>) -> Result<Vec<(Name, String)>> {
+    let mut edited: HashMap<Name, Entry> = HashMap::new();
+    for Update { set, keys, edit } in updates {
+        let names = Vec::from_iter(keys.iter().map(|key| (set.clone(), key.clone())));
+        let current = names.iter().map(|name| match edited.remove(name) {
+            None => stored.get(name).map(|json| Json::parse(json)).transpose(),
+            entry => Ok(entry),
+        });
+        let mut entries = current.collect::<Result<Vec<_>>>()?;
+        edit(&mut entries);
+        edited.extend(names.into_iter().zip(entries).filter_map(|(name, it)| Some((name, it?))));
+    }
+    edited.into_iter().map(|(name, entry)| Ok((name, to_json(&entry)?))).collect()
 }
 
 /// Returns how many were added.
 async fn add_missing(tx: &mut Tx<'_>, set: &str, entries: &[(String, String)]) -> Result<u64> {
-    let sql = "INSERT INTO turnkit_sessions VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING";
-    let (now, mut added) = (tx.now(), 0);
-    for (key, entry) in entries {
-        added += tx.run(sql, params![set, key, now, entry]).await?;
+    let sql = "INSERT INTO turnkit_sessions
+               SELECT $1, given.name, $now, given.json [FROM given(name, json)]
+               WHERE true ON CONFLICT DO NOTHING";
+    let mut added = 0;
+    for page in entries.chunks(1000) {
+        let mut script = Script::default();
+        let rows = page.iter().map(|(key, json)| params![key, json]);
+        let inserted = script.add_for_each(sql, params![set], rows);
+        added += tx.send(script).await?.changed(inserted);
     }
     Ok(added)
 }

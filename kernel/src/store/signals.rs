@@ -14,6 +14,8 @@ use tokio::sync::watch;
 pub(crate) enum Topic {
     /// This queue has new work.
     Work(i64),
+    /// This queue has a new interrupt, which even a worker with no room must see.
+    Interrupt(i64),
     /// A send with this parent has ended.
     Sends(i64),
 }
@@ -42,6 +44,11 @@ pub(crate) struct Listener {
 }
 
 impl Listener {
+    /// Forgets the signals so far, since the caller is about to look.
+    pub(crate) fn clear(&mut self) {
+        self.changes.mark_unchanged();
+    }
+
     /// Resolves when the topic has been raised since the last call.
     pub(crate) async fn raised(&mut self) {
         if self.changes.changed().await.is_err() {

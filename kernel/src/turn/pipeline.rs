@@ -1,8 +1,8 @@
 //! The stages of a turn, in order. Every entry point joins this one pipeline.
 
-use std::pin::pin;
+use std::{pin::pin, time::Duration};
 
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout};
 use tracing::{Instrument, Span};
 
 use super::{
@@ -15,14 +15,17 @@ use super::{
 use crate::{
     PluginRuntime,
     abort::unless_aborted,
+    durable::Ticket,
     error::{Error, Result, log_secondary},
     limits,
     reply::{self, Courier, Deliveries, Prefix},
     types::{
         AdmissionKind, ChannelTurnAdmission, ChannelTurnStage as Stage, DispatchResult,
-        DropAdmission, GateReason, PreflightFacts, ReplyMode, StageEvent,
+        DropAdmission, ErrorCode, GateReason, PreflightFacts, ReplyMode, StageEvent,
     },
 };
+
+const FAILURE_REPLY_LIMIT: Duration = Duration::from_secs(5);
 
 /// Runs a turn.
 pub async fn run(
@@ -56,6 +59,7 @@ struct Pipeline<'a, H> {
     history: Option<History>,
     /// Why history could not be read. The record stage reports it, having the hooks for a bad store.
     store_error: Option<Error>,
+    has_failed_to_record: bool,
     outcome: Outcome,
 }
 
@@ -71,40 +75,52 @@ impl<'a, H: Host> Pipeline<'a, H> {
             deliveries: Deliveries::default(),
             error: None,
         };
-        Self { runtime, host, call, progress, history: None, store_error: None, outcome }
+        let (history, store_error, has_failed_to_record) = (None, None, false);
+        Self { runtime, host, call, progress, history, store_error, has_failed_to_record, outcome }
     }
 
     async fn drive(&mut self, entry: Entry) {
         let span = self.progress.span();
         // Every exit, refusals and errors included, passes through finalize.
-        let stop = pin!(self.stages(entry)).instrument(span.clone()).await.err();
-        pin!(self.finalize(stop)).instrument(span).await;
+        let mut plan = None;
+        let stop = pin!(self.stages(entry, &mut plan)).instrument(span.clone()).await.err();
+        span.in_scope(|| self.end_stages(stop));
+        if let Some(ticket) = self.call.ticket.clone() {
+            Box::pin(self.tell_inbox(&ticket, plan)).instrument(span.clone()).await;
+        }
+        pin!(self.finalize()).instrument(span).await;
     }
 
-    async fn stages(&mut self, entry: Entry) -> Result<(), Stop> {
+    async fn stages(&mut self, entry: Entry, resolved: &mut Option<Box<Plan>>) -> Result<(), Stop> {
         let abort = self.call.abort.clone();
         let until_dispatch = async {
-            let mut plan = match entry {
-                Entry::Adapter => self.admit().await?,
+            let plan = match entry {
+                Entry::Adapter => self.admit(resolved).await?,
                 // Its first stage is the one that reports a bad turn.
-                Entry::Standalone => self.join().await.inspect_err(|stop| {
+                Entry::Standalone => resolved.insert(self.join().await.inspect_err(|stop| {
                     if matches!(stop, Stop::Failed(_)) {
                         self.enter(Stage::Record);
                     }
-                })?,
+                })?),
             };
             let span = self.enter(Stage::Record);
-            pin!(self.record(&mut plan)).instrument(span).await?;
+            pin!(self.record(plan)).instrument(span).await?;
+            if let Some(ticket) = &self.call.ticket {
+                ticket.before_dispatch().await;
+            }
             Ok::<_, Stop>(plan)
         };
         let plan = unless_aborted(abort.as_ref(), pin!(until_dispatch)).await??;
         // The dispatcher watches for an abort itself, since it has typing to stop.
         let span = self.enter(Stage::Dispatch);
-        Ok(pin!(self.dispatch(&plan)).instrument(span).await?)
+        Ok(pin!(self.dispatch(plan)).instrument(span).await?)
     }
 
     /// Each stage is pinned where it is made, so that `instrument` does not copy its state.
-    async fn admit(&mut self) -> Result<Box<Plan>, Stop> {
+    async fn admit<'p>(
+        &mut self,
+        resolved: &'p mut Option<Box<Plan>>,
+    ) -> Result<&'p mut Box<Plan>, Stop> {
         let span = self.enter(Stage::Ingest);
         let mut event = pin!(self.ingest()).instrument(span).await?;
         let span = self.enter(Stage::Classify);
@@ -112,11 +128,12 @@ impl<'a, H: Host> Pipeline<'a, H> {
         let span = self.enter(Stage::Preflight);
         pin!(self.preflight(&mut event)).instrument(span).await?;
         let span = self.enter(Stage::Resolve);
-        let (mut plan, admission) = pin!(self.resolve(Some(&event))).instrument(span).await?;
+        let (plan, admission) = pin!(self.resolve(Some(&event))).instrument(span).await?;
+        let plan = resolved.insert(plan);
         let span = self.enter(Stage::Authorize);
-        pin!(self.authorize(&plan, admission, &event)).instrument(span).await?;
+        pin!(self.authorize(plan, admission, &event)).instrument(span).await?;
         let span = self.enter(Stage::Assemble);
-        pin!(self.assemble(&mut plan)).instrument(span).await?;
+        pin!(self.assemble(plan)).instrument(span).await?;
         Ok(plan)
     }
 
@@ -229,11 +246,11 @@ impl<'a, H: Host> Pipeline<'a, H> {
         }
         self.pass(admission);
         if let Some(ticket) = &self.call.ticket {
-            ticket.admitted(&self.outcome.admission).await?;
+            ticket.admitted(&self.outcome.admission).await;
         }
         self.host.on_admitted(&self.outcome.admission, event).await?;
         if let Some(ticket) = &self.call.ticket
-            && let Some(handled) = ticket.take_over().await?
+            && let Some(handled) = ticket.interrupt_others().await
         {
             return Err(Stop::Refused(handled));
         }
@@ -305,6 +322,7 @@ impl<'a, H: Host> Pipeline<'a, H> {
     async fn record(&mut self, plan: &mut Plan) -> Result<()> {
         let recorded = self.host.record(plan.take_record()).await;
         let Some(error) = recorded.err().or(self.store_error.take()) else { return Ok(()) };
+        self.has_failed_to_record = true;
         self.progress.leave(self.host, StageEvent::Error, Some(&error));
         log_secondary("onPreDispatchFailure", self.host.on_pre_dispatch_failure(&error).await);
         Err(error)
@@ -317,7 +335,7 @@ impl<'a, H: Host> Pipeline<'a, H> {
             Some(Form::Prepared) => {
                 let run = async {
                     if let Some(ticket) = &self.call.ticket {
-                        ticket.expose().await?;
+                        ticket.begin_own_dispatch().await;
                     }
                     self.outcome.is_prepared = true;
                     self.host.run_dispatch().await
@@ -325,7 +343,7 @@ impl<'a, H: Host> Pipeline<'a, H> {
                 unless_aborted(self.call.abort.as_ref(), run).await??
             }
             // Boxed, so that prepared and refused turns do not carry the dispatcher's state.
-            _ => Some(Box::pin(self.dispatch_replies(plan, observing)).await?),
+            _ => Some(Box::pin(self.dispatch_replies(plan)).await?),
         };
         self.outcome.dispatched = true;
         if let Some(pending) = &self.history {
@@ -336,7 +354,7 @@ impl<'a, H: Host> Pipeline<'a, H> {
         Ok(())
     }
 
-    async fn dispatch_replies(&mut self, plan: &Plan, observing: bool) -> Result<DispatchResult> {
+    async fn dispatch_replies(&mut self, plan: &Plan) -> Result<DispatchResult> {
         let (replies, setup) = self.host.replies().await?;
         let (call, channel) = (&self.call.params, plan.channel(&self.call.params));
         let mut prefix = Prefix::default();
@@ -344,16 +362,50 @@ impl<'a, H: Host> Pipeline<'a, H> {
             let cfg = self.host.config().await?;
             prefix = Prefix::configured(&cfg, plan.agent_id(), channel, plan.account_id(call));
         }
-        let target = plan.target();
-        let muted = observing || target.as_ref().is_some_and(|it| it.mode == Some(ReplyMode::None));
+        let (target, muted) = (plan.target(), self.is_muted(plan));
         let deliveries = &mut self.outcome.deliveries;
         let outbox = self.runtime.durability().outbox_route(channel, plan.sender_account_id(call));
         let mut courier = Courier::new(&replies, &setup, target, muted, deliveries)?;
-        (courier.ticket, courier.outbox) = (self.call.ticket.as_ref(), outbox.as_ref());
+        (courier.ticket, courier.outbox) = (self.call.ticket.as_ref(), Some(&outbox));
         reply::dispatch(courier, &setup, prefix, self.call.abort.as_ref()).await
     }
 
-    async fn finalize(&mut self, stop: Option<Stop>) {
+    fn is_muted(&self, plan: &Plan) -> bool {
+        self.outcome.admission.kind() != AdmissionKind::Dispatch
+            || plan.target().is_some_and(|target| target.mode == Some(ReplyMode::None))
+    }
+
+    /// Tells the inbox how the stages ended, and sends its failure reply if it asks for that.
+    async fn tell_inbox(&mut self, ticket: &Ticket, plan: Option<Box<Plan>>) {
+        let code = self.outcome.error.as_ref().map(Error::code);
+        let needed_store = self.has_failed_to_record || code == Some(&ErrorCode::StoreFailed);
+        let lacked_store = needed_store && self.runtime.store().is_down();
+        let plan = plan.filter(|plan| plan.form == Some(Form::Assembled) && !self.is_muted(plan));
+        let text = ticket.stages_ended(&self.outcome, lacked_store, plan.is_some()).await;
+        if let (Some(text), Some(plan)) = (text, plan) {
+            // The turn may have been aborted already, so this has a limit of its own.
+            let sent = timeout(FAILURE_REPLY_LIMIT, self.send_failure_reply(&plan, text)).await;
+            log_secondary("failureReply", sent.unwrap_or(Ok(())));
+        }
+    }
+
+    async fn send_failure_reply(&mut self, plan: &Plan, text: String) -> Result<()> {
+        if let (None, Some(facts)) = (&plan.context, &plan.facts) {
+            self.host.build_context(facts).await?;
+        }
+        let (replies, setup) = self.host.replies().await?;
+        let (call, mut deliveries) = (&self.call.params, Deliveries::default());
+        let outbox = self
+            .runtime
+            .durability()
+            .outbox_route(plan.channel(call), plan.sender_account_id(call));
+        let mut courier = Courier::new(&replies, &setup, plan.target(), false, &mut deliveries)?;
+        (courier.ticket, courier.outbox) = (self.call.ticket.as_ref(), Some(&outbox));
+        courier.send_notice(text).await;
+        Ok(())
+    }
+
+    fn end_stages(&mut self, stop: Option<Stop>) {
         match stop {
             None => {}
             Some(Stop::Refused(admission)) => {
@@ -368,6 +420,9 @@ impl<'a, H: Host> Pipeline<'a, H> {
                 self.outcome.error = Some(error);
             }
         }
+    }
+
+    async fn finalize(&mut self) {
         let span = self.enter(Stage::Finalize);
         match self.host.finalize(&self.outcome).instrument(span).await {
             Ok(()) => self.progress.leave(self.host, StageEvent::Done, None),

@@ -205,3 +205,14 @@ async fn a_turn_whose_context_cannot_be_assembled_is_finalized() {
     assert!(error.to_string().starts_with("extra"), "{error}");
     assert_eq!(calls.take(), ["finalize"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_hand_made_context_has_the_limits_of_facts() {
+    let ctx = FinalizedMsgContext::new(false).with_body("x".repeat(4 * 1024 * 1024 + 1));
+    let turn = Turn::assembled(ctx, Delivery::new(|_, _| ready(Ok(()))))
+        .with_route_session_key("k")
+        .with_record_inbound_session(|_, _| ready(Ok(())));
+    let error = runtime().run_assembled("irc", turn).await.unwrap_err();
+    assert_eq!(error.code(), &ErrorCode::LimitExceeded);
+    assert!(error.to_string().starts_with("ctx.Body: "));
+}

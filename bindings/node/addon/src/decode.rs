@@ -1,5 +1,7 @@
 //! JSON text to and from the kernel's types.
 
+use std::time::Duration;
+
 use serde::{Serialize, de::DeserializeOwned};
 use turnkit::{Error, Result, types::ErrorCode};
 
@@ -17,6 +19,11 @@ pub fn export<T>(work: impl FnOnce() -> Result<T>) -> napi::Result<T, String> {
     std::panic::catch_unwind(std::panic::AssertUnwindSafe(work))
         .unwrap_or_else(|_| Err(panicked()))
         .map_err(|error| napi::Error::new(error.code().to_string(), error.to_string()))
+}
+
+/// A wait that a plugin asks for. A time that has passed already is no wait.
+pub fn wait(ms: Option<&serde_json::Number>) -> Option<Duration> {
+    Some(Duration::try_from_secs_f64(ms?.as_f64()?.max(0.0) / 1000.0).unwrap_or(Duration::MAX))
 }
 
 pub fn panicked() -> Error {

@@ -32,6 +32,7 @@ pub fn constants() -> String {
 pub fn finalize_context(ctx: String) -> napi::Result<String, String> {
     export(|| {
         let before: FinalizedMsgContext = decode("ctx", &ctx)?;
+        before.check_limits()?;
         let mut after = before.clone();
         turnkit::finalize_inbound_context(&mut after);
         let mut changed = Map::new();

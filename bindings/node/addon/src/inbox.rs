@@ -4,6 +4,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use napi_derive::napi;
 use serde::Serialize;
+use serde_json::value::RawValue;
 use tokio::sync::{Mutex, mpsc, oneshot};
 use turnkit::{
     Error, Runtime,
@@ -12,7 +13,7 @@ use turnkit::{
 };
 
 use crate::{
-    bridge::signal,
+    bridge::{ask, signal},
     decode::{decode, export},
     operation::{Starter, enter_tokio},
     runtime::Kernel,
@@ -139,8 +140,18 @@ impl KernelInbox {
     /// Starts to accept an event.
     #[napi]
     pub fn start_accept(&self, params: String, raw: String, debounce_by: Option<String>) -> u32 {
-        let accepted = decode("", &params).map(|params| self.core.accept(params, raw, debounce_by));
-        self.starter.fetch(async move { accepted?.await })
+        let core = self.core.clone();
+        self.starter.fetch(async move {
+            let write_later = || {
+                signal("keepRaw");
+                async {
+                    ask::<Box<RawValue>>("writeRaw", "raw")
+                        .await
+                        .map(|raw| Box::<str>::from(raw).into())
+                }
+            };
+            core.accept(decode("", &params)?, raw, debounce_by, write_later).await
+        })
     }
 
     /// Starts to read the outcome of the event whose key is the text `key`.

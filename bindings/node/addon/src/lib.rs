@@ -7,6 +7,7 @@ mod built_facts;
 mod decode;
 pub mod functions;
 pub mod inbox;
+mod js_thread;
 pub mod operation;
 mod reply_host;
 pub mod runtime;

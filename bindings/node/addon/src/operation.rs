@@ -11,18 +11,18 @@ use std::{
     task::{Context, Poll, Wake, Waker},
 };
 
-use napi::{
-    Status,
-    threadsafe_function::{ThreadsafeFunction, ThreadsafeFunctionCallMode},
-};
 use napi_derive::napi;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
-use turnkit::{CancellationToken, Error, Result, types::ErrorCode};
+use turnkit::{
+    CancellationToken, Error, Result, RetryLater,
+    types::{ErrorCode, RetryLaterOptions},
+};
 
 use crate::{
     bridge::{self, Answer, Calls, Messages},
-    decode::panicked,
+    decode::{decode, panicked, wait},
+    js_thread::{JsThread, NO_OPERATION},
     thrown::{Thrown, WireError},
 };
 
@@ -31,9 +31,6 @@ static TOKIO: LazyLock<std::io::Result<tokio::runtime::Runtime>> = LazyLock::new
     let mut builder = tokio::runtime::Builder::new_multi_thread();
     builder.worker_threads(2).thread_name("turnkit").enable_all().build()
 });
-
-/// Weak: JavaScript decides when the process is kept alive.
-pub(crate) type WakeUp = ThreadsafeFunction<u32, (), u32, Status, false, true>;
 
 /// The operations of one JavaScript thread.
 #[derive(Default)]
@@ -57,28 +54,23 @@ struct Operation {
 
 struct Signal {
     id: u32,
-    wake_up: Arc<WakeUp>,
+    thread: JsThread,
     is_on_its_way: AtomicBool,
 }
 
 impl Wake for Signal {
     fn wake(self: Arc<Self>) {
         if !self.is_on_its_way.swap(true, Ordering::SeqCst) {
-            self.wake_up.call(self.id, ThreadsafeFunctionCallMode::NonBlocking);
+            self.thread.wake(self.id);
         }
     }
 }
 
 /// Starts operations for one JavaScript loop. They first run when it calls [`step`].
 #[derive(Clone)]
-pub(crate) struct Starter(Arc<WakeUp>);
+pub(crate) struct Starter(pub JsThread);
 
 impl Starter {
-    /// `wake_up` is called with the id of a parked operation that can go on.
-    pub fn new(wake_up: WakeUp) -> Self {
-        Self(Arc::new(wake_up))
-    }
-
     /// Registers `work`, which has no value to return, and gives its id.
     pub fn start(
         &self,
@@ -88,12 +80,12 @@ impl Starter {
         let work = Box::pin(work);
         OPERATIONS.with_borrow_mut(|Operations { running, last_id }| {
             let mut id = last_id.wrapping_add(1);
-            while running.contains_key(&id) {
+            while id == NO_OPERATION || running.contains_key(&id) {
                 id = id.wrapping_add(1);
             }
             *last_id = id;
-            let (wake_up, is_on_its_way) = (self.0.clone(), AtomicBool::new(false));
-            let signal = Arc::new(Signal { id, wake_up, is_on_its_way });
+            let (thread, is_on_its_way) = (self.0.clone(), AtomicBool::new(false));
+            let signal = Arc::new(Signal { id, thread, is_on_its_way });
             let (waker, calls) = (Waker::from(signal.clone()), Calls::default());
             running.insert(id, Operation { work: Some(work), calls, signal, waker, abort });
             id
@@ -174,10 +166,25 @@ pub fn step(id: u32, call: u32, json: Option<String>) -> Option<Messages> {
     advance(id, (call != 0).then_some((call, Ok(json))))
 }
 
-/// As [`step`], for a hook that threw the value behind `handle`.
+/// As [`step`], for a hook that threw the value behind `handle`. Of a `RetryLater`, `retry_later`
+/// holds the options.
 #[napi]
-pub fn step_thrown(id: u32, call: u32, handle: u32, message: String) -> Option<Messages> {
-    advance(id, Some((call, Err(Thrown { handle, message }))))
+pub fn step_thrown(
+    id: u32,
+    call: u32,
+    handle: u32,
+    message: String,
+    retry_later: Option<String>,
+) -> Option<Messages> {
+    let retry_later = retry_later.map(|options| {
+        let options: RetryLaterOptions = decode("", &options).unwrap_or_default();
+        let outage = RetryLater::new(message.as_str());
+        match wait(options.after_ms.as_ref()) {
+            Some(wait) => outage.with_after(wait),
+            None => outage,
+        }
+    });
+    advance(id, Some((call, Err(Thrown { handle, message, retry_later }))))
 }
 
 /// Aborts an operation that was started as abortable. It notices at its next [`step`].

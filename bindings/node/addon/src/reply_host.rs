@@ -121,6 +121,10 @@ impl ReplyHost for JsReplies {
         Ok(result.unwrap_or_default())
     }
 
+    fn may_be_durable(&self) -> bool {
+        self.hooks.durable
+    }
+
     async fn durable(
         &self,
         reply: &Reply,

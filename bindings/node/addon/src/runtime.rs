@@ -1,5 +1,7 @@
 //! A kernel runtime, and the operations that JavaScript starts on it.
 
+use std::sync::Arc;
+
 use napi_derive::napi;
 use turnkit::{
     CancellationToken, Runtime, RuntimeBuilder, finalize_inbound_context,
@@ -10,7 +12,8 @@ use turnkit::{
 use crate::{
     built_facts,
     decode::{decode, encode, export},
-    operation::{Starter, WakeUp},
+    js_thread::{JsThread, OnMessage},
+    operation::Starter,
     reply_host::{JsReplies, decode_setup},
     turn_host::{JsHost, TurnHooks},
 };
@@ -24,16 +27,17 @@ pub struct Kernel {
 
 #[napi]
 impl Kernel {
-    /// Creates a runtime from its `RuntimeOptions`. `wake_up` gets the id of a parked operation
-    /// that can go on.
+    /// Creates a runtime from its `RuntimeOptions`.
     #[napi(constructor)]
-    pub fn new(options: String, wake_up: WakeUp) -> napi::Result<Self, String> {
+    pub fn new(options: String, on_message: OnMessage) -> napi::Result<Self, String> {
         export(|| {
             let options: RuntimeOptions = decode("", &options)?;
-            Ok(Self {
-                runtime: RuntimeBuilder::from(options).build(),
-                starter: Starter::new(wake_up),
-            })
+            let thread = JsThread::new(on_message);
+            let (to_report, to_ping) = (thread.clone(), thread.clone());
+            let builder = RuntimeBuilder::from(options)
+                .on_problem(move |problem| to_report.report(problem))
+                .host_ping(Arc::new(move || Box::pin(to_ping.ping())));
+            Ok(Self { runtime: builder.build(), starter: Starter(thread) })
         })
     }
 
@@ -101,6 +105,13 @@ impl Kernel {
     pub fn start_read(&self, params: String) -> u32 {
         let runtime = self.runtime.clone();
         self.starter.fetch(async move { runtime.sessions().read(&decode("", &params)?).await })
+    }
+
+    /// Starts a health check.
+    #[napi]
+    pub fn start_health(&self) -> u32 {
+        let runtime = self.runtime.clone();
+        self.starter.fetch(async move { Ok(runtime.health().await) })
     }
 
     /// Starts to close the runtime.

@@ -6,10 +6,12 @@ use std::{
         LazyLock, Mutex, MutexGuard, PoisonError,
         atomic::{AtomicU32, Ordering},
     },
-    time::Duration,
 };
 
-use napi::{Status, threadsafe_function::ThreadsafeFunctionCallMode};
+use napi::{
+    Status,
+    threadsafe_function::{ThreadsafeFunction, ThreadsafeFunctionCallMode},
+};
 use napi_derive::napi;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -17,12 +19,12 @@ use tokio::sync::oneshot;
 use turnkit::{
     HookResult, Reconciled, SendError,
     host::{JsonSender, SenderCall},
-    types::{MessageReceipt, SendErrorOptions, SendInfo},
+    types::{MessageReceipt, SendErrorOptions, SendErrorScope, SendInfo},
 };
 
 use crate::{
-    decode::{decode, export},
-    operation::{WakeUp, enter_tokio},
+    decode::{decode, export, wait},
+    operation::enter_tokio,
     runtime::Kernel,
 };
 
@@ -56,7 +58,10 @@ enum Answer {
     Threw(String),
 }
 
-struct JsSender(WakeUp);
+/// Weak: JavaScript decides when the process is kept alive.
+type OnRequest = ThreadsafeFunction<u32, (), u32, Status, false, true>;
+
+struct JsSender(OnRequest);
 
 impl JsSender {
     async fn ask(&self, request: Value) -> HookResult<Reconciled> {
@@ -80,11 +85,14 @@ impl JsSender {
 }
 
 fn refusal(message: String, options: &SendErrorOptions) -> SendError {
-    let wait = options.retry_after_ms.as_ref().and_then(serde_json::Number::as_f64);
-    match wait.and_then(|ms| Duration::try_from_secs_f64(ms / 1000.0).ok()) {
-        _ if options.permanent == Some(true) => SendError::permanent(message),
-        Some(wait) => SendError::new(message).with_retry_after(wait),
-        None => SendError::new(message),
+    if options.permanent == Some(true) {
+        return SendError::permanent(message);
+    }
+    let refusal =
+        SendError::new(message).with_scope(options.scope.unwrap_or(SendErrorScope::Conversation));
+    match wait(options.retry_after_ms.as_ref()) {
+        Some(wait) => refusal.with_retry_after(wait),
+        None => refusal,
     }
 }
 
@@ -107,7 +115,11 @@ impl JsonSender for JsSender {
 impl Kernel {
     /// Registers a sender by its `SenderOptions`. `on_request` is called with each request's id.
     #[napi]
-    pub fn register_sender(&self, options: String, on_request: WakeUp) -> napi::Result<(), String> {
+    pub fn register_sender(
+        &self,
+        options: String,
+        on_request: OnRequest,
+    ) -> napi::Result<(), String> {
         export(|| {
             let _in_tokio = enter_tokio()?;
             self.runtime

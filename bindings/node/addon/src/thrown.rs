@@ -3,7 +3,7 @@
 use std::fmt;
 
 use serde::Serialize;
-use turnkit::Error;
+use turnkit::{Error, RetryLater};
 
 /// A value that a JavaScript hook threw, by its handle.
 #[derive(Debug)]
@@ -11,6 +11,8 @@ pub struct Thrown {
     pub handle: u32,
     /// Its message, for a store that keeps the error.
     pub message: String,
+    /// Present if the value is a `RetryLater`.
+    pub retry_later: Option<RetryLater>,
 }
 
 impl fmt::Display for Thrown {
@@ -19,7 +21,11 @@ impl fmt::Display for Thrown {
     }
 }
 
-impl std::error::Error for Thrown {}
+impl std::error::Error for Thrown {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.retry_later.as_ref().map(|it| it as _)
+    }
+}
 
 /// An error as JavaScript needs it: the handle of its own value, or what to make one from.
 #[derive(Serialize)]

@@ -15,6 +15,7 @@ export interface Kernel {
   startDispatch(setup: string, hooks: string): number;
   startRecord(params: string, ctx: string): number;
   startRead(params: string): number;
+  startHealth(): number;
   startClose(): number;
   registerSender(options: string, onRequest: (id: number) => void): void;
   takeSend(id: number): string | null;
@@ -33,10 +34,14 @@ export interface KernelInbox {
 }
 
 interface Addon {
-  Kernel: new (options: string, wakeUp: (id: number) => void) => Kernel;
+  /** A message is the id of a parked operation that can go on, or a problem. */
+  Kernel: new (
+    options: string,
+    onMessage: (message: number | string) => void,
+  ) => Kernel;
   KernelInbox: new (kernel: Kernel, options: string, debounce: string) => KernelInbox;
   step(id: number, call: number, json?: string): Messages;
-  stepThrown(id: number, call: number, handle: number, message: string): Messages;
+  stepThrown(id: number, call: number, handle: number, message: string, retryLater?: string): Messages;
   abort(id: number): void;
   discard(id: number): void;
   constants(): string;

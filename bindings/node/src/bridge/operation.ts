@@ -1,4 +1,5 @@
 // Drives one kernel future on this thread: Rust names the next hook, and this loop calls it.
+import { encodeRetryLater } from "../durable/retry-later.js";
 import { TurnkitError } from "../error.js";
 import { Watch } from "./abandoned.js";
 import { type Answer, type Answering, Deferred, describe } from "./answer.js";
@@ -104,7 +105,7 @@ export class Operation<T = unknown> {
   #attempt({ call, text, thrown }: Step): Messages {
     try {
       if (thrown === undefined) return native.step(this.#id, call, text);
-      return native.stepThrown(this.#id, call, thrown, text ?? "");
+      return native.stepThrown(this.#id, call, thrown, text ?? "", encodeRetryLater(this.#thrown?.[thrown]));
     } catch (error) {
       native.discard(this.#id);
       this.#end(this.#reject, error);

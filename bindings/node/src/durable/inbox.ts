@@ -2,10 +2,10 @@
 import { unawaited } from "../bridge/answer.js";
 import { encoder, wellFormed } from "../bridge/encode.js";
 import { callNative, type Kernel, type KernelInbox, native } from "../bridge/native.js";
-import { Operation } from "../bridge/operation.js";
+import { type Handler, Operation } from "../bridge/operation.js";
 import { invalid, requireFunction } from "../error.js";
 import type { AcceptResult, EventOutcome } from "../generated/types.js";
-import { toJson } from "../json.js";
+import { toJson, toJsonLater } from "../json.js";
 import { TurnHooks } from "../turn/hooks.js";
 import type { TurnDefaults } from "../turn/resolved.js";
 import type { ChannelTurnAdapter } from "../turn/types.js";
@@ -68,9 +68,8 @@ export function openInbox<TRaw, TResult>(
     accept: async (event) => {
       if (event == null) throw invalid("argument", "is missing");
       const [json, raw] = [encodeEvent(event), event.raw];
-      const body = toJson("raw", raw);
-      const by = debounce == null ? undefined : senderOf(debounce, raw);
-      return perform<AcceptResult>(() => inbox.startAccept(json, body, by));
+      const by = (): string | undefined => (debounce == null ? undefined : senderOf(debounce, raw));
+      return new Operation<AcceptResult>(rawKeeper(raw)).run(() => inbox.startAccept(json, toJson("raw", raw), by()));
     },
     outcome: async (key) => {
       if (typeof key !== "string") throw invalid("key", "expected a string");
@@ -94,6 +93,17 @@ async function serve(inbox: KernelInbox, runTurn: (claim: WireClaim) => Promise<
   }
 }
 
+/** A large event that has to wait for room gives up its JSON, and the kernel asks for that again. */
+function rawKeeper(raw: unknown): Handler {
+  let write: (() => string) | undefined;
+  return {
+    handle(name) {
+      write ??= toJsonLater("raw", raw);
+      return name === "writeRaw" ? write() : undefined;
+    },
+  };
+}
+
 function senderOf<TRaw>(debounce: InboxDebounce<TRaw>, raw: TRaw): string | undefined {
   const by = unawaited(debounce.by(raw));
   if (by == null) return undefined;
@@ -105,5 +115,7 @@ function senderOf<TRaw>(debounce: InboxDebounce<TRaw>, raw: TRaw): string | unde
 /** For a failure that no caller awaits. */
 function warn(error: unknown): void {
   const { code, message } = error as { code?: string; message?: string };
-  if (code !== "closed") process.emitWarning(String(message), { type: "TurnkitWarning", code: String(code) });
+  // An outage is told as a problem.
+  if (code !== "closed" && code !== "store-failed")
+    process.emitWarning(String(message), { type: "TurnkitWarning", code: String(code) });
 }

@@ -4,7 +4,7 @@ import { describe } from "../bridge/answer.js";
 import { encoder, quote, skip } from "../bridge/encode.js";
 import { callNative, type Kernel } from "../bridge/native.js";
 import { invalid, requireFunction } from "../error.js";
-import type { ReplyPayload, SendErrorOptions, SendInfo } from "../generated/types.js";
+import type { ReplyPayload, SendErrorOptions, SendErrorScope, SendInfo } from "../generated/types.js";
 import type { OutboundSender } from "./types.js";
 
 /** A send that certainly did not go out. It is tried again, unless it is `permanent`. */
@@ -14,6 +14,8 @@ export class SendError extends Error {
   readonly retryAfterMs: number | undefined;
   /** No later attempt can succeed. The send is left for the operator. */
   readonly permanent: boolean;
+  /** Which sends must wait: those to the same conversation, or all of the account's. */
+  readonly scope: SendErrorScope;
 
   /** The message may be left out. */
   constructor(message?: string, options?: SendErrorOptions & { cause?: unknown });
@@ -23,6 +25,7 @@ export class SendError extends Error {
     super(typeof first === "string" ? first : "the send did not go out", options);
     this.retryAfterMs = options?.retryAfterMs ?? undefined;
     this.permanent = options?.permanent === true;
+    this.scope = options?.scope === "account" ? "account" : "conversation";
   }
 }
 
@@ -60,6 +63,7 @@ async function answer(sender: OutboundSender, { payload, info }: Request): Promi
     if (payload) return sent(await sender.send(payload, info));
     if (!sender.reconcile) return '"cannotTell"';
     const receipt = await sender.reconcile(info);
+    if (receipt === "unknown") return '"cannotTell"';
     return receipt ? sent(receipt) : '"notSent"';
   } catch (error) {
     const message = quote(describe(error));

@@ -58,13 +58,15 @@ export interface Inbox<TRaw> {
 export interface OutboundSender extends SenderOptions {
   /**
    * Sends one chunk. Throw a `SendError` when it is certain that nothing went out. After any other
-   * throw the send is `unknown`, and is repeated only if `reconcile` finds that it never arrived.
+   * throw the send is `unknown`, and is repeated only if `reconcile` finds that it never arrived,
+   * or if the sender is `idempotent`.
    */
   // biome-ignore lint/suspicious/noConfusingVoidType: a platform may give no receipt
   send(payload: ReplyPayload, info: SendInfo): MaybePromise<MessageReceipt | undefined | void>;
   /**
-   * Asks the platform whether the send with `info.id` reached it: its receipt, or `null` if it
-   * certainly did not. Without this, an `unknown` send waits for the operator.
+   * Asks the platform whether the send with `info.id` reached it: its receipt, `null` if it
+   * certainly did not, or `"unknown"` to leave it to the operator, as happens without this function.
+   * Returning nothing counts as `null`, and so sends the reply again.
    */
-  reconcile?(info: SendInfo): MaybePromise<MessageReceipt | null | undefined>;
+  reconcile?(info: SendInfo): MaybePromise<MessageReceipt | "unknown" | null | undefined>;
 }

@@ -340,12 +340,16 @@ export const shapes = {
       retentionMs: { kind: "scalar", types: ["number"] },
       maxAgeMs: { kind: "scalar", types: ["number"] },
       rerunInterrupted: { kind: "scalar", types: ["boolean"] },
+      maxPendingPerLane: { kind: "scalar", types: ["number"] },
+      maxOutageMs: { kind: "scalar", types: ["number"] },
+      failureReply: { kind: "scalar", types: ["string"] },
     },
   },
   DebounceOptions: {
     kind: "object",
     fields: {
       ms: { kind: "scalar", types: ["number"] },
+      maxMs: { kind: "scalar", types: ["number"] },
     },
   },
   AcceptParams: {
@@ -394,6 +398,8 @@ export const shapes = {
       maxAttempts: { kind: "scalar", types: ["number"] },
       retryDelayMs: { kind: "scalar", types: ["number"] },
       sendTimeoutMs: { kind: "scalar", types: ["number"] },
+      idempotent: { kind: "scalar", types: ["boolean"] },
+      maxAgeMs: { kind: "scalar", types: ["number"] },
     },
   },
   SendInfo: {
@@ -409,6 +415,14 @@ export const shapes = {
     fields: {
       retryAfterMs: { kind: "scalar", types: ["number"] },
       permanent: { kind: "scalar", types: ["boolean"] },
+      scope: { kind: "ref", name: "SendErrorScope" },
+    },
+  },
+  SendErrorScope: { kind: "scalar", types: ["string"] },
+  RetryLaterOptions: {
+    kind: "object",
+    fields: {
+      afterMs: { kind: "scalar", types: ["number"] },
     },
   },
   ErrorCode: { kind: "scalar", types: ["string"] },
@@ -604,6 +618,37 @@ export const shapes = {
       access: { kind: "ref", name: "AccessFacts" },
       contextVisibility: { kind: "ref", name: "ContextVisibility" },
       extra: { kind: "any" },
+    },
+  },
+  Problem: {
+    kind: "object",
+    fields: {
+      kind: { kind: "ref", name: "ProblemKind" },
+      channel: { kind: "scalar", types: ["string"] },
+      accountId: { kind: "scalar", types: ["string"] },
+      key: { kind: "scalar", types: ["string"] },
+      error: { kind: "scalar", types: ["string"] },
+    },
+  },
+  ProblemKind: { kind: "scalar", types: ["string"] },
+  Health: {
+    kind: "object",
+    fields: {
+      ok: { kind: "scalar", types: ["boolean"] },
+      store: { kind: "ref", name: "StoreHealth" },
+      inboxes: { kind: "list", items: { kind: "ref", name: "InboxHealth" } },
+    },
+  },
+  StoreHealth: { kind: "scalar", types: ["string"] },
+  InboxHealth: {
+    kind: "object",
+    fields: {
+      channel: { kind: "scalar", types: ["string"] },
+      accountId: { kind: "scalar", types: ["string"] },
+      waiting: { kind: "scalar", types: ["number"] },
+      running: { kind: "scalar", types: ["number"] },
+      deadLetters: { kind: "scalar", types: ["number"] },
+      oldestWaitingMs: { kind: "scalar", types: ["number"] },
     },
   },
   HistoryEntry: {

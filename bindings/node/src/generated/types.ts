@@ -586,12 +586,29 @@ export interface InboxOptions {
   maxAgeMs?: number | null | undefined;
   /** Run an event again even if a reply may have gone out. Default false. */
   rerunInterrupted?: boolean | null | undefined;
+  /**
+   * How many events may wait or run in one lane. Past it, `accept` says `full` for that lane alone.
+   * Default: off.
+   */
+  maxPendingPerLane?: number | null | undefined;
+  /**
+   * How long an event may be put off by `RetryLater`, counted from the first. After that it ends
+   * `failed`. Default one hour.
+   */
+  maxOutageMs?: number | null | undefined;
+  /**
+   * A text to send, at most once, when an error or a timeout makes an admitted event a dead letter.
+   * Default: none.
+   */
+  failureReply?: string | null | undefined;
 }
 
 /** How consecutive events of one sender are joined into one turn. */
 export interface DebounceOptions {
   /** How long a lane must be quiet before its events are joined and run. */
   ms: number;
+  /** The longest that the first event of a burst waits. Default: no limit. */
+  maxMs?: number | null | undefined;
 }
 
 /** An event for the inbox, beside its `raw`. */
@@ -680,12 +697,19 @@ export interface SenderOptions {
   channel: string;
   /** The bot account. Default: every account that has no sender of its own. */
   accountId?: string | null | undefined;
-  /** How often a send is tried. Default 12, which spans about a quarter of an hour. */
+  /** How often a send is tried. Default: at least 12 times, and for at least a quarter of an hour. */
   maxAttempts?: number | null | undefined;
   /** The wait before the second attempt. It doubles each time, up to 5 minutes. Default 500. */
   retryDelayMs?: number | null | undefined;
   /** When to stop waiting for `send` or `reconcile`. The send is then `unknown`. Default 2 minutes. */
   sendTimeoutMs?: number | null | undefined;
+  /**
+   * The platform ignores a second send with the same `id`, so a send in doubt is simply repeated.
+   * Default false.
+   */
+  idempotent?: boolean | null | undefined;
+  /** A reply that has waited longer ends `failed` instead of going out. Default: off. */
+  maxAgeMs?: number | null | undefined;
 }
 
 /** What a sender is told of a stored reply. */
@@ -704,6 +728,21 @@ export interface SendErrorOptions {
   retryAfterMs?: number | null | undefined;
   /** No later attempt can succeed. */
   permanent?: boolean | null | undefined;
+  /** What the wait applies to. Default `conversation`. */
+  scope?: SendErrorScope | null | undefined;
+}
+
+/** Which sends must wait after a platform has refused one. */
+export type SendErrorScope =
+  /** Those to the same conversation. */
+  | "conversation"
+  /** All of the account's, on every replica. */
+  | "account";
+
+/** What a hook or an agent knows of an outage. */
+export interface RetryLaterOptions {
+  /** How long to wait before the next try. Default: a backoff that doubles, up to 5 minutes. */
+  afterMs?: number | null | undefined;
 }
 
 /** The stable code of an error. */
@@ -1112,6 +1151,75 @@ export interface TurnFacts {
   extra?: { [key: string]: unknown } | null | undefined;
 }
 
+/** Something that an operator should know of. turnkit puts no message text in it. */
+export interface Problem {
+  /** What happened. */
+  kind: ProblemKind;
+  /** The channel, unless the problem is the store's. */
+  channel?: string | undefined;
+  /** The bot account, or `default`. Present with `channel`. */
+  accountId?: string | undefined;
+  /** The event's key, or the send's id. `turnkit why` takes either. */
+  key?: string | undefined;
+  /** The cause. The message of a hook's own error is passed on as it is. */
+  error?: string | undefined;
+}
+
+/** A kind of problem. */
+export type ProblemKind =
+  /** An event has ended `failed` or `interrupted`, and waits for the operator. */
+  | "dead-letter"
+  /** An event waits because of a `RetryLater`. It is told once for each event. */
+  | "retry-later"
+  /** A stored reply has ended `failed` or `unknown`, and waits for the operator. */
+  | "send-stuck"
+  /** The store fails or does not answer. It is told once for each outage. */
+  | "store-down"
+  /** The store works again. */
+  | "store-up"
+  /**
+   * A reply asked for `durable`, but its account has no sender, so it went to `deliver`. It is told once
+   * for each account.
+   */
+  | "no-sender"
+  | (string & {});
+
+/** How a runtime is doing. */
+export interface Health {
+  /**
+   * The store is up, and has turned away none of the runtime's inboxes. Dead letters and a backlog leave
+   * it true.
+   */
+  ok: boolean;
+  /** Whether the store works. */
+  store: StoreHealth;
+  /** The runtime's open inboxes, counted over all replicas. It is empty if the store cannot be read. */
+  inboxes: InboxHealth[];
+}
+
+/** Whether a store works. */
+export type StoreHealth =
+  /** It answers. */
+  | "up"
+  /** It fails, does not answer, or is closed. */
+  | "down";
+
+/** The counts of one inbox. Debounced events count one each. */
+export interface InboxHealth {
+  /** The channel's id. */
+  channel: string;
+  /** The bot account, or `default`. */
+  accountId: string;
+  /** Events that wait for their lane, a retry or their stored replies. */
+  waiting: number;
+  /** Events whose turn is running. */
+  running: number;
+  /** Events that wait for the operator. */
+  deadLetters: number;
+  /** How long ago the oldest waiting event was accepted, or 0 if none waits. */
+  oldestWaitingMs: number;
+}
+
 /** One earlier message of the conversation. */
 export interface HistoryEntry {
   /** Who wrote it. */
@@ -1203,7 +1311,8 @@ export interface PluginManifest {
   contractVersion: number;
   /**
    * What it relies on, so that a kernel that refuses it can say what is missing. Version 1 has `turns`,
-   * `sessions`, `routing`, `history`, `inbox` and `outbox`.
+   * `sessions`, `routing`, `history`, `inbox` and `outbox`. `problems` stands for `RetryLater`,
+   * `onProblem`, `health` and the inbox's and sender's options for trouble.
    */
   features?: readonly string[] | null | undefined;
 }

@@ -131,11 +131,11 @@ export class AgentRun {
   }
 
   /** A plugin's own callbacks may show something, as a streamed draft does. A muted agent gets none. */
-  #replyOptions(muted: boolean): object | undefined {
-    const { replyOptions } = this.#parts;
-    if (!muted || !replyOptions) return replyOptions;
+  #replyOptions(muted: boolean): object {
+    const all = { ...this.#parts.attempt, ...this.#parts.replyOptions };
+    if (!muted) return all;
     return Object.fromEntries(
-      Object.entries(replyOptions).filter(([key, value]) => !/^on[A-Z]/.test(key) || typeof value !== "function"),
+      Object.entries(all).filter(([key, value]) => !/^on[A-Z]/.test(key) || typeof value !== "function"),
     );
   }
 

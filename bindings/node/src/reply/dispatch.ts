@@ -25,6 +25,12 @@ import type {
   ChannelTurnReplyPipelineOptions,
 } from "./types.js";
 
+/** Which try at which event a dispatch is for. */
+export interface Attempt {
+  readonly key?: string;
+  readonly attempt: number;
+}
+
 /** Everything that one dispatch is made of. */
 export interface DispatchParts {
   ctx: object;
@@ -36,6 +42,8 @@ export interface DispatchParts {
   pipeline: ChannelTurnReplyPipelineOptions | undefined;
   options: ChannelTurnDispatcherOptions | undefined;
   replyOptions: ChannelTurnReplyOptions | undefined;
+  /** The turn's `key`, if it has one, and its `attempt`. */
+  attempt: Attempt;
   abortSignal(): AbortSignal;
   error(wire: WireError): unknown;
 }

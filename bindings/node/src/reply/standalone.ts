@@ -3,19 +3,24 @@ import type { Kernel } from "../bridge/native.js";
 import { Operation } from "../bridge/operation.js";
 import { requireFunction } from "../error.js";
 import type { DispatchResult, GatewayConfig } from "../generated/types.js";
-import { Dispatch } from "./dispatch.js";
+import { type Attempt, Dispatch } from "./dispatch.js";
 import type { Agent, DispatchReplyParams } from "./types.js";
 
-/** The signal of each prepared turn whose `runDispatch` is running, by its context and by itself. */
-const turnSignals = new WeakMap<object, AbortSignal>();
+interface PreparedTurn {
+  signal: AbortSignal;
+  attempt: Attempt;
+}
 
-/** Runs `work`, in which a dispatch that is given `ctx` or `signal` ends when the turn is aborted. */
-export async function duringPreparedTurn(ctx: object, signal: AbortSignal, work: () => unknown): Promise<unknown> {
-  turnSignals.set(ctx, signal).set(signal, signal);
+/** Each prepared turn whose `runDispatch` is running, by its context and by its signal. */
+const preparedTurns = new WeakMap<object, PreparedTurn>();
+
+/** Runs `work`, in which a dispatch that is given `ctx` or the turn's signal ends when the turn is aborted. */
+export async function duringPreparedTurn(ctx: object, turn: PreparedTurn, work: () => unknown): Promise<unknown> {
+  preparedTurns.set(ctx, turn).set(turn.signal, turn);
   try {
     return await work();
   } finally {
-    if (turnSignals.get(ctx) === signal) turnSignals.delete(ctx);
+    if (preparedTurns.get(ctx) === turn) preparedTurns.delete(ctx);
   }
 }
 
@@ -28,7 +33,8 @@ export async function dispatchReply(
   requireFunction("dispatcherOptions.deliver", params?.dispatcherOptions?.deliver);
   const operation = new Operation<DispatchResult>({ handle: (name, argument) => dispatch.handle(name, argument) });
   const signal = optionalSignal("replyOptions.abortSignal", params.replyOptions?.abortSignal);
-  const turnSignal = (signal && turnSignals.get(signal)) ?? turnSignals.get(params.ctx);
+  const turn = (signal && preparedTurns.get(signal)) ?? preparedTurns.get(params.ctx);
+  const turnSignal = turn?.signal;
   const abort = new LazyAbort();
   const dispatch: Dispatch = new Dispatch({
     ctx: params.ctx,
@@ -39,6 +45,7 @@ export async function dispatchReply(
     pipeline: undefined,
     options: params.dispatcherOptions,
     replyOptions: params.replyOptions,
+    attempt: turn?.attempt ?? { attempt: 1 },
     abortSignal: () => (turnSignal ? undefined : signal) ?? abort.signal,
     error: (wire) => operation.error(wire),
   });

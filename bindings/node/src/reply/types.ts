@@ -44,6 +44,10 @@ export interface AgentOptions {
   onModelSelected(selection: ModelSelection): void;
   /** Fires when the turn is aborted, which discards what the agent still says, or when `replyOptions.abortSignal` does. */
   readonly abortSignal: AbortSignal;
+  /** The event's key, under an inbox. With it, a tool can make its effect idempotent. */
+  key?: string;
+  /** Counts from 1, and is always given. Only an inbox tries again, and a `RetryLater` does not count. */
+  attempt?: number;
   /** Whether what the agent says is delivered. */
   sourceReplyDeliveryMode: AutoDeliveryMode;
   [key: string]: unknown;

@@ -55,7 +55,6 @@ export class TurnHooks implements Handler {
   #preflight: PreflightFacts = {};
   #turn: ResolvedTurn | undefined;
   #historyMap: HistoryMapAccess | undefined;
-  /** Stands for the turn before subscribers, since `info` holds the message. */
   #published: StageMessage["turn"] | undefined;
 
   constructor(call: TurnCall, defaults: TurnDefaults) {
@@ -87,8 +86,7 @@ export class TurnHooks implements Handler {
     switch (name) {
       case "log": {
         const [event, error] = argument as [StageLog, WireError | null];
-        this.#published ??= info.key === undefined ? { attempt: 1 } : { key: info.key, attempt: info.attempt };
-        return void emit(listener, error ? { ...event, error: this.operation.error(error) } : event, this.#published);
+        return void emit(listener, error ? { ...event, error: this.operation.error(error) } : event, this.#attempt());
       }
       case "ingest":
         if (this.badCall) throw this.badCall.error;
@@ -135,6 +133,13 @@ export class TurnHooks implements Handler {
     }
   }
 
+  /** It also stands for the turn before subscribers, since `info` holds the message. */
+  #attempt(): StageMessage["turn"] {
+    const { key, attempt } = this.info;
+    this.#published ??= key === undefined ? { attempt } : { key, attempt };
+    return this.#published;
+  }
+
   #classOrDefault(): ChannelEventClass {
     this.#eventClass ??= { ...constants.defaultEventClass };
     return this.#eventClass;
@@ -149,7 +154,7 @@ export class TurnHooks implements Handler {
   }
 
   #takeTurn(turn: unknown): Answer {
-    this.#turn = new ResolvedTurn(turn, this.#defaults, this.#preflight, this.abort, this.operation);
+    this.#turn = new ResolvedTurn(turn, this.#defaults, this.#preflight, this.#attempt(), this.abort, this.operation);
     return this.#turn.encode();
   }
 

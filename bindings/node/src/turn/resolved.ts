@@ -17,7 +17,7 @@ import type {
   RecordSessionParams,
 } from "../generated/types.js";
 import type { HostDispatcher } from "../reply/agent-run.js";
-import { Dispatch } from "../reply/dispatch.js";
+import { type Attempt, Dispatch } from "../reply/dispatch.js";
 import { duringPreparedTurn } from "../reply/standalone.js";
 import type { Agent } from "../reply/types.js";
 import type { RecordInboundSessionParams } from "../session.js";
@@ -73,6 +73,7 @@ export class ResolvedTurn {
   readonly #turn: AnyTurn;
   readonly #defaults: TurnDefaults;
   readonly #preflight: PreflightFacts | undefined;
+  readonly #attempt: Attempt;
   readonly #abort: LazyAbort;
   readonly #operation: Operation;
   #sessionKey: string | undefined;
@@ -84,6 +85,7 @@ export class ResolvedTurn {
     turn: unknown,
     defaults: TurnDefaults,
     preflight: PreflightFacts | undefined,
+    attempt: Attempt,
     abort: LazyAbort,
     operation: Operation,
   ) {
@@ -91,6 +93,7 @@ export class ResolvedTurn {
     this.#turn = turn;
     this.#defaults = defaults;
     this.#preflight = preflight;
+    this.#attempt = attempt;
     this.#abort = abort;
     this.#operation = operation;
     this.routeSessionKey = this.#turn.routeSessionKey ?? null;
@@ -180,7 +183,8 @@ export class ResolvedTurn {
   #runDispatch(isUnderInbox: boolean): unknown {
     const turn = this.#turn;
     if (!isUnderInbox && !this.#abort.isFollowing) return turn.runDispatch?.();
-    return duringPreparedTurn(this.ctx ?? {}, this.#abort.signal, () => turn.runDispatch?.());
+    const prepared = { signal: this.#abort.signal, attempt: this.#attempt };
+    return duringPreparedTurn(this.ctx ?? {}, prepared, () => turn.runDispatch?.());
   }
 
   /** Without `params`, the kernel has nothing to add to the context's session key. */
@@ -211,6 +215,8 @@ export class ResolvedTurn {
     if (dispatcher) requireFunction("dispatchReplyWithBufferedBlockDispatcher", dispatcher);
     const signal = optionalSignal("replyOptions.abortSignal", turn.replyOptions?.abortSignal);
     if (signal) this.#abort.follow(signal);
+    // A failure reply opens a second dispatch.
+    this.end();
     const dispatch = new Dispatch({
       ctx: this.ctx ?? {},
       cfg: this.#cfg() ?? {},
@@ -220,6 +226,7 @@ export class ResolvedTurn {
       pipeline: turn.replyPipeline,
       options: turn.dispatcherOptions,
       replyOptions: turn.replyOptions,
+      attempt: this.#attempt,
       abortSignal: () => this.#abort.signal,
       error: (wire) => this.#operation.error(wire),
     });

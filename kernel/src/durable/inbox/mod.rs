@@ -1,29 +1,32 @@
 //! An inbox, for any language: it takes events as JSON and hands out claims on them.
 
-mod attempt;
-mod intake;
-mod lanes;
+mod arrivals;
+mod driver;
+mod event;
+mod running;
 mod ticket;
-mod verdict;
 
 use std::{
-    sync::{Arc, OnceLock},
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicBool, Ordering},
+    },
     time::Duration,
 };
 
 use tokio::{
-    sync::{Mutex, Semaphore},
+    sync::{Mutex, Semaphore, mpsc::UnboundedReceiver},
     time::{sleep, timeout},
 };
 use tokio_util::sync::CancellationToken;
 
-use self::{attempt::Attempts, intake::Intake};
+use self::arrivals::{Arrival, Arrivals, Decision};
 pub use self::{
-    attempt::{ClaimedEvent, Runner},
+    driver::{ClaimedEvent, Runner},
     ticket::Ticket,
 };
 use super::{
-    Durability,
+    Durability, Services,
     backoff::store_pauses,
     closed,
     outbox::Outbox,
@@ -33,8 +36,8 @@ use super::{
 use crate::{
     error::{Error, Result},
     store::{
-        InboxLock, StoreHandle,
-        queue::{QueueName, Recovery},
+        InboxLock,
+        queue::{Intake, Queue, QueueName, Recovery},
     },
     types::{AcceptParams, AcceptResult, ErrorCode, EventOutcome, InboxCloseOptions},
 };
@@ -53,36 +56,41 @@ const LOCK_POLL: Duration = Duration::from_millis(50);
 pub struct InboxCore(Arc<Shared>);
 
 struct Shared {
-    store: StoreHandle,
+    services: Arc<Services>,
     outbox: Arc<Outbox>,
     settings: Arc<InboxSettings>,
-    intake: Intake,
-    /// The queue's id, and this process's right to it.
-    attachment: Mutex<Option<(i64, InboxLock)>>,
+    arrivals: Arrivals,
+    /// The queue, and this process's right to it.
+    attachment: Mutex<Option<(Arc<Queue>, InboxLock)>>,
     /// Why the store will never let this inbox in.
     refusal: OnceLock<Error>,
+    is_closed_by_host: AtomicBool,
     controls: Controls,
     ended: CancellationToken,
 }
 
 impl InboxCore {
     pub(super) fn start(runtime: &Durability, settings: InboxSettings, runner: Runner) -> Self {
-        let (intake, arrivals) = Intake::new();
+        let (arrivals, receiver) = Arrivals::new();
         let shared = Arc::new(Shared {
-            store: runtime.store.clone(),
+            services: Arc::clone(&runtime.services),
             outbox: Arc::clone(&runtime.outbox),
             settings: Arc::new(settings),
-            intake,
+            arrivals,
             attachment: Mutex::default(),
             refusal: OnceLock::new(),
+            is_closed_by_host: AtomicBool::new(false),
             controls: Controls::default(),
             ended: CancellationToken::new(),
         });
         let (inbox, suspects) = (Arc::clone(&shared), Arc::clone(&runtime.suspects));
         let end = shared.ended.clone().drop_guard();
         tokio::spawn(async move {
-            tokio::join!(inbox.work(runner, suspects), intake::serve(&inbox, arrivals));
-            inbox.attachment.lock().await.take();
+            // The monitor also notices a store that is silent from the start.
+            let _surveys = inbox.services.monitor.subscribe(&inbox.services.store);
+            let store_arrivals = inbox.controls.unless_halted(inbox.store_arrivals(receiver));
+            tokio::join!(inbox.work(runner, suspects), store_arrivals);
+            inbox.controls.unless_stopped(inbox.attachment.lock()).await.map(|mut it| it.take());
             drop(end);
         });
         Self(shared)
@@ -93,41 +101,48 @@ impl InboxCore {
         self.0.attach().await.map(drop)
     }
 
-    /// Stores an event, whose `body` is JSON. Events are stored in the order of the calls.
-    pub fn accept(
+    /// Stores an event, whose `body` is JSON. A lane's events are stored in the order of the calls.
+    ///
+    /// If a large event has to wait, its body is dropped and `write_later` is called at once. The
+    /// future that it gives is awaited for the body when there is room.
+    pub fn accept<F: Future<Output = Result<String>>, W: FnOnce() -> F>(
         &self,
         params: AcceptParams,
         body: String,
         debounce_by: Option<String>,
-    ) -> impl Future<Output = Result<AcceptResult>> + Send + use<> {
+        write_later: W,
+    ) -> impl Future<Output = Result<AcceptResult>> + use<F, W> {
         let inbox = Arc::clone(&self.0);
-        let answer = if inbox.controls.stop.is_cancelled() {
-            Err(inbox.why_closed())
-        } else {
-            inbox.intake.push(params, body, debounce_by)
-        };
-        async move { answer?.await.map_err(|_| inbox.why_closed())? }
+        let decided = inbox.arrivals.push(params, body, debounce_by, write_later);
+        async move {
+            async { decided?.await }.await.map_err(|error| match error.code() {
+                ErrorCode::Closed => inbox.refusal.get().cloned().unwrap_or(error),
+                _ => error,
+            })
+        }
     }
 
     /// What became of the event with `key`, unless it is unknown or forgotten.
     pub async fn outcome(&self, key: &str) -> Result<Option<EventOutcome>> {
-        self.0.store.outcome(&self.0.settings.name, key).await
+        self.0.services.store.outcome(self.name(), key).await
     }
 
     /// Resolves when nothing is waiting, running or being sent, on any replica.
     pub async fn drain(&self) -> Result<()> {
-        let Shared { store, outbox, settings, intake, controls, ended, .. } = &*self.0;
-        let QueueName { channel, account, .. } = &settings.name;
+        let Shared { services, outbox, arrivals, controls, ended, .. } = &*self.0;
+        let QueueName { channel, account, .. } = self.name();
         if !controls.stop.is_cancelled() || self.0.refusal.get().is_some() {
             self.ready().await?;
         }
         loop {
             let (idle, has_ended) = (controls.idle.notified(), ended.is_cancelled());
-            let sends = outbox.route(channel, Some(account)).map(|route| route.into_name());
-            let queues = std::iter::once(settings.name.clone()).chain(sends).collect();
-            if intake.is_empty() {
-                match store.has_pending(queues).await {
-                    Ok(false) => return Ok(()),
+            let route = outbox.route(channel, Some(account));
+            let sends = route.has_sender().then(|| route.name());
+            let queues = std::iter::once(self.name().clone()).chain(sends).collect();
+            // A task ends only after it has told the host of its event's end.
+            if (arrivals.undecided.is_empty() && controls.tasks.is_empty()) || has_ended {
+                match services.store.has_pending(queues).await {
+                    Ok(false) if controls.tasks.is_empty() => return Ok(()),
                     // Work resumes when the store is back.
                     Err(error) if *error.code() != ErrorCode::StoreFailed => return Err(error),
                     _ if has_ended => return Err(closed("inbox")),
@@ -142,7 +157,8 @@ impl InboxCore {
     pub fn close(&self, options: &InboxCloseOptions) -> impl Future<Output = ()> + Send + use<> {
         let grace = duration(options.grace_ms.unwrap_or(DEFAULT_GRACE_MS));
         let inbox = self.clone();
-        inbox.0.controls.stop.cancel();
+        inbox.0.is_closed_by_host.store(true, Ordering::Relaxed);
+        inbox.0.stop();
         async move {
             if timeout(grace, inbox.0.ended.cancelled()).await.is_err() {
                 inbox.halt();
@@ -152,39 +168,56 @@ impl InboxCore {
     }
 
     pub(super) fn halt(&self) {
-        self.0.controls.stop.cancel();
-        self.0.controls.halt.cancel();
+        self.0.stop();
+        self.0.controls.halt();
+    }
+
+    pub(super) fn name(&self) -> &QueueName {
+        &self.0.settings.name
     }
 
     pub(super) fn has_ended(&self) -> bool {
         self.0.ended.is_cancelled()
     }
+
+    /// Whether the store has turned it away, and its host has not closed it since.
+    pub(super) fn is_refused(&self) -> bool {
+        self.0.refusal.get().is_some() && !self.0.is_closed_by_host.load(Ordering::Relaxed)
+    }
 }
 
 impl Shared {
-    async fn attach(&self) -> Result<i64> {
+    fn stop(&self) {
+        self.arrivals.close();
+        self.controls.stop.cancel();
+    }
+
+    async fn attach(&self) -> Result<Arc<Queue>> {
         let mut attachment = self.attachment.lock().await;
-        if let Some((queue, _)) = *attachment {
-            return Ok(queue);
+        if let Some((queue, _)) = &*attachment {
+            return Ok(Arc::clone(queue));
         }
         if self.ended.is_cancelled() || self.refusal.get().is_some() {
-            return Err(self.why_closed());
+            return Err(self.refusal.get().cloned().unwrap_or_else(|| closed("inbox")));
         }
-        let (queue, _) = attachment.insert(self.lock().await.inspect_err(|error| {
+        let locked = self.lock().await.inspect_err(|error| {
             // Only a failure may pass. Anything else needs a person, so the inbox ends.
             if *error.code() != ErrorCode::StoreFailed {
                 self.refusal.get_or_init(|| error.clone());
-                self.controls.stop.cancel();
+                self.stop();
             }
-        })?);
-        Ok(*queue)
+        })?;
+        if self.ended.is_cancelled() {
+            return Err(closed("inbox"));
+        }
+        Ok(Arc::clone(&attachment.insert(locked).0))
     }
 
-    async fn lock(&self) -> Result<(i64, InboxLock)> {
-        let queue = self.store.queue_id(&self.settings.name).await?;
+    async fn lock(&self) -> Result<(Arc<Queue>, InboxLock)> {
+        let queue = self.services.store.queue(&self.settings.name).await?;
         for _ in 0..LOCK_TRIES {
-            if let Some(lock) = self.store.lock_inbox(queue).await? {
-                return Ok((queue, lock));
+            if let Some(lock) = queue.lock_inbox().await? {
+                return Ok((Arc::new(queue), lock));
             }
             sleep(LOCK_POLL).await;
         }
@@ -196,31 +229,44 @@ impl Shared {
         Err(Error::new(ErrorCode::InboxLocked, problem))
     }
 
-    fn why_closed(&self) -> Error {
-        self.refusal.get().cloned().unwrap_or_else(|| closed("inbox"))
+    /// Runs until the inbox stops and every event that arrived before that has its answer.
+    async fn store_arrivals(&self, mut receiver: UnboundedReceiver<Arrival>) {
+        let mut intake = Err(closed("inbox"));
+        while let Some(first) = receiver.recv().await {
+            if intake.is_err() {
+                intake = self.attach().await.map(|queue| Intake::new(&queue, self.settings.limits));
+            }
+            let waiting = std::iter::from_fn(|| receiver.try_recv().ok());
+            for (event, reply) in std::iter::once(first).chain(waiting) {
+                let decision = intake.as_ref().map(|it| Box::pin(it.accept(event)) as Decision);
+                // The caller may have stopped waiting.
+                let _ = reply.send(decision.map_err(Error::clone));
+            }
+        }
+        self.arrivals.undecided.wait().await;
     }
 
     async fn work(&self, runner: Runner, suspects: Arc<Semaphore>) {
         let Some(queue) = self.wait_to_attach().await else { return };
-        let settings = Arc::clone(&self.settings);
+        let (services, settings) = (Arc::clone(&self.services), Arc::clone(&self.settings));
         let worker = Worker {
-            store: self.store.clone(),
+            services: Arc::clone(&services),
             queue,
             concurrency: settings.concurrency,
-            debounce_ms: settings.debounce_ms,
+            debounce: settings.debounce,
             recovery: Recovery { max_attempts: settings.retries.max_attempts, delay_ms: 0 },
             suspects,
-            handler: Attempts::handler(settings, runner),
+            handler: driver::handler(services, settings, runner),
             controls: self.controls.clone(),
         };
         worker.run().await;
     }
 
-    async fn wait_to_attach(&self) -> Option<i64> {
+    async fn wait_to_attach(&self) -> Option<Arc<Queue>> {
         for pause in store_pauses() {
-            match self.attach().await {
+            match self.controls.stop.run_until_cancelled(self.attach()).await? {
                 Ok(queue) => return Some(queue),
-                Err(error) => tracing::warn!(%error, "could not open an inbox"),
+                Err(error) => tracing::debug!(%error, "could not open an inbox"),
             }
             self.controls.stop.run_until_cancelled(sleep(pause)).await?;
         }

@@ -1,56 +1,100 @@
 //! What a turn under an inbox tells it, and asks of it, on the way through the pipeline.
 
-use std::{
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
-};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use tokio::sync::{mpsc::UnboundedSender, oneshot};
 use tokio_util::sync::CancellationToken;
 
-use super::lanes::Running;
+use super::event::{Answer, Failure, Input, TurnSummary};
 use crate::{
-    durable::worker::Hold,
-    error::{Error, Result},
+    durable::{settings::InboxSettings, worker::Slot},
+    error::Error,
     store::{
-        queue::{Answer, EventResult, NewSends, Note},
+        queue::{Item, ItemKind, NewSends},
         system_time,
     },
-    types::{ChannelTurnAdmission, ErrorCode, NormalizedTurnInput},
+    turn::Outcome,
+    types::{ChannelTurnAdmission, NormalizedTurnInput},
 };
 
-/// One attempt at one event. Clones share it.
-#[derive(Clone)]
-pub struct Ticket(pub(super) Arc<Attempt>);
-
-pub(super) struct Attempt {
-    pub hold: Hold,
-    pub key: String,
-    pub number: u32,
-    pub is_repeat: bool,
-    pub abort: CancellationToken,
-    pub max_age: Option<Duration>,
-    /// The turns that this one aborts once it is admitted.
-    pub supersedes: Vec<Arc<Running>>,
-    pub stops: bool,
-    pub marks: Mutex<Marks>,
-    /// Held during each direct delivery, and by whoever wants to abort the turn between two.
-    pub delivering: tokio::sync::Mutex<()>,
+/// An input for the event's driver.
+pub(super) struct Message {
+    pub input: Input,
+    pub attached: Attachments,
 }
 
-/// How far the turn has come.
-#[derive(Clone, Default)]
-pub(super) struct Marks {
-    pub exposed: bool,
-    /// Finals were handed to the store, which may or may not have committed them.
-    pub storing: bool,
-    /// The last of them were.
-    pub answering: bool,
+#[derive(Default)]
+pub(super) struct Attachments {
+    pub sends: Option<NewSends>,
+    pub answer_to: Option<oneshot::Sender<Answer>>,
+}
+
+impl From<Input> for Message {
+    fn from(input: Input) -> Self {
+        Self { input, attached: Attachments::default() }
+    }
+}
+
+/// One attempt at one event. Clones share it.
+///
+/// What the inbox does not allow never returns: the turn is being aborted, which drops the call.
+#[derive(Clone)]
+pub struct Ticket(Arc<Attempt>);
+
+struct Attempt {
+    event: i64,
+    key: String,
+    kind: ItemKind,
+    number: u32,
+    is_repeat: bool,
+    settings: Arc<InboxSettings>,
+    abort: CancellationToken,
+    slot: Arc<Slot>,
+    driver: UnboundedSender<Message>,
+    notes: Mutex<Notes>,
+}
+
+/// What one step of the turn leaves for a later one.
+#[derive(Default)]
+struct Notes {
+    /// Tells when the admission is in the store.
+    admission_saved: Option<oneshot::Receiver<Answer>>,
     /// The stored history that the turn has read: its key, and the newest id.
-    pub history: Option<(String, i64)>,
-    pub delivery_error: Option<String>,
+    history: Option<(String, i64)>,
+    delivery_failure: Option<Failure>,
+    is_giving_up: bool,
+}
+
+/// Is held during a direct delivery, until that has been counted.
+pub(crate) struct Delivering<'a>(&'a Ticket);
+
+impl Drop for Delivering<'_> {
+    fn drop(&mut self) {
+        self.0.tell(Input::DeliveryEnded);
+    }
 }
 
 impl Ticket {
+    pub(super) fn new(
+        item: &Item,
+        settings: &Arc<InboxSettings>,
+        slot: Arc<Slot>,
+        driver: UnboundedSender<Message>,
+    ) -> Self {
+        Self(Arc::new(Attempt {
+            event: item.claim.item,
+            key: item.key.clone(),
+            kind: item.kind,
+            number: item.past.attempts + 1,
+            is_repeat: item.past.attempts > 0 || item.past.error.is_some(),
+            settings: Arc::clone(settings),
+            abort: CancellationToken::new(),
+            slot,
+            driver,
+            notes: Mutex::default(),
+        }))
+    }
+
     /// The event's key. Of debounced events, the first one's.
     pub fn key(&self) -> &str {
         &self.0.key
@@ -73,87 +117,111 @@ impl Ticket {
 
     pub(crate) fn is_stale(&self, input: &NormalizedTurnInput) -> bool {
         let sent_at = input.timestamp.as_ref().and_then(serde_json::Number::as_f64);
-        sent_at.zip(self.0.max_age).is_some_and(|(sent_at, max_age)| {
-            system_time() as f64 - sent_at > max_age.as_secs_f64() * 1000.0
-        })
+        let ages = sent_at.zip(self.0.settings.max_age_ms);
+        ages.is_some_and(|(sent_at, max_age_ms)| system_time() as f64 - sent_at > max_age_ms as f64)
     }
 
     /// An answered event never comes back to clear its history, so the answer has to.
     pub(crate) fn read_history(&self, key: &str, through_id: i64) {
-        self.marks().history = Some((key.to_owned(), through_id));
+        self.notes().history = Some((key.to_owned(), through_id));
     }
 
-    pub(crate) async fn admitted(&self, admission: &ChannelTurnAdmission) -> Result<()> {
-        let result = EventResult { admission: Some(admission.clone()), no_reply: None };
-        self.note(Note::Admitted(result.to_json())).await
-    }
-
-    /// Lets an admitted interrupt end the turns before it. Gives its admission if it ends too.
-    pub(crate) async fn take_over(&self) -> Result<Option<ChannelTurnAdmission>> {
-        let Attempt { hold, supersedes, stops, .. } = &*self.0;
-        if !supersedes.is_empty() {
-            let claims = || supersedes.iter().map(|turn| turn.claim.clone()).collect();
-            hold.persist(|| hold.store.supersede(claims())).await.ok_or_else(|| self.lose())?;
+    /// An ordinary turn goes on while this is stored, as far as [`Self::before_dispatch`].
+    pub(crate) async fn admitted(&self, admission: &ChannelTurnAdmission) {
+        let saved = self.ask(Input::Admitted(admission.clone()), None);
+        if self.0.kind == ItemKind::Ordinary {
+            self.notes().admission_saved = Some(saved);
+        } else {
+            allowed(saved).await;
         }
-        supersedes.iter().for_each(|turn| turn.superseded.cancel());
-        for turn in supersedes {
-            turn.settled.cancelled().await;
-        }
-        Ok(stops.then(|| ChannelTurnAdmission::handled("stop")))
     }
 
-    /// Must succeed before anything goes to the platform other than through the outbox.
-    pub(crate) async fn expose(&self) -> Result<()> {
-        if !self.marks().exposed {
-            self.note(Note::Exposed).await?;
-            self.marks().exposed = true;
+    /// Lets an admitted interrupt end what is before it. Gives its admission if it ends too.
+    pub(crate) async fn interrupt_others(&self) -> Option<ChannelTurnAdmission> {
+        if self.0.kind == ItemKind::Ordinary {
+            return None;
         }
-        Ok(())
+        let answer = allowed(self.ask(Input::ReadyToInterrupt, None)).await;
+        (answer == Answer::Stop).then(|| ChannelTurnAdmission::handled("stop"))
     }
 
-    /// The guard is to be held until the delivery has been counted.
-    pub(crate) async fn begin_delivery(&self) -> Result<tokio::sync::MutexGuard<'_, ()>> {
-        self.expose().await?;
-        Ok(self.0.delivering.lock().await)
+    pub(crate) async fn before_dispatch(&self) {
+        let saved = self.notes().admission_saved.take();
+        if let Some(saved) = saved {
+            allowed(saved).await;
+        }
+    }
+
+    pub(crate) async fn begin_own_dispatch(&self) {
+        allowed(self.ask(Input::OwnDispatchBegins, None)).await;
+    }
+
+    pub(crate) async fn begin_delivery(&self) -> Delivering<'_> {
+        allowed(self.ask(Input::DeliveryBegins, None)).await;
+        Delivering(self)
     }
 
     pub(crate) fn delivery_failed(&self, error: &Error) {
-        self.marks().delivery_error = Some(error.to_string());
+        self.notes().delivery_failure = Some(Failure::of(error));
     }
 
-    /// Stores finals, and with the last of them marks the event answered in the same transaction.
-    pub(in crate::durable) async fn answer(
+    /// The `parent` of the replies that this turn stores. A failure reply is no part of its answer.
+    pub(in crate::durable) fn parent_of_sends(&self) -> i64 {
+        if self.notes().is_giving_up { -self.0.event } else { self.0.event }
+    }
+
+    /// Stores finals, in one transaction with what they mean for the event.
+    pub(in crate::durable) async fn store_finals(&self, mut sends: NewSends, are_last: bool) {
+        sends.history = self.notes().history.clone().filter(|_| are_last && sends.parent > 0);
+        allowed(self.ask(Input::Finals { are_last }, Some(sends))).await;
+    }
+
+    /// While it waits for a stored reply, the turn holds its lane but no slot.
+    pub(in crate::durable) async fn wait_for_send<T>(&self, waiting: impl Future<Output = T>) -> T {
+        self.0.slot.idle_during(waiting).await
+    }
+
+    /// Reports how the stages before `finalize` ended. Gives the failure reply, if one is to be sent.
+    pub(crate) async fn stages_ended(
         &self,
-        mut sends: NewSends,
-        is_whole: bool,
-    ) -> Result<(i64, i64)> {
-        let hold = &self.0.hold;
-        let history = {
-            let mut marks = self.marks();
-            (marks.storing, marks.answering) = (true, is_whole);
-            marks.exposed |= !is_whole;
-            marks.history.clone()
-        };
-        sends.event = Some(Answer { claim: hold.claim.clone(), is_whole, history });
-        let sends = Arc::new(sends);
-        let stored = hold.persist(|| hold.store.push_sends(Arc::clone(&sends))).await.flatten();
-        stored.ok_or_else(|| self.lose())
-    }
-
-    pub(super) fn marks(&self) -> MutexGuard<'_, Marks> {
-        self.0.marks.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    pub(super) async fn note(&self, note: Note) -> Result<()> {
-        let hold = &self.0.hold;
-        match hold.persist(|| hold.store.note(&hold.claim, note.clone())).await {
-            Some(true) => Ok(()),
-            _ => Err(self.lose()),
+        outcome: &Outcome,
+        lacked_store: bool,
+        can_reply: bool,
+    ) -> Option<String> {
+        let last_delivery_failure = self.notes().delivery_failure.take();
+        let has_failed = outcome.error.is_some() || last_delivery_failure.is_some();
+        let summary = TurnSummary::of(outcome, lacked_store);
+        let input = Input::StagesEnded(TurnSummary { last_delivery_failure, can_reply, ..summary });
+        let answer = self.ask(input, None);
+        // Only then is the answer worth waiting for.
+        if !(has_failed && self.0.settings.failure_reply.is_some()) {
+            return None;
         }
+        let Ok(Answer::SendFailureReply(text)) = answer.await else { return None };
+        self.notes().is_giving_up = true;
+        Some(text)
     }
 
-    fn lose(&self) -> Error {
-        self.0.abort.cancel();
-        Error::new(ErrorCode::ClaimLost, "this process no longer holds the event")
+    pub(super) fn tell(&self, input: Input) {
+        // The driver may have given up on the turn.
+        let _ = self.0.driver.send(input.into());
+    }
+
+    fn ask(&self, input: Input, sends: Option<NewSends>) -> oneshot::Receiver<Answer> {
+        let (answer_to, answer) = oneshot::channel();
+        let attached = Attachments { sends, answer_to: Some(answer_to) };
+        let _ = self.0.driver.send(Message { input, attached });
+        answer
+    }
+
+    fn notes(&self) -> MutexGuard<'_, Notes> {
+        self.0.notes.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+async fn allowed(answer: oneshot::Receiver<Answer>) -> Answer {
+    match answer.await {
+        Ok(answer) => answer,
+        Err(_) => std::future::pending().await,
     }
 }

@@ -4,21 +4,25 @@ use std::{collections::VecDeque, sync::Arc};
 
 use serde::Deserialize;
 use serde_json::Value;
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 
-use super::{Outbox, attempt::StoredReply};
+use super::{Outbox, driver::StoredReply};
 use crate::{
-    durable::{Ticket, settings::check_name, worker::TICK},
+    durable::{
+        Ticket,
+        monitor::TICK,
+        settings::{check_name, queue_name},
+    },
     error::{Error, Result},
     store::{
-        Listener, StoreHandle,
-        queue::{NewSend, NewSends, QueueName, SendProgress},
-        to_json,
+        Listener,
+        queue::{NewSend, NewSends, Queue, QueueKind, QueueName, SendProgress},
+        random_id, to_json,
     },
     text::non_blank,
     types::{
         DeliveryTarget, DurableOptions, ErrorCode, EventState, FinalizedMsgContext, MessageReceipt,
-        ThreadId,
+        ProblemKind, ThreadId,
     },
 };
 
@@ -80,24 +84,41 @@ impl DurableReply {
     }
 }
 
-/// The outbox of an account that has a sender.
+/// The outbox of one account.
 pub(crate) struct OutboxRoute<'a> {
     pub(super) outbox: &'a Arc<Outbox>,
-    pub(super) name: QueueName,
+    pub(super) channel: &'a str,
+    pub(super) account_id: Option<&'a str>,
 }
 
 impl OutboxRoute<'_> {
-    pub(in crate::durable) fn into_name(self) -> QueueName {
-        self.name
+    pub(in crate::durable) fn name(&self) -> QueueName {
+        queue_name(QueueKind::Outbox, self.channel, self.account_id)
+    }
+
+    pub(crate) fn has_sender(&self) -> bool {
+        self.outbox.sender(&self.name()).is_some()
+    }
+
+    /// Whether the host has been told that the account's durable replies have no sender.
+    pub(crate) fn is_known_to_lack_sender(&self) -> bool {
+        self.outbox.state().lacking_sender.contains(&self.name())
+    }
+
+    pub(crate) fn report_no_sender(&self) {
+        let name = self.name();
+        if self.outbox.state().lacking_sender.insert(name.clone()) {
+            self.outbox.services.report(ProblemKind::NoSender, &name, None, None);
+        }
     }
 
     /// Stores all of `replies`, or none. Each goes out behind the earlier replies to its
-    /// conversation. With `is_last`, the turn has no more to say.
+    /// conversation. With `are_last`, the turn has no more to say.
     pub(crate) async fn store(
         &self,
         replies: &[(Value, DeliveryTarget)],
         ticket: Option<&Ticket>,
-        is_last: bool,
+        are_last: bool,
     ) -> Result<StoredSends> {
         let mut sends = Vec::with_capacity(replies.len());
         for (payload, target) in replies {
@@ -105,15 +126,35 @@ impl OutboxRoute<'_> {
             check_name("durable.to", &lane)?;
             sends.push(NewSend { id, lane, body: to_json(&StoredReply { payload, target })? });
         }
-        let batch = NewSends { outbox: self.name.clone(), sends, event: None };
-        let store = self.outbox.store.clone();
-        self.outbox.start_worker(&self.name);
-        let (parent, first) = match ticket {
-            Some(ticket) => ticket.answer(batch, is_last).await?,
-            None => store.push_sends(Arc::new(batch)).await?.unwrap_or_default(),
+        let queue = self.queue(ticket.is_some()).await?;
+        // No item has a negative id.
+        let parent = ticket.map_or_else(|| -random_id(), Ticket::parent_of_sends);
+        let stored = StoredSends {
+            changes: queue.store.listen_for_sends(parent),
+            unread: sends.iter().map(|send| send.id.clone()).collect(),
+            ended: VecDeque::new(),
+            must_wait: true,
+            ticket: ticket.cloned(),
+            queue: Arc::clone(&queue),
         };
-        let changes = store.listen_for_sends(parent);
-        Ok(StoredSends { store, parent, changes, ended: VecDeque::new(), read_through: first - 1 })
+        let batch = NewSends { outbox: queue.id, parent, sends, history: None };
+        match ticket {
+            Some(ticket) => ticket.store_finals(batch, are_last).await,
+            None => queue.add_sends(batch).await?,
+        }
+        Ok(stored)
+    }
+
+    /// A turn under an inbox outlasts an outage of the store.
+    async fn queue(&self, is_patient: bool) -> Result<Arc<Queue>> {
+        loop {
+            match self.outbox.working_queue(&self.name()).await {
+                Err(error) if is_patient && *error.code() == ErrorCode::StoreFailed => {
+                    sleep(TICK).await
+                }
+                queue => return queue,
+            }
+        }
     }
 }
 
@@ -125,35 +166,49 @@ fn conversation(target: &DeliveryTarget) -> Result<String> {
 
 /// The stored finals of one turn. They are sent whether or not anybody follows them.
 pub(crate) struct StoredSends {
-    store: StoreHandle,
-    parent: i64,
+    queue: Arc<Queue>,
+    ticket: Option<Ticket>,
     changes: Listener,
-    ended: VecDeque<SendProgress>,
-    read_through: i64,
+    /// The ids of those that are not known to have ended.
+    unread: VecDeque<String>,
+    ended: VecDeque<Option<SendProgress>>,
+    /// The first unread one had not ended when it was last looked at.
+    must_wait: bool,
 }
 
 impl StoredSends {
     /// Waits until the next one has been sent, or left for the operator.
     pub(crate) async fn next(&mut self) -> Result<Option<MessageReceipt>> {
-        let send = loop {
-            if let Some(send) = self.ended.pop_front() {
-                break send;
-            }
-            match self.store.sends(self.parent, self.read_through, READ_AT_ONCE).await {
-                Ok(sends) => self.ended.extend(sends.into_iter().take_while(|it| it.has_ended())),
-                Err(error) if *error.code() == ErrorCode::StoreFailed => {}
-                Err(error) => return Err(error),
-            }
-            match self.ended.back() {
-                Some(last) => self.read_through = last.id,
-                None => drop(timeout(TICK, self.changes.raised()).await),
-            }
-        };
+        match self.ticket.clone() {
+            Some(ticket) if self.ended.is_empty() => ticket.wait_for_send(self.read()).await?,
+            _ => self.read().await?,
+        }
+        let Some(send) = self.ended.pop_front().flatten() else { return Ok(None) };
         let cause = send.error.unwrap_or_default();
         match send.state {
             EventState::Done => Ok(send.receipt),
             EventState::Failed => Err(Error::new(ErrorCode::SendFailed, cause)),
             _ => Err(Error::new(ErrorCode::SendUnknown, cause)),
         }
+    }
+
+    async fn read(&mut self) -> Result<()> {
+        while self.ended.is_empty() && !self.unread.is_empty() {
+            if self.must_wait {
+                let _ = timeout(TICK, self.changes.raised()).await;
+            }
+            let ids = Vec::from_iter(self.unread.iter().take(READ_AT_ONCE).cloned());
+            let sends = match self.queue.store.sends(self.queue.id, &ids).await {
+                Err(error) if *error.code() == ErrorCode::StoreFailed => Vec::new(),
+                sends => sends?,
+            };
+            let is_open =
+                |it: &SendProgress| matches!(it.state, EventState::Waiting | EventState::Running);
+            self.ended
+                .extend(sends.into_iter().take_while(|send| !send.as_ref().is_some_and(is_open)));
+            self.unread.drain(..self.ended.len());
+            self.must_wait = self.ended.len() < ids.len();
+        }
+        Ok(())
     }
 }

@@ -1,38 +1,34 @@
 //! The outbox: registered senders, and a worker for each account that has replies to send.
 
-mod attempt;
+mod driver;
 mod finals;
+mod send;
 mod sender;
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{HashMap, HashSet, hash_map::Entry},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
 
-use tokio::{
-    sync::Semaphore,
-    time::{sleep, timeout},
-};
+use futures_util::FutureExt;
+use tokio::{sync::Semaphore, time::timeout};
 use tokio_util::task::TaskTracker;
 
-use self::attempt::Registration;
+use self::driver::{AccountPause, Driver, Registration};
 pub(crate) use self::finals::OutboxRoute;
 pub use self::{
     finals::{ContextRoute, DurableReply},
     sender::{JsonSender, OutboundSender, Reconciled, SendError, SenderCall},
 };
 use super::{
-    backoff::millis,
-    closed, settings,
-    worker::{Controls, TICK, Worker},
+    Services, closed,
+    settings::SenderSettings,
+    worker::{Controls, Worker},
 };
 use crate::{
     error::Result,
-    store::{
-        StoreHandle,
-        queue::{QueueKind, QueueName, Recovery},
-    },
+    store::queue::{Queue, QueueKind, QueueName, Recovery},
     text::non_blank,
     types::SenderOptions,
 };
@@ -44,26 +40,29 @@ const CONCURRENCY: usize = 256;
 const CLOSE_GRACE: Duration = Duration::from_secs(5);
 
 pub(super) struct Outbox {
-    store: StoreHandle,
+    services: Arc<Services>,
     suspects: Arc<Semaphore>,
     state: Mutex<State>,
     controls: Controls,
-    tasks: TaskTracker,
+    workers: TaskTracker,
 }
 
 #[derive(Default)]
 struct State {
     /// By channel, then by account. `None` stands for every other account.
     senders: HashMap<String, HashMap<Option<String>, Arc<Registration>>>,
-    working: HashSet<QueueName>,
+    /// The queues that have a worker.
+    working: HashMap<QueueName, Arc<Queue>>,
+    /// The accounts of which the host has been told that they have no sender.
+    lacking_sender: HashSet<QueueName>,
 }
 
 impl Outbox {
-    pub(super) fn new(store: StoreHandle) -> Self {
-        // Not the inboxes' slot: a turn that holds that may be waiting for a suspected send.
+    pub(super) fn new(services: Arc<Services>) -> Self {
+        // Not the inboxes' permit: a turn that holds that may be waiting for a suspected send.
         let suspects = Arc::new(Semaphore::new(1));
-        let (state, controls, tasks) = Default::default();
-        Self { store, suspects, state, controls, tasks }
+        let (state, controls, workers) = Default::default();
+        Self { services, suspects, state, controls, workers }
     }
 
     /// Replaces an earlier sender of the same channel and account.
@@ -72,53 +71,41 @@ impl Outbox {
         options: &SenderOptions,
         sender: Box<dyn JsonSender>,
     ) -> Result<()> {
-        let SenderOptions { channel, account_id, .. } = options;
-        settings::check_account(channel, account_id.as_deref())?;
-        let timeout_ms = settings::positive("sendTimeoutMs", options.send_timeout_ms, 120_000)?;
-        let registration = Registration {
-            sender,
-            retries: settings::retries(options.max_attempts, 12, options.retry_delay_ms)?,
-            timeout: settings::duration(timeout_ms),
-        };
+        let registration = Registration { sender, settings: SenderSettings::new(options)? };
         if self.controls.stop.is_cancelled() {
             return Err(closed("runtime"));
         }
         let mut state = self.state();
-        let accounts = state.senders.entry(channel.clone()).or_default();
+        let accounts = state.senders.entry(options.channel.clone()).or_default();
         if accounts.is_empty() {
-            self.tasks.spawn(Arc::clone(self).watch(channel.clone()));
+            self.workers.spawn(Arc::clone(self).resume_stored(options.channel.clone()));
         }
-        let account = non_blank(account_id.as_deref()).map(str::to_owned);
+        let account = non_blank(options.account_id.as_deref()).map(str::to_owned);
         accounts.insert(account, Arc::new(registration));
         Ok(())
     }
 
     pub(super) fn route<'a>(
         self: &'a Arc<Self>,
-        channel: &str,
-        account_id: Option<&str>,
-    ) -> Option<OutboxRoute<'a>> {
-        if !self.state().senders.contains_key(channel) {
-            return None;
-        }
-        let name = settings::queue_name(QueueKind::Outbox, channel, account_id);
-        self.sender(&name).map(|_| OutboxRoute { outbox: self, name })
+        channel: &'a str,
+        account_id: Option<&'a str>,
+    ) -> OutboxRoute<'a> {
+        OutboxRoute { outbox: self, channel, account_id }
     }
 
     pub(super) async fn close(&self) {
         self.controls.stop.cancel();
-        self.tasks.close();
-        if !self.tasks.is_empty() && timeout(CLOSE_GRACE, self.tasks.wait()).await.is_err() {
+        self.workers.close();
+        if !self.workers.is_empty() && timeout(CLOSE_GRACE, self.workers.wait()).await.is_err() {
             self.halt();
-            self.tasks.wait().await;
+            self.workers.wait().await;
         }
         // A sender may hold its runtime.
         self.state().senders.clear();
     }
 
     pub(super) fn halt(&self) {
-        self.controls.stop.cancel();
-        self.controls.halt.cancel();
+        self.controls.halt();
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -132,53 +119,60 @@ impl Outbox {
     }
 
     /// Finds the replies that an earlier process, another replica or the operator left to send.
-    async fn watch(self: Arc<Self>, channel: String) {
-        let watch = async {
+    async fn resume_stored(self: Arc<Self>, channel: String) {
+        let mut surveys = self.services.monitor.subscribe(&self.services.store);
+        let resume = async {
             loop {
-                match self.store.accounts_with_sends(&channel).await {
-                    Ok(accounts) => accounts.into_iter().for_each(|account| {
-                        let channel = channel.clone();
-                        self.start_worker(&QueueName { kind: QueueKind::Outbox, channel, account });
-                    }),
-                    Err(error) => tracing::warn!(%error, "could not look for stored replies"),
+                for queue in surveys.next().await.survey.queues.values().filter(|it| it.has_items) {
+                    let name = &queue.name;
+                    let is_own = name.kind == QueueKind::Outbox && name.channel == channel;
+                    if is_own && self.sender(name).is_some() {
+                        // If the store fails, the next survey brings it up again.
+                        let _ = self.working_queue(name).await;
+                    }
                 }
-                sleep(TICK).await;
             }
         };
-        self.controls.stop.run_until_cancelled(watch).await;
+        self.controls.stop.run_until_cancelled(resume).await;
     }
 
-    fn start_worker(self: &Arc<Self>, name: &QueueName) {
-        let Some(first) = self.sender(name) else { return };
-        if self.state().working.insert(name.clone()) {
-            self.tasks.spawn(Arc::clone(self).work(name.clone(), first));
+    /// An account's queue. It has a worker from then on, if the account has a sender.
+    async fn working_queue(self: &Arc<Self>, name: &QueueName) -> Result<Arc<Queue>> {
+        if let Some(queue) = self.state().working.get(name) {
+            return Ok(Arc::clone(queue));
+        }
+        let queue = Arc::new(self.services.store.queue(name).await?);
+        let Some(sender) = self.sender(name) else { return Ok(queue) };
+        match self.state().working.entry(name.clone()) {
+            Entry::Occupied(first) => Ok(Arc::clone(first.get())),
+            Entry::Vacant(entry) => {
+                self.workers.spawn(self.worker(Arc::clone(&queue), sender).run());
+                Ok(Arc::clone(entry.insert(queue)))
+            }
         }
     }
 
-    async fn work(self: Arc<Self>, name: QueueName, first: Arc<Registration>) {
-        let Ok(queue) = self.store.queue_id(&name).await else {
-            // `watch` starts it again.
-            self.state().working.remove(&name);
-            return;
-        };
-        // A request that was on its way when its process died gets time to arrive.
-        let delay_ms = millis(first.retries.first_delay);
-        let recovery = Recovery { max_attempts: first.retries.max_attempts, delay_ms };
-        let outbox = Arc::clone(&self);
-        let worker = Worker {
-            store: self.store.clone(),
+    fn worker(self: &Arc<Self>, queue: Arc<Queue>, first: Arc<Registration>) -> Worker {
+        let (outbox, pause) = (Arc::clone(self), Arc::<AccountPause>::default());
+        let retries = first.settings.retries;
+        Worker {
+            services: Arc::clone(&self.services),
             queue,
             concurrency: CONCURRENCY,
-            debounce_ms: None,
-            recovery,
+            debounce: None,
+            // A request that was on its way when its process died gets time to arrive.
+            recovery: Recovery {
+                max_attempts: retries.max_attempts,
+                delay_ms: retries.first_delay_ms,
+            },
             suspects: Arc::clone(&self.suspects),
-            handler: Box::new(move |item, hold| {
-                let sender = outbox.sender(&name).unwrap_or_else(|| Arc::clone(&first));
-                let account = name.account.clone();
-                Box::pin(async move { sender.attempt(&account, item, hold).await })
+            handler: Box::new(move |item, handle| {
+                let registration =
+                    outbox.sender(&handle.queue.name).unwrap_or_else(|| Arc::clone(&first));
+                let (services, pause) = (Arc::clone(&outbox.services), Arc::clone(&pause));
+                Box::pin(Driver { services, registration, pause, item, handle }.run().map(drop))
             }),
             controls: self.controls.clone(),
-        };
-        worker.run().await;
+        }
     }
 }

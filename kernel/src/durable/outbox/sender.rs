@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::{
     error::{BoxError, HookResult},
-    types::{MessageReceipt, ReplyPayload, SendInfo},
+    types::{MessageReceipt, ReplyPayload, SendErrorScope, SendInfo},
 };
 
 /// Sends the replies that turns have stored, also those from before a restart.
@@ -16,7 +16,7 @@ pub trait OutboundSender: Send + Sync + 'static {
     ///
     /// Fail with a [`SendError`] when it is certain that nothing went out. After any other error
     /// the send is `unknown`, and is repeated only if [`reconcile`](Self::reconcile) finds that it
-    /// never arrived.
+    /// never arrived, or if the sender is registered as idempotent.
     fn send(
         &self,
         payload: ReplyPayload,
@@ -51,12 +51,14 @@ pub struct SendError {
     cause: BoxError,
     pub(super) retry_after: Option<Duration>,
     pub(super) is_permanent: bool,
+    pub(super) scope: SendErrorScope,
 }
 
 impl SendError {
     /// A failure that may pass.
     pub fn new(cause: impl Into<BoxError>) -> Self {
-        Self { cause: cause.into(), retry_after: None, is_permanent: false }
+        let scope = SendErrorScope::Conversation;
+        Self { cause: cause.into(), retry_after: None, is_permanent: false, scope }
     }
 
     /// A failure that no later attempt can mend. The send is left for the operator.
@@ -68,6 +70,12 @@ impl SendError {
     #[must_use]
     pub fn with_retry_after(self, wait: Duration) -> Self {
         Self { retry_after: Some(wait), ..self }
+    }
+
+    /// Says which sends must wait. Default: those to the same conversation.
+    #[must_use]
+    pub fn with_scope(self, scope: SendErrorScope) -> Self {
+        Self { scope, ..self }
     }
 }
 

@@ -45,7 +45,7 @@ async fn status_and_why_account_for_every_message() {
         ]
     });
     assert_eq!(Vec::from_iter(counts), [[1, 2, 1, 2, 1, 0, 1, 1], [1, 0, 0, 1, 0, 1, 0, 0]]);
-    assert_eq!((status.format_version, status.sessions), (1, 4));
+    assert_eq!((status.format_version, status.sessions), (2, 4));
 
     assert_eq!(admin.why("refused").await.unwrap().refusals.len(), 1);
     let sends = admin.why("ok|lost").await.unwrap().events.remove(0).sends;
@@ -127,8 +127,7 @@ async fn a_turn_that_failed_while_it_was_being_interrupted_runs_when_retried() {
     gateway.say("x", "hold, linger").await;
     journal.wait_for("finalized", "hold, linger", 1).await;
     gateway.accept(Message::new("x", "/stop"), InterruptMode::Stop).await;
-    let superseded = "SELECT count(*) FROM turnkit_items WHERE answered = 2";
-    until(async || gateway.runtime.store().count(superseded).await == 1).await;
+    until(async || gateway.outcome("/stop").await.admission.is_some()).await;
     journal.release();
     gateway.drain().await;
     assert_eq!(gateway.summary("hold, linger").await, (Failed, 1, 0));

@@ -24,28 +24,6 @@ async fn replicas_share_the_lanes_and_the_ledger() {
     assert_eq!(journal.read("delivered"), ["behind x"]);
 }
 
-#[tokio::test]
-#[ignore = "needs PostgreSQL"]
-async fn a_replica_that_is_cut_off_aborts_its_turn_and_the_lane_goes_on() {
-    let (place, journal) = (TestStore::new().await, Journal::new());
-    let first = Gateway::with_sender(&place, &journal, true).await;
-    join_all(["hold", "next"].map(|text| first.say("x", text))).await;
-    journal.wait_for("ran", "hold", 1).await;
-    let second = Gateway::with_sender(&place, &journal, true).await;
-
-    let cut = "SELECT pg_terminate_backend(pid) FROM pg_locks, turnkit_workers
-               WHERE locktype = 'advisory' AND mode = 'ExclusiveLock'
-                 AND (CAST(classid AS BIGINT) << 32 | CAST(objid AS BIGINT)) = lease
-                 AND id IN (SELECT worker FROM turnkit_lanes)";
-    place.open().execute(cut).await;
-    journal.wait_for("finalized", "hold", 1).await;
-    journal.wait_for("ran", "hold", 2).await;
-    journal.release();
-    second.drain().await;
-    assert_eq!(journal.read("sent"), ["hold", "next"]);
-    assert_eq!(first.summary("hold").await, (Done, 2, 1));
-}
-
 /// The replica has not noticed yet that it was taken for dead: only the store stands in its way.
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]

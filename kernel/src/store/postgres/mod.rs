@@ -6,52 +6,58 @@ mod migrate;
 mod pool;
 mod tls;
 mod transaction;
+mod values;
 
-use std::{error::Error as _, sync::Arc, time::Duration};
+use std::{
+    error::Error as _,
+    sync::{
+        Arc,
+        atomic::{AtomicU32, Ordering},
+    },
+    time::Duration,
+};
 
-use deadpool::{Runtime, managed::PoolError};
 use futures_util::future::BoxFuture;
-use tokio::sync::Mutex;
-use tokio_postgres::error::SqlState;
+use tokio::{
+    sync::{Mutex, Notify},
+    time::{Instant, timeout},
+};
+use tokio_postgres::error::{Severity, SqlState};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use self::{
     connection::Connector,
-    pool::{Manager, Object, Pool},
-    transaction::PostgresTransaction,
+    pool::{Connection, Pool},
+    transaction::{PostgresTransaction, ROUND_TRIP_LIMIT, no_answer},
 };
 use super::{
     Backend,
-    backend::{Access, InboxLock, Job, Lease, Store},
-    failed, random_id,
+    backend::{Access, InboxLock, Job, Store},
+    closed, failed,
+    failure::FailureKind,
+    lease::{LEASE_TERM, Lease},
+    random_id,
     signals::Signals,
     sql::Pending,
 };
-use crate::{
-    error::{Error, Result},
-    types::ErrorCode,
-};
+use crate::error::{Error, Result};
 
-const POOL_SIZE: usize = 10;
-const POOL_WAIT: Duration = Duration::from_secs(30);
-const DEADLOCK_RETRIES: u32 = 5;
+/// How long `close` waits for a database that has stopped answering.
+const CLOSE_PATIENCE: Duration = Duration::from_secs(1);
 
 pub(super) fn backend(url: &str, signals: Arc<Signals>) -> Result<Backend> {
-    let connector = Connector::parse(url)?;
+    let connector = Arc::new(Connector::parse(url)?);
     let name = connector.name();
-    let pool = Pool::builder(Manager(connector))
-        .max_size(POOL_SIZE)
-        .runtime(Runtime::Tokio1)
-        .wait_timeout(Some(POOL_WAIT))
-        .build()
-        .map_err(failed)?;
     let database = Database {
-        pool,
+        pool: Pool::new(Arc::clone(&connector))?,
+        connector,
         signals,
         origin: random_id(),
         is_migrated: Mutex::new(false),
+        slow_migrations: AtomicU32::new(0),
         lease: Mutex::new(None),
         jobs: TaskTracker::new(),
+        committed: Notify::new(),
         closed: CancellationToken::new(),
     };
     Ok(Backend { name, store: Box::new(Postgres(Arc::new(database))) })
@@ -60,51 +66,72 @@ pub(super) fn backend(url: &str, signals: Arc<Signals>) -> Result<Backend> {
 struct Postgres(Arc<Database>);
 
 struct Database {
+    connector: Arc<Connector>,
     pool: Pool,
     signals: Arc<Signals>,
     /// Tells this handle's notifications from those of others.
     origin: i64,
     is_migrated: Mutex<bool>,
+    /// How often migrating has timed out. It may be a large store, so each try gets twice the time.
+    slow_migrations: AtomicU32,
     lease: Mutex<Option<Lease>>,
     jobs: TaskTracker,
+    committed: Notify,
     closed: CancellationToken,
 }
 
 impl Database {
     async fn commit(&self, job: &mut dyn Job) -> Result<()> {
-        let client = self.pool.get().await.map_err(|error| match error {
-            PoolError::Backend(error) => error,
-            other => failed(other),
-        })?;
-        if !self.is_ready(&client, job.access()).await? {
+        let mut connection = self.pool.get().await?;
+        let committed = self.commit_on(&mut connection, job).await;
+        match committed.as_ref().err().and_then(FailureKind::of) {
+            Some(FailureKind::Unreachable) => self.pool.abandon(connection),
+            _ => self.committed.notify_waiters(),
+        }
+        committed
+    }
+
+    async fn commit_on(&self, connection: &mut Connection, job: &mut dyn Job) -> Result<()> {
+        if !self.is_ready(connection, job.access()).await? {
             return Ok(());
         }
-        let mut retries = 0..DEADLOCK_RETRIES;
+        // By then the server has dropped a frozen replica that held the locks.
+        let last_try = Instant::now() + LEASE_TERM;
         loop {
-            let Err(error) = self.try_commit(&client, job).await else { return Ok(()) };
-            if client.batch_execute("ROLLBACK").await.is_err() {
-                drop(Object::take(client));
-                return Err(error);
+            let mut tx = PostgresTransaction::new(connection, job.access(), self.origin);
+            let error = match job.run(&mut tx).await {
+                Ok(()) => match tx.commit().await {
+                    Ok(topics) => {
+                        topics.for_each(|topic| self.signals.raise(topic));
+                        return Ok(());
+                    }
+                    Err(error) => error,
+                },
+                Err(error) => error,
+            };
+            let kind = FailureKind::of(&error);
+            if kind != Some(FailureKind::Unreachable) {
+                tx.roll_back().await?;
             }
-            if error.downcast_ref::<Deadlock>().is_none() || retries.next().is_none() {
+            if kind != Some(FailureKind::Contended) || Instant::now() > last_try {
                 return Err(error);
             }
         }
     }
 
-    async fn try_commit(&self, client: &Object, job: &mut dyn Job) -> Result<()> {
-        let mut tx = PostgresTransaction::begin(client).await?;
-        job.run(&mut tx).await?;
-        tx.commit(self.origin).await?.into_iter().for_each(|topic| self.signals.raise(topic));
-        Ok(())
-    }
-
-    async fn is_ready(&self, client: &Object, access: Access) -> Result<bool> {
-        let mut is_migrated = self.is_migrated.lock().await;
-        if !*is_migrated {
-            *is_migrated = migrate::migrate(client, access).await?;
-        }
-        Ok(*is_migrated)
+    async fn is_ready(&self, connection: &Connection, access: Access) -> Result<bool> {
+        let doublings = self.slow_migrations.load(Ordering::Relaxed);
+        let migrate = async {
+            let mut is_migrated = self.is_migrated.lock().await;
+            if !*is_migrated {
+                *is_migrated = migrate::migrate(connection.client(), access).await?;
+            }
+            Ok(*is_migrated)
+        };
+        timeout(ROUND_TRIP_LIMIT * (1 << doublings.min(6)), migrate).await.unwrap_or_else(|_| {
+            self.slow_migrations.fetch_max(doublings + 1, Ordering::Relaxed);
+            Err(no_answer())
+        })
     }
 }
 
@@ -113,21 +140,26 @@ impl Store for Postgres {
         let database = Arc::clone(&self.0);
         // A task of its own: a caller that stops waiting must not leave a transaction open.
         self.0.jobs.spawn(async move {
-            let committed = database.commit(job.as_mut()).await;
-            job.finish(committed);
+            let committed =
+                database.closed.run_until_cancelled(database.commit(job.as_mut())).await;
+            job.finish(committed.unwrap_or_else(|| Err(closed())));
         });
     }
 
     fn lease(&self) -> Pending<'_, Lease> {
         Box::pin(async move {
-            let Database { pool, signals, origin, closed, lease, .. } = &*self.0;
+            let Database { connector, signals, origin, closed, lease, .. } = &*self.0;
             let mut current = lease.lock().await;
-            if let Some(held) = current.as_ref().filter(|held| !held.lost.is_cancelled()) {
+            if let Some(held) = &*current {
                 return Ok(held.clone());
             }
-            let taken =
-                lease::take(&pool.manager().0, signals.clone(), *origin, closed.child_token());
-            Ok(current.insert(taken.await?).clone())
+            let holder = lease::Holder {
+                connector: Arc::clone(connector),
+                signals: Arc::clone(signals),
+                origin: *origin,
+                lease: Lease::new(random_id(), closed.clone()),
+            };
+            Ok(current.insert(holder.start().await?).clone())
         })
     }
 
@@ -136,42 +168,59 @@ impl Store for Postgres {
         Box::pin(async { Ok(Some(Box::new(()) as InboxLock)) })
     }
 
-    fn close(&self) -> BoxFuture<'_, ()> {
+    fn is_remote(&self) -> bool {
+        true
+    }
+
+    fn close<'a>(&'a self, submitted: BoxFuture<'a, ()>) -> BoxFuture<'a, ()> {
         Box::pin(async move {
-            self.0.jobs.close();
-            self.0.jobs.wait().await;
-            self.0.closed.cancel();
-            self.0.pool.close();
+            let Database { jobs, committed, closed, pool, .. } = &*self.0;
+            jobs.close();
+            let silence =
+                async { while timeout(CLOSE_PATIENCE, committed.notified()).await.is_ok() {} };
+            tokio::select! {
+                biased;
+                () = async { submitted.await; jobs.wait().await } => {}
+                () = silence => {}
+            }
+            closed.cancel();
+            pool.close();
         })
     }
 }
 
 impl Drop for Postgres {
     fn drop(&mut self) {
-        self.0.closed.cancel();
+        // What was submitted is still committed, unless its runtime is gone too.
+        let database = Arc::clone(&self.0);
+        database.jobs.close();
+        match tokio::runtime::Handle::try_current() {
+            Ok(tokio) if !database.jobs.is_empty() => drop(tokio.spawn(async move {
+                database.jobs.wait().await;
+                database.closed.cancel();
+            })),
+            _ => database.closed.cancel(),
+        }
     }
 }
-
-/// The transaction was rolled back, and may succeed if it is repeated.
-#[derive(Debug)]
-struct Deadlock;
-
-impl std::fmt::Display for Deadlock {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("deadlock detected")
-    }
-}
-
-impl std::error::Error for Deadlock {}
 
 /// Leaves out the server's detail line, which may quote a row.
 fn store_error(error: tokio_postgres::Error) -> Error {
-    match (error.as_db_error(), error.source()) {
-        (Some(server), _) if *server.code() == SqlState::T_R_DEADLOCK_DETECTED => {
-            Error::new(ErrorCode::StoreFailed, Deadlock)
+    let Some(server) = error.as_db_error() else {
+        let cause = error.source().map(|cause| format!(": {cause}")).unwrap_or_default();
+        return FailureKind::Unreachable.error(format_args!("{error}{cause}"));
+    };
+    let is_fatal = matches!(server.parsed_severity(), Some(Severity::Fatal | Severity::Panic));
+    let kind = match *server.code() {
+        SqlState::T_R_DEADLOCK_DETECTED | SqlState::LOCK_NOT_AVAILABLE => FailureKind::Contended,
+        // After a failover, only a new connection finds the primary.
+        SqlState::READ_ONLY_SQL_TRANSACTION => FailureKind::Unreachable,
+        _ if is_fatal => FailureKind::Unreachable,
+        // The classes of bad data, and of a limit such as that on an index entry.
+        ref code if ["22", "54"].iter().any(|class| code.code().starts_with(class)) => {
+            FailureKind::BadValue
         }
-        (Some(server), _) => failed(server.message()),
-        (None, Some(cause)) => failed(format_args!("{error}: {cause}")),
-        (None, None) => failed(error),
-    }
+        _ => return failed(server.message()),
+    };
+    kind.error(server.message())
 }

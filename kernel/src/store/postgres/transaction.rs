@@ -1,116 +1,201 @@
-//! Runs the store's statements on a PostgreSQL connection.
+//! Runs the store's statements on a PostgreSQL connection, many to a round trip.
 
-use std::pin::pin;
+use std::{pin::pin, task::Poll, time::Duration};
 
-use futures_util::TryStreamExt;
-use tokio_postgres::{
-    Row, SimpleQueryMessage,
-    types::{ToSql, Type},
+use futures_util::{
+    FutureExt, TryStreamExt,
+    future::{BoxFuture, ready, try_join_all},
+    poll,
 };
+use indexmap::IndexSet;
+use tokio::time::timeout;
+use tokio_postgres::Client;
 
-use super::{pool::Object, store_error};
+use super::{pool::Pooled, store_error, values};
 use crate::{
-    error::Result,
+    error::{Error, Result},
     store::{
-        failed,
+        backend::Access,
+        failure::FailureKind,
         signals::Topic,
-        sql::{Cell, Param, Pending, Rows, Transaction, Tx, params, to_json},
+        sql::{Pending, Rows, Script, Statement, Transaction, Tx, dialect, params, to_json},
     },
 };
 
+/// How long the server may take to answer, or to give the next row. Each MiB that is sent to it
+/// adds a second.
+pub(super) const ROUND_TRIP_LIMIT: Duration = Duration::from_secs(5);
+
+pub(super) fn no_answer() -> Error {
+    FailureKind::Unreachable.error("the server did not answer in time")
+}
+
 pub(super) struct PostgresTransaction<'a> {
-    client: &'a Object,
-    now: i64,
-    topics: Vec<Topic>,
+    connection: &'a mut Pooled,
+    /// Reads need no transaction: each statement has a snapshot of its own in any case.
+    access: Access,
+    origin: i64,
+    phase: Phase,
+    limit: Duration,
+    topics: IndexSet<Topic>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Phase {
+    NotBegun,
+    Open,
+    Ended,
 }
 
 impl<'a> PostgresTransaction<'a> {
-    /// Reads the server's clock, so that replicas need not agree on the time.
-    pub(super) async fn begin(client: &'a Object) -> Result<Self> {
-        let begin = "BEGIN ISOLATION LEVEL READ COMMITTED;
-                     SELECT CAST(floor(extract(epoch FROM clock_timestamp()) * 1000) AS BIGINT)";
-        let answer = client.simple_query(begin).await.map_err(store_error)?;
-        let now = answer.iter().find_map(|message| match message {
-            SimpleQueryMessage::Row(row) => row.get(0)?.parse().ok(),
-            _ => None,
-        });
-        let now = now.ok_or_else(|| failed("the server did not tell the time"))?;
-        Ok(Self { client, now, topics: Vec::new() })
+    /// `origin` tells this replica's notifications from those of others.
+    pub(super) fn new(connection: &'a mut Pooled, access: Access, origin: i64) -> Self {
+        let (phase, topics) = (Phase::NotBegun, IndexSet::new());
+        Self { connection, access, origin, phase, limit: ROUND_TRIP_LIMIT, topics }
     }
 
-    /// Notifies the other replicas, and returns the topics for this one.
-    pub(super) async fn commit(self, origin: i64) -> Result<Vec<Topic>> {
-        let mut script = String::new();
-        for topic in &self.topics {
-            // The payload holds only numbers and a variant's name.
-            script += &format!("NOTIFY turnkit, '{}';", to_json(&(origin, topic))?);
+    /// Commits, unless the last statements did. Gives the topics to raise in this process.
+    pub(super) async fn commit(&mut self) -> Result<impl Iterator<Item = Topic> + use<>> {
+        if self.phase == Phase::Open {
+            self.round_trip(&[], true).await?;
         }
-        self.client.batch_execute(&(script + "COMMIT")).await.map_err(store_error)?;
-        Ok(self.topics)
+        Ok(std::mem::take(&mut self.topics).into_iter())
     }
 
-    async fn execute(
-        &self,
-        sql: &str,
-        params: &[Param<'_>],
-    ) -> Result<Rows, tokio_postgres::Error> {
-        let (types, values): (Vec<Type>, Vec<Box<dyn ToSql + Send + Sync>>) = params
-            .iter()
-            .map(|param| match *param {
-                Param::Int(value) => (Type::INT8, Box::new(value) as _),
-                Param::Text(value) => (Type::TEXT, Box::new(value.map(escape)) as _),
-            })
-            .unzip();
-        let statement = self.client.prepare_typed_cached(sql, &types).await?;
-        let mut rows = pin!(self.client.query_raw(&statement, values).await?);
-        let mut found = Vec::new();
-        while let Some(row) = rows.try_next().await? {
-            found.push((0..row.len()).map(|column| cell(&row, column)).collect::<Result<_, _>>()?);
+    pub(super) async fn roll_back(&mut self) -> Result<()> {
+        if self.phase != Phase::Open {
+            return Ok(());
         }
-        Ok(Rows { found, changed: rows.rows_affected().unwrap_or_default() })
+        // A connection whose transaction is still open must not be used again.
+        let ended = control(self.connection.client(), "ROLLBACK", ROUND_TRIP_LIMIT).await;
+        ended.map(drop).map_err(|error| FailureKind::Unreachable.error(error))
+    }
+
+    async fn round_trip(
+        &mut self,
+        statements: &[Statement<'_>],
+        are_last: bool,
+    ) -> Result<Vec<Rows>> {
+        let topics = self.topics.iter().filter(|_| are_last);
+        let payloads =
+            topics.map(|topic| to_json(&(self.origin, topic))).collect::<Result<Vec<_>>>()?;
+        let mut notify = Script::default();
+        let sql = "SELECT pg_notify('turnkit', given.payload) [FROM given(payload)]";
+        notify.add_for_each(sql, params![], payloads.iter().map(|payload| params![payload]));
+        let all = Vec::from_iter(statements.iter().chain(notify.statements()));
+        self.prepare(&all).await?;
+
+        let is_alone = are_last && all.len() <= 1;
+        let begins = self.phase == Phase::NotBegun && self.access == Access::Write && !is_alone;
+        let commits = are_last && (begins || self.phase == Phase::Open);
+        let mebibytes = all.iter().map(|statement| values::bytes(statement)).sum::<usize>() >> 20;
+        let limit = self.limit + Duration::from_secs(mebibytes as u64);
+        let (client, prepared) = (self.connection.client(), &self.connection.statements);
+        let queries =
+            all.iter().map(|it| query(client, &prepared[&address(it)], it, limit).boxed());
+        let requests = (begins.then(|| control(client, "BEGIN", limit).boxed()).into_iter())
+            .chain(queries)
+            .chain(commits.then(|| control(client, "COMMIT", limit).boxed()));
+
+        if begins {
+            self.phase = Phase::Open;
+        }
+        let sent = send_in_order(requests.collect()).await?;
+        if are_last {
+            // After a statement has failed, this `COMMIT` rolls back.
+            self.phase = Phase::Ended;
+        }
+        let mut answers = Vec::with_capacity(sent.len());
+        for answer in sent {
+            answers.push(answer.await?);
+        }
+        Ok(answers.into_iter().skip(usize::from(begins)).take(statements.len()).collect())
+    }
+
+    async fn prepare(&mut self, statements: &[&Statement<'_>]) -> Result<()> {
+        let (client, known) = (self.connection.client(), &self.connection.statements);
+        let missing = statements.iter().map(|it| (address(it), *it));
+        let missing: indexmap::IndexMap<_, _> =
+            missing.filter(|(address, _)| !known.contains_key(address)).collect();
+        if missing.is_empty() {
+            return Ok(());
+        }
+        let prepared = try_join_all(missing.into_iter().map(async |(address, statement)| {
+            let sql = dialect::for_postgres(statement.sql, statement.params.len());
+            client.prepare_typed(&sql, &values::types(statement)).await.map(|it| (address, it))
+        }));
+        let prepared = timeout(self.limit, prepared).await.map_err(|_| no_answer())?;
+        self.connection.statements.extend(prepared.map_err(store_error)?);
+        Ok(())
     }
 }
 
-fn cell(row: &Row, column: usize) -> Result<Cell, tokio_postgres::Error> {
-    let cell = match *row.columns()[column].type_() {
-        Type::TEXT => row.try_get::<_, Option<&str>>(column)?.map(unescape).map(Cell::Text),
-        Type::BOOL => row.try_get::<_, Option<bool>>(column)?.map(i64::from).map(Cell::Int),
-        Type::VOID => None,
-        _ => row.try_get::<_, Option<i64>>(column)?.map(Cell::Int),
-    };
-    Ok(cell.unwrap_or(Cell::Null))
+fn address(statement: &Statement<'_>) -> (usize, usize) {
+    (statement.sql.as_ptr().addr(), statement.sql.len())
 }
 
-/// PostgreSQL's text cannot hold U+0000. U+0001 escapes it and itself, in a way that keeps order.
-fn escape(text: &str) -> String {
-    text.replace('\u{1}', "\u{1}1").replace('\0', "\u{1}0")
+/// A request goes out when it is first polled. None goes after one that could not be sent.
+async fn send_in_order(
+    mut requests: Vec<BoxFuture<'_, Result<Rows>>>,
+) -> Result<Vec<BoxFuture<'_, Result<Rows>>>> {
+    for request in &mut requests {
+        if let Poll::Ready(answer) = poll!(&mut *request) {
+            *request = ready(Ok(answer?)).boxed();
+        }
+    }
+    Ok(requests)
 }
 
-fn unescape(text: &str) -> String {
-    text.replace("\u{1}0", "\0").replace("\u{1}1", "\u{1}")
+async fn control(client: &Client, sql: &str, limit: Duration) -> Result<Rows> {
+    within(limit, client.batch_execute(sql)).await.map(|()| Rows::default())
+}
+
+async fn query(
+    client: &Client,
+    prepared: &tokio_postgres::Statement,
+    statement: &Statement<'_>,
+    limit: Duration,
+) -> Result<Rows> {
+    let mut rows =
+        pin!(within(limit, client.query_raw(prepared, values::values(statement))).await?);
+    let mut found = Vec::new();
+    while let Some(row) = within(limit, rows.try_next()).await? {
+        found.push(values::cells(&row).map_err(store_error)?);
+    }
+    Ok(Rows { found, changed: rows.rows_affected().unwrap_or_default() })
+}
+
+async fn within<T>(
+    limit: Duration,
+    answer: impl Future<Output = Result<T, tokio_postgres::Error>>,
+) -> Result<T> {
+    timeout(limit, answer).await.map_err(|_| no_answer())?.map_err(store_error)
 }
 
 impl Transaction for PostgresTransaction<'_> {
-    fn now(&self) -> i64 {
-        self.now
+    fn execute<'a>(
+        &'a mut self,
+        statements: &'a [Statement<'a>],
+        are_last: bool,
+    ) -> Pending<'a, Vec<Rows>> {
+        Box::pin(self.round_trip(statements, are_last))
     }
 
-    fn query<'a>(&'a mut self, sql: &'static str, params: &'a [Param<'a>]) -> Pending<'a, Rows> {
-        Box::pin(async move { self.execute(sql, params).await.map_err(store_error) })
-    }
-
-    fn lock<'a>(&'a mut self, name: &'a str) -> Pending<'a, ()> {
-        let (tx, sql) =
-            (self as &mut Tx<'_>, "SELECT pg_advisory_xact_lock(hashtextextended($1, 0))");
-        Box::pin(async move { tx.run(sql, params![name]).await.map(drop) })
-    }
-
-    fn is_held(&mut self, lease: i64) -> Pending<'_, bool> {
-        let (tx, sql) = (self as &mut Tx<'_>, "SELECT NOT pg_try_advisory_xact_lock_shared($1)");
-        Box::pin(async move { tx.one(sql, params![lease]).await })
+    fn are_held<'a>(&'a mut self, leases: &'a [i64]) -> Pending<'a, Vec<bool>> {
+        Box::pin(async move {
+            let sql =
+                "SELECT NOT pg_try_advisory_xact_lock_shared(given.lease) [FROM given(lease)]";
+            let mut script = Script::default();
+            let held = script.add_for_each(sql, params![], leases.iter().map(|&it| params![it]));
+            (self as &mut Tx<'_>).send(script).await?.all(held)
+        })
     }
 
     fn signal(&mut self, topic: Topic) {
-        self.topics.push(topic);
+        self.topics.insert(topic);
+    }
+
+    fn allow(&mut self, extra: Duration) {
+        self.limit = ROUND_TRIP_LIMIT + extra;
     }
 }

@@ -1,49 +1,28 @@
 //! What a running gateway asks about its queues.
 
-use super::{QueueKind, QueueName, find_queue, pending};
+use std::time::Duration;
+
+use super::{EventResult, Item, Queue, QueueName};
 use crate::{
     error::Result,
     store::{
         StoreHandle,
-        signals::{Listener, Topic},
-        sql::{FromRow, Json, Row, params},
+        sql::{FromRow, Json, Param, Row, Script, params},
     },
-    types::{ChannelTurnAdmission, EventOutcome, EventState, MessageReceipt, NoReplyReason},
+    types::{EventOutcome, EventState, InboxHealth},
 };
 
-/// The `result` of an event.
-#[derive(serde::Serialize, serde::Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(crate) struct EventResult {
-    pub admission: Option<ChannelTurnAdmission>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub no_reply: Option<NoReplyReason>,
+/// The id of the queue that `given(kind, channel, account)` names.
+macro_rules! given_queue {
+    () => {
+        "(SELECT id FROM turnkit_queues named WHERE named.kind = given.kind
+          AND named.channel = given.channel AND named.account = given.account)"
+    };
 }
 
-impl EventResult {
-    pub(crate) fn to_json(&self) -> String {
-        serde_json::json!(self).to_string()
-    }
-}
-
-/// How far one send has come.
-pub(crate) struct SendProgress {
-    pub id: i64,
-    pub state: EventState,
-    pub receipt: Option<MessageReceipt>,
-    pub error: Option<String>,
-}
-
-impl SendProgress {
-    pub(crate) fn has_ended(&self) -> bool {
-        !matches!(self.state, EventState::Waiting | EventState::Running)
-    }
-}
-
-impl FromRow for SendProgress {
-    fn from_row(row: &mut Row) -> Result<Self> {
-        let (id, state, receipt, error): (_, _, Option<Json<_>>, _) = row.take()?;
-        Ok(Self { id, state, receipt: receipt.map(|Json(receipt)| receipt), error })
+impl QueueName {
+    fn row(&self) -> Vec<Param<'_>> {
+        params![self.kind.as_str(), &self.channel, &self.account]
     }
 }
 
@@ -61,74 +40,87 @@ impl FromRow for EventOutcome {
     }
 }
 
+impl Queue {
+    /// The body that was too large to come with its claim.
+    pub(crate) async fn read_body(&self, item: &Item) -> Result<Option<String>> {
+        let (id, seconds) = (item.claim.item, (item.body_bytes >> 20) as u64);
+        let sql = "SELECT body FROM turnkit_items WHERE id = $1 AND body IS NOT NULL";
+        let body = self.store.read((), move |tx, ()| {
+            tx.allow(Duration::from_secs(seconds));
+            Box::pin(tx.first(sql, params![id]))
+        });
+        body.await
+    }
+}
+
 impl StoreHandle {
     pub(crate) async fn outcome(
         &self,
         inbox: &QueueName,
         key: &str,
     ) -> Result<Option<EventOutcome>> {
-        self.read((inbox.clone(), key.to_owned()), |tx, (inbox, key)| {
-            Box::pin(async move {
-                let sql =
-                    "SELECT turn.state, turn.delivered, turn.attempts, turn.result, turn.error
-                           FROM turnkit_items own
-                           JOIN turnkit_items turn ON turn.id = coalesce(own.parent, own.id)
-                           WHERE own.queue = $1 AND own.key = $2
-                             AND (turn.expires_at IS NULL OR turn.expires_at > $3)";
-                let (queue, now) = (find_queue(tx, inbox).await?, tx.now());
-                tx.first(sql, params![queue, key, now]).await
-            })
+        let sql = "SELECT state, delivered, attempts, result, error FROM turnkit_items WHERE id = (
+                       SELECT coalesce(parent, id) FROM turnkit_items WHERE key = $4 AND queue = (
+                           SELECT id FROM turnkit_queues
+                           WHERE kind = $1 AND channel = $2 AND account = $3))
+                   AND (expires_at IS NULL OR expires_at > $now)";
+        self.read((inbox.clone(), key.to_owned()), move |tx, (inbox, key)| {
+            Box::pin(tx.first(sql, [inbox.row(), params![&*key]].concat()))
         })
         .await
     }
 
     /// Whether any of `queues` has an unfinished item.
     pub(crate) async fn has_pending(&self, queues: Vec<QueueName>) -> Result<bool> {
-        self.read(queues, |tx, queues| {
+        let sql = concat!(
+            "SELECT (SELECT CAST(coalesce(sum(pending), 0) AS BIGINT) FROM turnkit_tallies
+                     WHERE queue = ",
+            given_queue!(),
+            ") [FROM given(kind, channel, account)]"
+        );
+        self.read(queues, move |tx, queues| {
             Box::pin(async move {
-                for name in queues {
-                    if let Some(queue) = find_queue(tx, name).await?
-                        && pending(tx, queue).await? > 0
-                    {
-                        return Ok(true);
-                    }
-                }
-                Ok(false)
+                let mut script = Script::default();
+                let counts = script.add_for_each(sql, params![], queues.iter().map(QueueName::row));
+                Ok(tx.finish(script).await?.all::<i64>(counts)?.iter().any(|&count| count > 0))
             })
         })
         .await
     }
 
-    /// The accounts of `channel` that have replies to send.
-    pub(crate) async fn accounts_with_sends(&self, channel: &str) -> Result<Vec<String>> {
-        self.read(channel.to_owned(), |tx, channel| {
-            Box::pin(async move {
-                let sql = "SELECT account FROM turnkit_queues WHERE kind = $1 AND channel = $2 AND
-                           EXISTS (SELECT 1 FROM turnkit_lanes WHERE queue = turnkit_queues.id)";
-                tx.all(sql, params![QueueKind::Outbox.as_str(), channel]).await
+    /// The counts of each of `inboxes`. The cost follows their lanes, not their finished events.
+    pub(crate) async fn inbox_health(&self, inboxes: Vec<QueueName>) -> Result<Vec<InboxHealth>> {
+        let sql = "SELECT
+            (SELECT CAST(sum(pending) AS BIGINT) FROM turnkit_tallies WHERE queue = own.id),
+            (SELECT CAST(sum(parts) AS BIGINT) FROM turnkit_items
+             WHERE queue = own.id AND claim IS NOT NULL),
+            (SELECT CAST(sum(parts) AS BIGINT) FROM turnkit_items
+             WHERE queue + 0 = own.id AND ended_at IS NOT NULL AND body IS NOT NULL),
+            (SELECT $now - min((SELECT created_at FROM turnkit_items WHERE queue = own.id
+                                AND lane = name AND ended_at IS NULL AND claim IS NULL
+                                ORDER BY place, id LIMIT 1))
+             FROM turnkit_lanes WHERE queue = own.id)
+            FROM turnkit_queues own WHERE kind = $1 AND channel = $2 AND account = $3";
+        type Count = Option<i64>;
+        let counts: Vec<Option<(Count, Count, Count, Count)>> = self
+            .read(inboxes.clone(), move |tx, inboxes| {
+                Box::pin(async move {
+                    let mut script = Script::default();
+                    // Even with no inbox, the store has to answer.
+                    script.add("SELECT version FROM turnkit_format", params![]);
+                    let slots = Vec::from_iter(inboxes.iter().map(|it| script.add(sql, it.row())));
+                    let mut answers = tx.finish(script).await?;
+                    slots.into_iter().map(|slot| answers.first(slot)).collect()
+                })
             })
-        })
-        .await
-    }
-
-    /// The sends of one turn, in order, from past the id `after`.
-    pub(crate) async fn sends(
-        &self,
-        parent: i64,
-        after: i64,
-        limit: usize,
-    ) -> Result<Vec<SendProgress>> {
-        self.read((), move |tx, ()| {
-            Box::pin(async move {
-                let sql = "SELECT id, state, result, error FROM turnkit_items
-                           WHERE parent = $1 AND id > $2 AND state <> 'joined' ORDER BY id LIMIT $3";
-                tx.all(sql, params![parent, after, limit]).await
-            })
-        })
-        .await
-    }
-
-    pub(crate) fn listen_for_sends(&self, parent: i64) -> Listener {
-        self.0.signals.listen(Topic::Sends(parent))
+            .await?;
+        let healths = inboxes.into_iter().enumerate().map(|(place, name)| {
+            let counts = counts.get(place).copied().flatten().unwrap_or_default();
+            let [pending, running, dead, oldest_ms] =
+                <[Count; 4]>::from(counts).map(|count| count.unwrap_or(0).max(0).unsigned_abs());
+            let waiting = pending.saturating_sub(running);
+            InboxHealth::new(name.channel, name.account, waiting, running, dead, oldest_ms)
+        });
+        Ok(healths.collect())
     }
 }

@@ -1,15 +1,15 @@
 //! What an operator asks of the queues, and does to them.
 
 use super::{
-    DEFAULT_RETENTION_MS, EventTrace, QueueKind, QueueStatus, Record, Trace,
-    records::select_records, stir_lane, tally,
+    DEFAULT_RETENTION_MS, EventTrace, QueueKind, QueueStatus, Record, TALLY, Trace, lanes,
+    records::select_records,
 };
 use crate::{
     error::Result,
     store::{
         StoreHandle,
         signals::Topic,
-        sql::{Tx, params},
+        sql::{LONG_WORK, Script, Tx, params},
     },
 };
 
@@ -20,7 +20,8 @@ impl StoreHandle {
                 let queues = "SELECT id, kind, channel, account, refused FROM turnkit_queues
                               ORDER BY channel, account, kind";
                 let mut statuses = Vec::new();
-                for (queue, name, refused) in tx.all(queues, &[]).await? {
+                tx.allow(LONG_WORK);
+                for (queue, name, refused) in tx.all(queues, params![]).await? {
                     statuses.push(status(tx, queue, name, refused).await?);
                 }
                 Ok(statuses)
@@ -67,14 +68,19 @@ impl StoreHandle {
     pub(crate) async fn retry(&self, id: i64) -> Result<bool> {
         self.write((), move |tx, ()| {
             Box::pin(async move {
-                if !revive(tx, id).await? {
+                if !requeue(tx, id).await? {
                     return Ok(false);
                 }
                 // An answered event never runs its agent again: its replies get the new chance.
                 let failed = "SELECT id FROM turnkit_items WHERE parent = $1 AND state = 'failed'
                               AND (SELECT answered FROM turnkit_items WHERE id = $1) = 1";
-                for send in tx.all(failed, params![id]).await? {
-                    revive(tx, send).await?;
+                // And an event that failed because its replies did waits for them again.
+                let event = "SELECT id FROM turnkit_items WHERE answered = 1
+                             AND id = (SELECT parent FROM turnkit_items WHERE id = $1)";
+                for related in [failed, event] {
+                    for other in tx.all(related, params![id]).await? {
+                        requeue(tx, other).await?;
+                    }
                 }
                 Ok(true)
             })
@@ -86,10 +92,9 @@ impl StoreHandle {
     pub(crate) async fn discard(&self, id: i64) -> Result<bool> {
         self.write((), move |tx, ()| {
             Box::pin(async move {
-                let sql = "UPDATE turnkit_items SET body = NULL, expires_at = $2
+                let sql = "UPDATE turnkit_items SET body = NULL, expires_at = $now + $2
                            WHERE id = $1 AND ended_at IS NOT NULL AND body IS NOT NULL";
-                let expires_at = tx.now() + DEFAULT_RETENTION_MS;
-                Ok(tx.run(sql, params![id, expires_at]).await? == 1)
+                Ok(tx.run(sql, params![id, DEFAULT_RETENTION_MS]).await? == 1)
             })
         })
         .await
@@ -102,12 +107,9 @@ async fn status(
     (kind, channel, account_id): (QueueKind, String, String),
     refused: u64,
 ) -> Result<QueueStatus> {
-    let mut workers = 0;
-    for lease in
-        tx.all("SELECT lease FROM turnkit_workers WHERE queue = $1", params![queue]).await?
-    {
-        workers += u64::from(tx.is_held(lease).await?);
-    }
+    let leases =
+        tx.all("SELECT lease FROM turnkit_workers WHERE queue = $1", params![queue]).await?;
+    let workers = tx.are_held(&leases).await?.into_iter().map(u64::from).sum();
     let counts = r#"SELECT
         CAST(sum(parts) FILTER (WHERE state = 'waiting') AS BIGINT),
         CAST(sum(parts) FILTER (WHERE state = 'running') AS BIGINT),
@@ -141,12 +143,14 @@ async fn status(
 async fn trace(tx: &mut Tx<'_>, key: &str) -> Result<Trace> {
     let events = select_records!(
         "item.id IN (
-             SELECT coalesce((SELECT id FROM turnkit_items WHERE id = own.parent), own.id)
+             SELECT coalesce((SELECT id FROM turnkit_items WHERE id = abs(own.parent)), own.id)
              FROM turnkit_queues every CROSS JOIN turnkit_items own
              WHERE own.queue = every.id AND own.key = $1)
          ORDER BY item.id"
     );
-    let sends = select_records!("item.parent = $1 AND item.state <> 'joined' ORDER BY item.id");
+    // A failure reply has the negative of its event's id.
+    let sends =
+        select_records!("item.parent IN ($1, -$1) AND item.state <> 'joined' ORDER BY item.id");
     let refusals = "SELECT channel, account, refused_at FROM turnkit_refusals
                     JOIN turnkit_queues ON id = queue WHERE key = $1 ORDER BY refused_at";
     let mut trace = Trace { events: Vec::new(), refusals: tx.all(refusals, params![key]).await? };
@@ -157,21 +161,23 @@ async fn trace(tx: &mut Tx<'_>, key: &str) -> Result<Trace> {
 }
 
 /// Puts an item back at the front of its lane, with all its attempts.
-async fn revive(tx: &mut Tx<'_>, id: i64) -> Result<bool> {
+async fn requeue(tx: &mut Tx<'_>, id: i64) -> Result<bool> {
     let stuck = "SELECT queue, lane, parts FROM turnkit_items
                  WHERE id = $1 AND ended_at IS NOT NULL AND body IS NOT NULL FOR UPDATE";
     let Some((queue, lane, parts)) = tx.first::<(i64, String, i64)>(stuck, params![id]).await?
     else {
         return Ok(false);
     };
-    stir_lane(tx, queue, &lane).await?;
     // An old interrupt must not abort whatever runs now. Only a whole answer spares the turn.
     let reset = "UPDATE turnkit_items SET state = 'waiting', ended_at = NULL, place = 1,
-                     attempts = 0, crashes = 0, exposed = 0,
-                     answered = CASE WHEN answered = 1 THEN 1 ELSE 0 END
+                     attempts = 0, crashes = 0, exposed = 0, given_up = 0,
+                     answered = CASE WHEN answered = 1 THEN 1 ELSE 0 END,
+                     failing_since = NULL, requeued_at = $now
                  WHERE id = $1";
-    tx.run(reset, params![id]).await?;
-    tally(tx, queue, id, parts).await?;
+    let mut script = Script::default();
+    lanes::mark_ready(&mut script, queue, [lane.as_str()]);
+    script.add(reset, params![id]);
+    script.add(TALLY, params![queue, parts]);
     tx.signal(Topic::Work(queue));
-    Ok(true)
+    tx.send(script).await.map(|_| true)
 }

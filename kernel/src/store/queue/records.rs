@@ -156,7 +156,7 @@ macro_rules! select_records {
             "SELECT item.id, queue.kind, queue.channel, queue.account, item.key, item.lane,
                     item.state, item.attempts, item.delivered, item.created_at, item.ended_at,
                     item.ready_at, item.expires_at, item.result, item.error,
-                    (SELECT key FROM turnkit_items WHERE id = item.parent)
+                    (SELECT key FROM turnkit_items WHERE id = abs(item.parent))
              FROM turnkit_items item CROSS JOIN turnkit_queues queue
              WHERE queue.id = item.queue AND ",
             $clauses

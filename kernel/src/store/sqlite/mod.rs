@@ -1,8 +1,8 @@
 //! SQLite, behind one thread that commits whatever is queued in one transaction.
 
 mod locks;
-mod open;
-mod transaction;
+pub(super) mod open;
+pub(super) mod transaction;
 mod writer;
 
 use std::{
@@ -18,8 +18,10 @@ use tokio_util::sync::CancellationToken;
 use self::{locks::Locks, writer::Writer};
 use super::{
     Backend,
-    backend::{InboxLock, Job, Lease, Store},
-    closed, failed, random_id,
+    backend::{InboxLock, Job, Store},
+    closed, failed,
+    lease::Lease,
+    random_id,
     signals::Signals,
     sql::Pending,
 };
@@ -74,6 +76,17 @@ impl Sqlite {
         Ok(Thread::Started { jobs: Some(jobs), ended })
     }
 
+    /// Takes no more jobs. Gives what tells of the thread's end, if it was started.
+    fn stop(&self) -> Option<CancellationToken> {
+        let mut thread = self.thread.lock().unwrap_or_else(PoisonError::into_inner);
+        let Thread::Started { jobs, ended } = &mut *thread else {
+            *thread = Thread::NeverStarted;
+            return None;
+        };
+        *jobs = None;
+        Some(ended.clone())
+    }
+
     async fn with_locks<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Arc<Locks>) -> std::io::Result<T> + Send + 'static,
@@ -103,7 +116,7 @@ impl Store for Sqlite {
         let take = || async {
             let id = random_id();
             self.with_locks(move |locks| locks.hold_lease(id)).await?;
-            Ok(Lease { id, lost: self.locks.released() })
+            Ok(Lease::new(id, self.locks.released()))
         };
         Box::pin(async move { self.lease.get_or_try_init(take).await.cloned() })
     }
@@ -114,14 +127,17 @@ impl Store for Sqlite {
         }))
     }
 
-    fn close(&self) -> BoxFuture<'_, ()> {
-        let mut thread = self.thread.lock().unwrap_or_else(PoisonError::into_inner);
-        let Thread::Started { jobs, ended } = &mut *thread else {
-            *thread = Thread::NeverStarted;
-            return Box::pin(async {});
-        };
-        *jobs = None;
-        Box::pin(ended.clone().cancelled_owned())
+    fn is_remote(&self) -> bool {
+        false
+    }
+
+    fn close<'a>(&'a self, submitted: BoxFuture<'a, ()>) -> BoxFuture<'a, ()> {
+        Box::pin(async move {
+            submitted.await;
+            if let Some(ended) = self.stop() {
+                ended.cancelled().await;
+            }
+        })
     }
 }
 

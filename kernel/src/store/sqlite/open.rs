@@ -28,7 +28,7 @@ const BUSY_PAUSE: Duration = Duration::from_millis(1);
 const BUSY_TRIES: i32 = 30_000;
 
 /// Gives `None` for a read of a store that does not exist yet.
-pub(super) fn open(path: Option<&Path>, access: Access) -> Result<Option<Connection>> {
+pub(in crate::store) fn open(path: Option<&Path>, access: Access) -> Result<Option<Connection>> {
     let mut connection = match path {
         None => Connection::open_in_memory().map_err(store_error)?,
         Some(path) => match fs::metadata(path) {

@@ -4,47 +4,63 @@ use std::{collections::HashMap, future::ready};
 
 use rusqlite::{Connection, types::ValueRef};
 
-use super::{locks::Locks, store_error};
+use super::store_error;
 use crate::{
     error::Result,
     store::{
-        failed,
         signals::Topic,
-        sql::{Cell, Param, Pending, Rows, Transaction, damaged},
+        sql::{Cell, Param, Pending, Rows, Statement, Transaction, damaged, dialect},
     },
 };
 
 /// Each statement in SQLite's spelling, by the address and length of its text.
-pub(super) type Spellings = HashMap<(usize, usize), String>;
+pub(in crate::store) type Spellings = HashMap<(usize, usize), String>;
 
-pub(super) struct SqliteTransaction<'a> {
+pub(in crate::store) struct SqliteTransaction<'a> {
     pub connection: &'a mut Connection,
     pub spellings: &'a mut Spellings,
-    pub locks: &'a Locks,
+    /// Whether the process that took a lease still holds it.
+    pub is_held: &'a (dyn Fn(i64) -> Result<bool> + Sync),
     pub now: i64,
     pub topics: Vec<Topic>,
 }
 
 impl SqliteTransaction<'_> {
-    pub(super) fn execute(&mut self, sql: &'static str, params: &[Param<'_>]) -> Result<Rows> {
-        let sql = self.spellings.entry((sql.as_ptr().addr(), sql.len())).or_insert_with(|| {
-            sql.replace('$', "?").replace("FOR UPDATE", "").replace("SKIP LOCKED", "")
-        });
+    /// Begins or ends the transaction.
+    pub(in crate::store) fn control(&mut self, sql: &str) -> Result<()> {
         let mut statement = self.connection.prepare_cached(sql).map_err(store_error)?;
-        for (position, param) in (1_usize..).zip(params) {
-            let bound = match param {
-                Param::Int(value) => statement.raw_bind_parameter(position, value),
-                Param::Text(value) => statement.raw_bind_parameter(position, value),
-            };
-            bound.map_err(store_error)?;
+        statement.raw_execute().map(drop).map_err(store_error)
+    }
+
+    fn run_statement(&mut self, statement: &Statement<'_>) -> Result<Rows> {
+        let Statement { sql, params, given, only_locks } = statement;
+        let mut answer = Rows::default();
+        // A write already has the whole database to itself.
+        if *only_locks {
+            return Ok(answer);
         }
-        let columns = statement.column_count();
-        let (mut rows, mut found) = (statement.raw_query(), Vec::new());
-        while let Some(row) = rows.next().map_err(store_error)? {
-            let cells = (0..columns).map(|column| cell(row.get_ref(column).map_err(store_error)?));
-            found.push(cells.collect::<Result<_>>()?);
+        let sql = (self.spellings.entry((sql.as_ptr().addr(), sql.len())))
+            .or_insert_with(|| dialect::for_sqlite(sql, params.len()));
+        let mut prepared = self.connection.prepare_cached(sql).map_err(store_error)?;
+        let (columns, now) = (prepared.column_count(), [Param::Int(Some(self.now))]);
+        let once = [Vec::new()];
+        for row in if given.is_empty() { &once[..] } else { given } {
+            let values = params.iter().chain(row).chain(&now);
+            for (position, value) in (1..=prepared.parameter_count()).zip(values) {
+                let bound = match value {
+                    Param::Int(value) => prepared.raw_bind_parameter(position, value),
+                    Param::Text(value) => prepared.raw_bind_parameter(position, value),
+                };
+                bound.map_err(store_error)?;
+            }
+            let mut found = prepared.raw_query();
+            while let Some(row) = found.next().map_err(store_error)? {
+                let cells = (0..columns).map(|at| cell(row.get_ref(at).map_err(store_error)?));
+                answer.found.push(cells.collect::<Result<_>>()?);
+            }
+            answer.changed += self.connection.changes();
         }
-        Ok(Rows { found, changed: self.connection.changes() })
+        Ok(answer)
     }
 }
 
@@ -60,21 +76,16 @@ fn cell(value: ValueRef<'_>) -> Result<Cell> {
 }
 
 impl Transaction for SqliteTransaction<'_> {
-    fn now(&self) -> i64 {
-        self.now
+    fn execute<'a>(
+        &'a mut self,
+        statements: &'a [Statement<'a>],
+        _are_last: bool,
+    ) -> Pending<'a, Vec<Rows>> {
+        Box::pin(ready(statements.iter().map(|it| self.run_statement(it)).collect()))
     }
 
-    fn query<'a>(&'a mut self, sql: &'static str, params: &'a [Param<'a>]) -> Pending<'a, Rows> {
-        Box::pin(ready(self.execute(sql, params)))
-    }
-
-    /// A write already has the whole database to itself.
-    fn lock<'a>(&'a mut self, _name: &'a str) -> Pending<'a, ()> {
-        Box::pin(ready(Ok(())))
-    }
-
-    fn is_held(&mut self, lease: i64) -> Pending<'_, bool> {
-        Box::pin(ready(self.locks.is_held(lease).map_err(failed)))
+    fn are_held<'a>(&'a mut self, leases: &'a [i64]) -> Pending<'a, Vec<bool>> {
+        Box::pin(ready(leases.iter().map(|&lease| (self.is_held)(lease)).collect()))
     }
 
     fn signal(&mut self, topic: Topic) {

@@ -18,6 +18,7 @@ use crate::{
     error::{Error, Result},
     store::{
         backend::{Access, Job},
+        failed,
         signals::Signals,
         system_time,
     },
@@ -83,24 +84,23 @@ impl Writer {
         let mut tx = SqliteTransaction {
             connection,
             spellings: &mut self.spellings,
-            locks: &self.locks,
+            is_held: &|lease| self.locks.is_held(lease).map_err(failed),
             now: 0,
             topics: Vec::new(),
         };
-        tx.execute(if writes { "BEGIN IMMEDIATE" } else { "BEGIN" }, &[])
-            .map_err(Failure::Store)?;
+        tx.control(if writes { "BEGIN IMMEDIATE" } else { "BEGIN" }).map_err(Failure::Store)?;
         tx.now = system_time();
         let suspended = || Err(Error::new(ErrorCode::Internal, "a transaction was suspended"));
         let committed = jobs
             .iter_mut()
             .try_for_each(|job| job.run(&mut tx).now_or_never().unwrap_or_else(suspended))
-            .and_then(|()| tx.execute("COMMIT", &[]));
+            .and_then(|()| tx.control("COMMIT"));
         let Err(error) = committed else {
             tx.topics.into_iter().for_each(|topic| self.signals.raise(topic));
             return Ok(());
         };
         // This fails where SQLite has rolled back by itself, as on a full disk.
-        let _ = tx.execute("ROLLBACK", &[]);
+        let _ = tx.control("ROLLBACK");
         if error.downcast_ref::<rusqlite::Error>().is_some_and(is_damage) {
             let _ = tx.connection.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
             self.damage = Some(error.clone());

@@ -40,11 +40,11 @@ impl TestStore {
 
 impl StoreHandle {
     pub(crate) async fn execute(&self, sql: &'static str) {
-        self.write((), move |tx, ()| Box::pin(tx.run(sql, &[]))).await.unwrap();
+        self.write((), move |tx, ()| Box::pin(tx.run(sql, Vec::new()))).await.unwrap();
     }
 
     pub(crate) async fn count(&self, sql: &'static str) -> u64 {
-        self.read((), move |tx, ()| Box::pin(tx.one(sql, &[]))).await.unwrap()
+        self.read((), move |tx, ()| Box::pin(tx.one(sql, Vec::new()))).await.unwrap()
     }
 
     async fn set_field(&self, key: &str, field: &str, value: impl Into<Value>) -> Result<()> {

@@ -1,0 +1,21 @@
+// Hands the kernel's problems to the host.
+import { AsyncResource } from "node:async_hooks";
+import type { Problem } from "./generated/types.js";
+
+/** The host's `onProblem`. */
+export type OnProblem = (problem: Problem) => unknown;
+
+/**
+ * Gives what takes the JSON of a problem and its line for a log. The addon holds on to that, so it
+ * must not hold the runtime.
+ */
+export function problemListener(onProblem: OnProblem | undefined): (json: string) => void {
+  const tell = onProblem && AsyncResource.bind(async (problem: Problem) => onProblem(problem));
+  return (json) => {
+    const [problem, line] = JSON.parse(json) as [Problem, string];
+    const warn = (): void => process.emitWarning(line, { type: "TurnkitWarning", code: problem.kind });
+    // A callback that fails must neither end the process nor hide the problem.
+    if (tell) tell(problem).catch(warn);
+    else warn();
+  };
+}

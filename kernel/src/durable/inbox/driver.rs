@@ -1,0 +1,198 @@
+//! Feeds an event's transition function, and carries out its effects. It decides nothing.
+
+use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
+
+use futures_util::{FutureExt, future::BoxFuture};
+use tokio::{
+    sync::mpsc::{self, UnboundedReceiver},
+    time::{Instant, sleep_until},
+};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{
+    event::{Effect, Event, Failure, Input, State, transition},
+    running::{LaneEntry, RunningTurns},
+    ticket::{Attachments, Message, Ticket},
+};
+use crate::{
+    durable::{
+        Services,
+        backoff::millis,
+        settings::InboxSettings,
+        worker::{ClaimHandle, Handler},
+    },
+    error::Result,
+    store::queue::Item,
+    turn::Outcome,
+    types::ProblemKind,
+};
+
+/// An event whose turn is to be run.
+pub struct ClaimedEvent {
+    /// Goes into the turn's call.
+    pub ticket: Ticket,
+    /// The `raw`, as JSON.
+    pub body: String,
+    /// The body is an array of debounced events, which are to be merged.
+    pub is_joined: bool,
+}
+
+/// Runs an event's turn. It fails if the turn could not even be started.
+pub type Runner = Box<dyn Fn(ClaimedEvent) -> BoxFuture<'static, Result<Outcome>> + Send + Sync>;
+
+struct Inbox {
+    services: Arc<Services>,
+    settings: Arc<InboxSettings>,
+    runner: Runner,
+}
+
+pub(super) fn handler(
+    services: Arc<Services>,
+    settings: Arc<InboxSettings>,
+    runner: Runner,
+) -> Handler {
+    let (inbox, turns) =
+        (Arc::new(Inbox { services, settings, runner }), Arc::<RunningTurns>::default());
+    Box::new(move |item, handle| {
+        let (sender, messages) = mpsc::unbounded_channel();
+        let driver = Driver {
+            ticket: Ticket::new(&item, &inbox.settings, Arc::clone(&handle.slot), sender),
+            entry: turns.enter(&item.claim.lane),
+            inbox: Arc::clone(&inbox),
+            item,
+            handle,
+            messages,
+            timer: None,
+            turn: None,
+            told: Told::default(),
+        };
+        Box::pin(driver.run())
+    })
+}
+
+struct Driver {
+    inbox: Arc<Inbox>,
+    item: Item,
+    handle: ClaimHandle,
+    entry: LaneEntry,
+    ticket: Ticket,
+    messages: UnboundedReceiver<Message>,
+    timer: Option<Instant>,
+    turn: Option<AbortOnDropHandle<()>>,
+    told: Told,
+}
+
+/// The signals that have become inputs already.
+#[derive(Default)]
+struct Told {
+    lost: bool,
+    interrupted: bool,
+    closing: bool,
+}
+
+impl Driver {
+    async fn run(mut self) {
+        let claimed_at = Instant::now();
+        let mut event = Event::claimed(&self.item, self.entry.has_earlier_turn());
+        let is_closing = self.handle.controls.halt.is_cancelled();
+        let mut message = Message::from(if is_closing { Input::Closing } else { Input::Start });
+        loop {
+            let Message { input, mut attached } = message;
+            let effects;
+            (event, effects) =
+                transition(event, input, &self.inbox.settings, millis(claimed_at.elapsed()));
+            let mut result = None;
+            for effect in effects {
+                result =
+                    self.carry_out(effect, &mut attached).await.unwrap_or(Some(Input::ClaimLost));
+                if result.is_some() {
+                    break;
+                }
+            }
+            drop(attached);
+            message = match result {
+                Some(input) => input.into(),
+                None if matches!(event.state, State::Released) => break,
+                None => self.next_message().await,
+            };
+        }
+        if let Some(error) = self.handle.fail_if_unwritable().await {
+            self.report(ProblemKind::DeadLetter, Some(error));
+        }
+    }
+
+    async fn next_message(&mut self) -> Message {
+        let (handle, told) = (&self.handle, &mut self.told);
+        let (flag, input) = tokio::select! {
+            biased;
+            () = handle.lost().cancelled(), if !told.lost => (&mut told.lost, Input::ClaimLost),
+            Some(message) = self.messages.recv() => return message,
+            () = self.entry.interrupted().cancelled(), if !told.interrupted => {
+                (&mut told.interrupted, Input::Interrupted)
+            }
+            () = handle.controls.halt.cancelled(), if !told.closing => (&mut told.closing, Input::Closing),
+            () = sleep_until(self.timer.unwrap_or_else(Instant::now)), if self.timer.is_some() => {
+                self.timer = None;
+                return Input::TimerExpired.into();
+            }
+        };
+        *flag = true;
+        input.into()
+    }
+
+    /// Gives `None` if the claim is lost, and otherwise the input that results, if any.
+    async fn carry_out(
+        &mut self,
+        effect: Effect,
+        attached: &mut Attachments,
+    ) -> Option<Option<Input>> {
+        let ClaimHandle { queue, claim, .. } = &self.handle;
+        match effect {
+            Effect::RunTurn => self.start_turn().await?,
+            Effect::AbortTurn => self.ticket.abort().cancel(),
+            Effect::SetTimer { after_ms } => {
+                self.timer = Some(Instant::now() + Duration::from_millis(after_ms.unsigned_abs()));
+            }
+            Effect::Save(update) => self.handle.save(update, attached.sends.take()).await?,
+            Effect::ConfirmClaim => self.handle.confirm().await?,
+            Effect::AbortEarlier => {
+                self.entry.interrupt_earlier().await;
+                let retention_ms = self.inbox.settings.retention_ms;
+                self.handle.persist(|| queue.abort_waiting(claim, retention_ms)).await?;
+            }
+            Effect::CountSends => {
+                let count = self.handle.persist(|| queue.store.count_sends(claim.item)).await?;
+                return Some(Some(Input::SendsCounted(count)));
+            }
+            // The turn may have stopped waiting.
+            Effect::Answer(answer) => drop(attached.answer_to.take().map(|to| to.send(answer))),
+            Effect::Report { kind, error } => self.report(kind, error),
+        }
+        Some(None)
+    }
+
+    /// The turn has a task of its own, so that it goes on while this one waits for the store.
+    async fn start_turn(&mut self) -> Option<()> {
+        let Some(body) = self.handle.take_body(&mut self.item).await else {
+            self.ticket.tell(Input::TurnEnded(None));
+            return None;
+        };
+        let (inbox, ticket) = (Arc::clone(&self.inbox), self.ticket.clone());
+        let event =
+            ClaimedEvent { ticket: ticket.clone(), body, is_joined: self.item.claim.parts > 1 };
+        self.turn = Some(AbortOnDropHandle::new(tokio::spawn(async move {
+            let ended =
+                AssertUnwindSafe(async { (inbox.runner)(event).await }).catch_unwind().await;
+            ticket.tell(Input::TurnEnded(match ended {
+                Ok(Ok(outcome)) => outcome.error.as_ref().map(Failure::of),
+                Ok(Err(error)) => Some(Failure::of(&error)),
+                Err(_) => Some(Failure::ordinary("the turn panicked")),
+            }));
+        })));
+        Some(())
+    }
+
+    fn report(&self, kind: ProblemKind, error: Option<String>) {
+        self.inbox.services.report(kind, &self.inbox.settings.name, Some(&self.item.key), error);
+    }
+}

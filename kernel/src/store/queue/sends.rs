@@ -1,0 +1,137 @@
+//! The stored replies of a turn, and how far they have come.
+
+use std::collections::HashMap;
+
+use crate::{
+    error::Result,
+    store::{
+        StoreHandle,
+        backend::Access,
+        batch::Batch,
+        signals::{Listener, Topic},
+        sql::{Json, Pending, Script, Tx, params},
+    },
+    types::{EventState, MessageReceipt},
+};
+
+/// Replies that are stored together.
+pub(crate) struct NewSends {
+    pub outbox: i64,
+    /// As [`Claim::parent`](super::Claim::parent).
+    pub parent: i64,
+    pub sends: Vec<NewSend>,
+    /// The pending history that they use up: its key, and the newest id.
+    pub history: Option<(String, i64)>,
+}
+
+pub(crate) struct NewSend {
+    pub id: String,
+    pub lane: String,
+    /// JSON.
+    pub body: String,
+}
+
+/// How far one send has come.
+pub(crate) struct SendProgress {
+    pub state: EventState,
+    pub receipt: Option<MessageReceipt>,
+    pub error: Option<String>,
+}
+
+/// How far the sends of one event have come.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct SendCount {
+    pub open: u32,
+    pub sent: u32,
+    pub failed: u32,
+    pub unknown: u32,
+    pub last_error: Option<String>,
+}
+
+impl StoreHandle {
+    /// The sends with these `ids`, in order. One that is forgotten by now is absent.
+    pub(crate) async fn sends(
+        &self,
+        outbox: i64,
+        ids: &[String],
+    ) -> Result<Vec<Option<SendProgress>>> {
+        self.0.send_reads.call(self, (outbox, ids.to_vec())).await
+    }
+
+    pub(crate) async fn count_sends(&self, event: i64) -> Result<SendCount> {
+        self.0.send_counts.call(self, event).await
+    }
+
+    pub(crate) fn listen_for_sends(&self, parent: i64) -> Listener {
+        self.0.signals.listen(Topic::Sends(parent))
+    }
+}
+
+pub(in crate::store) struct SendReads;
+
+impl Batch for SendReads {
+    type Input = (i64, Vec<String>);
+    type Output = Vec<Option<SendProgress>>;
+    const ACCESS: Access = Access::Read;
+
+    fn run<'a>(
+        &'a self,
+        tx: &'a mut Tx<'_>,
+        reads: &'a mut [Self::Input],
+    ) -> Pending<'a, Vec<Self::Output>> {
+        Box::pin(async move {
+            let sql = "SELECT key, state, result, error FROM turnkit_items [, given(outbox, name)]
+                       WHERE queue = ANY(given.outbox) AND key = ANY(given.name)";
+            let rows =
+                reads.iter().flat_map(|(outbox, ids)| ids.iter().map(|id| params![*outbox, id]));
+            let mut script = Script::default();
+            let found = script.add_for_each(sql, params![], rows);
+            let found = tx.finish(script).await?.all::<(String, _, Option<Json<_>>, _)>(found)?;
+            let mut by_id =
+                HashMap::<_, _>::from_iter(found.into_iter().map(|(id, state, receipt, error)| {
+                    (
+                        id,
+                        SendProgress {
+                            state,
+                            receipt: receipt.map(|Json(receipt)| receipt),
+                            error,
+                        },
+                    )
+                }));
+            Ok(reads
+                .iter()
+                .map(|(_, ids)| ids.iter().map(|id| by_id.remove(id)).collect())
+                .collect())
+        })
+    }
+}
+
+pub(in crate::store) struct SendCounts;
+
+impl Batch for SendCounts {
+    type Input = i64;
+    type Output = SendCount;
+    const ACCESS: Access = Access::Read;
+
+    fn run<'a>(&'a self, tx: &'a mut Tx<'_>, events: &'a mut [i64]) -> Pending<'a, Vec<SendCount>> {
+        Box::pin(async move {
+            let sql = "SELECT parent, state, error FROM turnkit_items [, given(event)]
+                       WHERE parent = ANY(given.event) AND state <> 'joined' ORDER BY parent, id";
+            let mut counts: HashMap<i64, SendCount> =
+                events.iter().map(|&event| (event, SendCount::default())).collect();
+            let mut script = Script::default();
+            let found = script.add_for_each(sql, params![], counts.keys().map(|&it| params![it]));
+            for (event, state, error) in tx.finish(script).await?.all(found)? {
+                let count = counts.entry(event).or_default();
+                count.last_error = error;
+                *match state {
+                    EventState::Waiting | EventState::Running => &mut count.open,
+                    EventState::Done => &mut count.sent,
+                    EventState::Failed => &mut count.failed,
+                    EventState::Interrupted => &mut count.unknown,
+                } += 1;
+            }
+            Ok(events.iter().map(|event| counts[event].clone()).collect())
+        })
+    }
+}

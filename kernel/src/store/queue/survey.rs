@@ -1,0 +1,106 @@
+//! One look at all of a store's queues, and the removal of old rows.
+
+use std::collections::BTreeMap;
+
+use super::QueueName;
+use crate::{
+    error::Result,
+    store::{
+        StoreHandle, history,
+        sql::{Script, Tx, params},
+    },
+};
+
+const SWEPT_AT_ONCE: usize = 256;
+
+/// What needs attention in a store. It costs the same few statements however many queues there are.
+#[derive(Default)]
+pub(crate) struct Survey {
+    /// The store's clock. It is absent if the store does not exist yet.
+    pub now: Option<i64>,
+    pub has_expired_rows: bool,
+    /// The queues that have unfinished items or workers, by their ids.
+    pub queues: BTreeMap<i64, QueueSurvey>,
+}
+
+pub(crate) struct QueueSurvey {
+    pub name: QueueName,
+    pub has_items: bool,
+    /// A free lane is ready, or will be within the horizon.
+    pub has_ready_lane: bool,
+    pub has_waiting_interrupt: bool,
+    /// The lease of each worker, and whether it is held.
+    pub leases: Vec<(i64, bool)>,
+}
+
+impl StoreHandle {
+    pub(crate) async fn survey(&self, horizon_ms: i64) -> Result<Survey> {
+        self.read((), move |tx, ()| Box::pin(survey(tx, horizon_ms))).await
+    }
+
+    /// Removes some expired rows. Gives `true` if more may be left.
+    pub(crate) async fn sweep(&self) -> Result<bool> {
+        self.write((), |tx, ()| Box::pin(sweep(tx))).await
+    }
+}
+
+async fn survey(tx: &mut Tx<'_>, horizon_ms: i64) -> Result<Survey> {
+    let clock = "SELECT $now, coalesce(
+                     (SELECT id FROM turnkit_items WHERE expires_at <= $now ORDER BY expires_at LIMIT 1),
+                     (SELECT id FROM turnkit_history WHERE expires_at <= $now ORDER BY expires_at LIMIT 1),
+                     0)";
+    let queues = "SELECT id, kind, channel, account,
+            coalesce((SELECT 1 FROM turnkit_lanes WHERE queue = own.id LIMIT 1), 0),
+            coalesce((SELECT 1 + suspect FROM turnkit_lanes WHERE queue = own.id AND worker = 0
+                      AND suspect IN (0, 1) AND ready_at <= $now + $1 LIMIT 1), 0),
+            coalesce((SELECT id FROM turnkit_items WHERE queue = own.id AND place = 0
+                      AND ended_at IS NULL AND claim IS NULL ORDER BY id LIMIT 1), 0)
+        FROM turnkit_queues own";
+    let mut script = Script::default();
+    let clock = script.add(clock, params![]);
+    let queues = script.add(queues, params![horizon_ms]);
+    let workers = script.add("SELECT queue, lease FROM turnkit_workers", params![]);
+    let mut answers = tx.send(script).await?;
+
+    let (now, has_expired_rows) = answers.one(clock)?;
+    let mut survey = Survey { now: Some(now), has_expired_rows, queues: BTreeMap::new() };
+    for (id, name, (has_items, has_ready_lane, has_waiting_interrupt)) in answers.all(queues)? {
+        let leases = Vec::new();
+        let queue = QueueSurvey { name, has_items, has_ready_lane, has_waiting_interrupt, leases };
+        survey.queues.insert(id, queue);
+    }
+    let workers = answers.all::<(i64, i64)>(workers)?;
+    let mut leases = Vec::from_iter(workers.iter().map(|&(_, lease)| lease));
+    leases.sort_unstable();
+    leases.dedup();
+    let held = BTreeMap::from_iter(leases.iter().copied().zip(tx.are_held(&leases).await?));
+    for (queue, lease) in workers {
+        if let Some(queue) = survey.queues.get_mut(&queue) {
+            queue.leases.push((lease, held.get(&lease) == Some(&true)));
+        }
+    }
+    survey.queues.retain(|_, queue| queue.has_items || !queue.leases.is_empty());
+    Ok(survey)
+}
+
+async fn sweep(tx: &mut Tx<'_>) -> Result<bool> {
+    let expired = "SELECT id FROM turnkit_items WHERE expires_at <= $now
+                   ORDER BY expires_at LIMIT $1 FOR UPDATE SKIP LOCKED";
+    let expired = tx.all::<i64>(expired, params![SWEPT_AT_ONCE]).await?;
+    let mut script = Script::default();
+    remove_finished(&mut script, &expired);
+    let history = history::sweep(&mut script, SWEPT_AT_ONCE);
+    let history_rows = tx.finish(script).await?.changed(history);
+    Ok(expired.len() == SWEPT_AT_ONCE || history_rows == SWEPT_AT_ONCE as u64)
+}
+
+/// Removes finished items, and the events that were joined to them.
+pub(super) fn remove_finished(script: &mut Script<'_>, ids: &[i64]) {
+    for sql in [
+        "DELETE FROM turnkit_items [USING given(item)] WHERE id = ANY(given.item)",
+        "DELETE FROM turnkit_items [USING given(item)]
+         WHERE parent = ANY(given.item) AND state = 'joined'",
+    ] {
+        script.add_for_each(sql, params![], ids.iter().map(|&id| params![id]));
+    }
+}
