@@ -4,9 +4,9 @@ set -euo pipefail
 
 tests=(generate::lockstep::clippy)
 if [ -d ../shared/schemas ]; then
-  tests+=(generate::lockstep::both_languages_agree_with_acp_and_mcp)
+  tests+=(generate::lockstep::both_languages_agree_with_acp_and_mcp generate::validators::both_languages)
 else
-  echo "../shared is not here, so the schemas of ACP and MCP are not checked"
+  echo "../shared is not here, so the schemas of ACP and MCP and the OpenAPI documents are not checked"
 fi
 # With --workspace this reuses the build of `cargo test`.
 cargo test --workspace --test it -- --ignored --nocapture "${tests[@]}"

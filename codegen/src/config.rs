@@ -47,9 +47,11 @@ impl Config {
             for waiver in &mut target.waivers {
                 waiver.written_at = Some(place(waiver.offset));
             }
-            let Target { schema, rust, ts, ts_shapes, markdown, baseline, .. } = target;
-            for path in
-                [rust, ts, ts_shapes, markdown, baseline].into_iter().flatten().chain([schema])
+            let Target { schema, rust, ts, validators, ts_shapes, markdown, baseline, .. } = target;
+            for path in [rust, ts, validators, ts_shapes, markdown, baseline]
+                .into_iter()
+                .flatten()
+                .chain([schema])
             {
                 *path = join(folder, path);
             }
@@ -78,7 +80,7 @@ pub(crate) fn join(folder: &Path, relative: &Path) -> PathBuf {
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Target {
-    /// A schema file, or a folder whose `*.json` files make up the schema.
+    /// A JSON Schema or OpenAPI file, in JSON or YAML, or a folder whose files make up the schema.
     pub schema: PathBuf,
     /// Where the Rust module goes.
     pub rust: Option<PathBuf>,
@@ -87,6 +89,8 @@ pub struct Target {
     pub rust_modules: bool,
     /// Where the TypeScript types go.
     pub ts: Option<PathBuf>,
+    /// Where the TypeScript validators go.
+    pub validators: Option<PathBuf>,
     /// Where the TypeScript table of declared fields goes, for turnkit's own binding.
     #[doc(hidden)]
     pub ts_shapes: Option<PathBuf>,
@@ -100,6 +104,12 @@ pub struct Target {
     /// Whether `null` in an optional field means that the field is absent.
     #[serde(default)]
     pub null_is_absent: bool,
+    /// Whether a schema with `properties` or `items` but no `type` admits other values too, as JSON Schema has it.
+    #[serde(default)]
+    pub untyped_admits_all: bool,
+    /// Whether an object whose every `if` tests one property for a constant becomes a tagged union.
+    #[serde(default)]
+    pub conditions_as_unions: bool,
     /// The Cargo feature behind which the Rust types implement `schemars::JsonSchema`. Without one, they do not.
     pub schemars_feature: Option<String>,
     /// New type names, by `file.json#/$defs/Name`, by `file.json` for a file's root, or by plain name.
@@ -120,7 +130,9 @@ impl Target {
     }
 
     pub(crate) fn outputs(&self) -> impl Iterator<Item = &PathBuf> {
-        [&self.rust, &self.ts, &self.ts_shapes, &self.markdown].into_iter().flatten()
+        [&self.rust, &self.ts, &self.validators, &self.ts_shapes, &self.markdown]
+            .into_iter()
+            .flatten()
     }
 }
 

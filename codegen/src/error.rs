@@ -88,6 +88,22 @@ impl fmt::Debug for Error {
 
 impl std::error::Error for Error {}
 
+/// Something that a schema says and the generated types do not.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub struct Warning {
+    /// Where the keyword is.
+    pub place: Place,
+    /// What becomes of it.
+    pub message: String,
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.place, Printable(&self.message))
+    }
+}
+
 /// Shows text from a schema on one line, with nothing in it that a terminal would obey.
 pub(crate) struct Printable<'a>(pub &'a str);
 

@@ -1,4 +1,4 @@
-//! Generates Rust and TypeScript types from JSON Schema, and checks schema changes for compatibility.
+//! Generates Rust and TypeScript types from JSON Schema and OpenAPI, and checks schema changes for compatibility.
 
 pub mod compat;
 mod config;
@@ -14,10 +14,9 @@ mod stack;
 mod waiver;
 
 pub use config::{Config, Target, UnknownKeys};
-pub use error::{Error, Place, Result};
+pub use error::{Error, Place, Result, Warning};
 pub use generate::{Generated, GeneratedFile, GeneratedType, generate};
 pub use load::Schemas;
-pub use model::Warning;
 pub use sample::{Sampling, sample};
 
 #[cfg(doctest)]

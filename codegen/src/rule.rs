@@ -129,6 +129,42 @@ rules! {
     DocumentationChanged "documentation_changed"
         "Only descriptions and other annotations changed."
         "",
+    OperationRemoved "operation_removed"
+        "An OpenAPI operation, webhook or callback was removed, or moved to another path or method."
+        "Keep the operation, and mark it `deprecated`.",
+    ResponseRemoved "response_removed"
+        "An operation lost a success response that older callers wait for."
+        "Go on answering with the old status, or add another operation.",
+    MediaTypeRemoved "media_type_removed"
+        "A request or a response lost a media type that older code sends or reads."
+        "Keep the old media type beside the new one.",
+    RequiredParameterAdded "required_parameter_added"
+        "A parameter became required, so requests that older code makes without it are refused."
+        "Make the parameter optional, and give its absence a meaning.",
+    RequiredParameterRemoved "required_parameter_removed"
+        "A header of a response, or a parameter of a webhook, is no longer required, though older readers count on it."
+        "Keep it required, and go on sending it.",
+    ParameterRemoved "parameter_removed"
+        "A parameter or an optional header is gone. This is a warning: servers mostly pass over one that they do not know."
+        "Keep the parameter, and mark it `deprecated`.",
+    ParameterStyleChanged "parameter_style_changed"
+        "A parameter has another `style`, `explode` or media type, so the same value is written differently."
+        "Keep the old style, and add a new parameter for the new one.",
+    BodyRequirementChanged "body_requirement_changed"
+        "A request body became required, or that of a webhook became optional."
+        "Restore `required` as it was.",
+    AccessChanged "access_changed"
+        "A property became `readOnly` though older code sends it, or `writeOnly` though older code reads it."
+        "Keep the property as it was, and mark it `deprecated`.",
+    SecurityTightened "security_tightened"
+        "Credentials that met an operation's `security` no longer do."
+        "Keep the old requirement as one of the alternatives.",
+    NotCompared "not_compared"
+        "A part of an OpenAPI document changed that the checker does not compare. This is a warning."
+        "Review the change.",
+    NoEffect "no_effect"
+        "A keyword or a definition is ignored, though its author may count on it. This is a warning."
+        "Write it as the message says, or delete it.",
 }
 
 impl Rule {

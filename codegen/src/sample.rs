@@ -62,7 +62,7 @@ impl Sampling {
 pub fn sample(schemas: &Schemas, name: &str, sampling: &Sampling) -> Result<Vec<Value>> {
     on_deep_stack(|| {
         let node = find(schemas, name)?;
-        let validators = Validators::new(schemas, [node.clone()])?;
+        let validators = Validators::new(schemas, [node.clone()], None)?;
         let mut sampler = Sampler {
             lowering: Lowering::new(),
             rng: Rng::with_seed(sampling.seed),
@@ -90,6 +90,9 @@ pub fn sample(schemas: &Schemas, name: &str, sampling: &Sampling) -> Result<Vec<
 fn find<'a>(schemas: &'a Schemas, name: &str) -> Result<Node<'a>> {
     let named = schemas.definitions().into_iter().filter(|definition| definition.name == name);
     let mut found: Vec<Node<'a>> = named.map(|definition| definition.node).collect();
+    if found.is_empty() {
+        found.extend(crate::model::definition_named(schemas, name));
+    }
     if found.is_empty() {
         let (file, pointer) = name.split_once('#').unwrap_or((name, ""));
         let in_file =

@@ -14,7 +14,7 @@ use crate::rule::Rule;
 pub struct Waiver {
     /// The rule of the finding.
     pub rule: Rule,
-    /// The finding's `file.json#/pointer`, or that of something around it, or the name of its definition.
+    /// The finding's `file.json#/pointer`, or that of something around it, or the name of its definition or operation.
     #[serde(deserialize_with = "not_blank")]
     pub place: String,
     /// The property, variant or export, where only one of several at that place is meant.

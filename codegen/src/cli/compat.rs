@@ -148,7 +148,13 @@ impl Args {
         let schema = &options.target.schema;
         match (&self.against, &self.old) {
             (None, None) => compare_with_baseline(&options),
-            (None, Some(old)) => compare(&Schemas::load(old)?, &Schemas::load(schema)?, &options),
+            (None, Some(old)) => {
+                let (old, new) = std::thread::scope(|scope| {
+                    let (old, new) = (scope.spawn(|| Schemas::load(old)), Schemas::load(schema));
+                    (old.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), new)
+                });
+                compare(&old?, &new?, &options)
+            }
             (Some(revision), _) => {
                 Ok(compare_with_revision(&options, revision)?.unwrap_or_else(|| {
                     let schema = schema.display();

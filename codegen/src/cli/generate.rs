@@ -7,11 +7,11 @@ use std::process::ExitCode;
 use clap::ArgGroup;
 use turnkit_codegen::{Config, Target, generate};
 
-/// Writes Rust types, TypeScript types and a Markdown reference for a schema.
+/// Writes Rust types, TypeScript types and validators, and a Markdown reference for a schema.
 #[derive(clap::Args)]
 #[command(group = ArgGroup::new("output").multiple(true).requires("schema"))]
 pub struct Args {
-    /// A schema file, or a folder of them. Without it, every target of the config is generated.
+    /// A JSON Schema or OpenAPI file, in JSON or YAML, or a folder of them. Without it, every target of the config is generated.
     #[arg(requires = "output")]
     schema: Option<PathBuf>,
     /// Where the Rust module goes.
@@ -20,6 +20,9 @@ pub struct Args {
     /// Where the TypeScript types go.
     #[arg(long, value_name = "FILE", group = "output")]
     ts: Option<PathBuf>,
+    /// Where the TypeScript validators go. The file holds the types too, and imports nothing.
+    #[arg(long, value_name = "FILE", group = "output")]
+    validators: Option<PathBuf>,
     /// Where the Markdown reference goes.
     #[arg(long, value_name = "FILE", group = "output")]
     markdown: Option<PathBuf>,
@@ -36,6 +39,7 @@ pub fn run(args: Args) -> super::Outcome {
         Some(schema) => {
             let mut target = Target::new(schema);
             (target.rust, target.ts, target.markdown) = (args.rust, args.ts, args.markdown);
+            target.validators = args.validators;
             vec![target]
         }
         None => Config::load(args.config)?.targets,

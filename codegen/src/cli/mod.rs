@@ -10,11 +10,12 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-/// Generates Rust and TypeScript types from JSON Schema, and checks schema changes for compatibility.
+/// Generates Rust and TypeScript types from JSON Schema and OpenAPI, and checks schema changes for compatibility.
 #[derive(Parser)]
 #[command(name = "turnkit-codegen", version)]
 #[command(after_help = "Examples:
   turnkit-codegen generate api.json --rust src/types.rs --ts src/types.ts
+  turnkit-codegen generate openapi.yaml --validators src/api.ts
   turnkit-codegen generate --check
   turnkit-codegen compat old.json new.json --mode strict
   turnkit-codegen compat --against main

@@ -8,9 +8,9 @@ use turnkit_codegen::{Sampling, Schemas, sample};
 /// Prints valid values of a type, one JSON value a line.
 #[derive(clap::Args)]
 pub struct Args {
-    /// A schema file, or a folder of them.
+    /// A JSON Schema or OpenAPI file, or a folder of them.
     schema: PathBuf,
-    /// The name of a definition, `file.json#/$defs/Name`, or `#` for the root.
+    /// The name of a definition or a component, `file.json#/$defs/Name`, or `#` for the root.
     #[arg(value_name = "TYPE")]
     name: String,
     /// The same seed gives the same values.

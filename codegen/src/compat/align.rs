@@ -9,9 +9,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
 
 use super::diff::Unchanged;
-use super::flat::FlatSchema;
 use super::subject::{Subjects, ancestors, nearest};
-use crate::load::{Node, NodeId};
+use crate::load::{FlatSchema, Node, NodeId};
 
 const MAX_PAIRS: usize = 100_000;
 /// Unions with more pairs of branches than this are paired by position.
@@ -29,7 +28,10 @@ pub(super) struct Pair<'a> {
 #[derive(Default)]
 pub(super) struct Alignment<'a> {
     pub pairs: Vec<Pair<'a>>,
+    /// Every pair that differs, also those that only refer to the same subject.
+    pub differing: Vec<(Node<'a>, Node<'a>)>,
     counterparts: FxHashMap<NodeId, Vec<Node<'a>>>,
+    renamed: FxHashMap<NodeId, Node<'a>>,
 }
 
 impl<'a> Alignment<'a> {
@@ -50,9 +52,14 @@ impl<'a> Alignment<'a> {
             if unchanged.holds(old, new) {
                 continue;
             }
+            this.differing.push((old.clone(), new.clone()));
             // A subject is gone into once, and not from each reference to it.
             if !subjects.are_refs_to_a_pair(old, new) {
                 pending.extend(pair.inner());
+                // What a reference leads to may have another name now.
+                if let Some((old, new)) = old.target().zip(new.target()) {
+                    this.renamed.entry(old.id()).or_insert(new);
+                }
             } else if pair.around_new.is_none() {
                 continue;
             }
@@ -68,7 +75,8 @@ impl<'a> Alignment<'a> {
     /// The value in the other version that is closest to playing the role of `node`.
     pub fn across(&self, node: &Node<'a>) -> Option<Node<'a>> {
         ancestors(node).find_map(|ancestor| {
-            let other = self.counterparts(&ancestor).first()?;
+            let other =
+                self.counterparts(&ancestor).first().or(self.renamed.get(&ancestor.id()))?;
             Some(nearest(other, &node.location.pointer[ancestor.location.pointer.len()..]))
         })
     }

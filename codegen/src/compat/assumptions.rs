@@ -9,8 +9,8 @@ use regress::Regex;
 
 use super::Direction;
 use super::align::{Alignment, Pair};
-use super::flat::FlatSchema;
-use crate::load::{Node, Schemas};
+use super::overlap::set_aside;
+use crate::load::{FlatSchema, Node, Schemas};
 use crate::solve::{Adjustments, Kind, Lowering, Reading, Shape, Term, Terms};
 
 const LISTING_KEYWORDS: [&str; 6] = ["enum", "const", "oneOf", "anyOf", "$ref", "allOf"];
@@ -21,10 +21,20 @@ pub(super) fn adjustments<'a>(
     alignment: &Alignment<'a>,
     lowering: &mut Lowering<'a>,
 ) -> Adjustments<'a> {
-    let mut adjustments = Adjustments::default();
+    let set_aside = set_aside(way, alignment, &lowering.equivalents);
+    let mut adjustments = Adjustments { set_aside, ..Adjustments::default() };
     for pair in &alignment.pairs {
         let (writer, _) = way.roles(&pair.old, &pair.new);
-        for name in unwritten(pair, way) {
+        // One schema can take the place of several, of which only some know the property.
+        let is_unknown_to_all = |name: &&str| {
+            way == Direction::Backward
+                || FlatSchema::of(writer).property(name).is_none()
+                || alignment
+                    .counterparts(writer)
+                    .iter()
+                    .all(|it| FlatSchema::wide(it).property(name).is_none())
+        };
+        for name in unwritten(pair, way).into_iter().filter(is_unknown_to_all) {
             adjustments.narrowed.push((writer.id(), !lowering.terms().has(name)));
         }
         // A property that is new in one branch holds what it declares, also in values of the other branches.
@@ -81,8 +91,37 @@ impl<'a> Pair<'a> {
         )
     }
 
+    /// A quick test that neither side has a property that the other lacks, as is so for most pairs.
+    fn declare_the_same(&self) -> bool {
+        let names = |node: &Node<'a>| -> BTreeSet<&'a String> {
+            let flat = FlatSchema::of(node);
+            flat.keywords("properties")
+                .filter_map(|it| it.value.as_object())
+                .flat_map(|it| it.keys())
+                .collect()
+        };
+        names(&self.old) == names(&self.new)
+    }
+
+    /// Those of the added properties that are optional, in an object that is no map.
+    pub fn optional_additions(&self) -> Vec<&'a str> {
+        let unwritten = unwritten(self, Direction::Backward);
+        if unwritten.is_empty() {
+            return unwritten;
+        }
+        let (old, new) = self.flat_schemas();
+        new_properties(&self.new, &new, &old)
+            .optional
+            .into_iter()
+            .filter(|name| unwritten.contains(name))
+            .collect()
+    }
+
     /// The properties that the new version declares, and the old one does not mention.
     pub fn added_properties(&self) -> Vec<&'a str> {
+        if self.declare_the_same() {
+            return Vec::new();
+        }
         let (old, new) = self.flat_schemas();
         let NewProperties { optional, required } = new_properties(&self.new, &new, &old);
         [optional, required].concat()
@@ -91,6 +130,9 @@ impl<'a> Pair<'a> {
 
 /// The properties that are left out of the writer's values.
 fn unwritten<'a>(pair: &Pair<'a>, way: Direction) -> Vec<&'a str> {
+    if pair.declare_the_same() {
+        return Vec::new();
+    }
     let (old, new) = pair.flat_schemas();
     let closers =
         || old.keywords("additionalProperties").chain(old.keywords("unevaluatedProperties"));

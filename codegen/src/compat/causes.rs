@@ -5,7 +5,7 @@
 
 use super::checker::{Break, Checker, Outcome, QUESTION_STEPS};
 use super::findings::{CauseKey, Findings};
-use super::{Direction, Finding, Mode, Rule, assumptions};
+use super::{Direction, Finding, Mode, Rule, assumptions, openapi};
 use crate::solve::Adjustments;
 
 /// Past this many causes, a definition is reported with its first alone.
@@ -27,12 +27,14 @@ struct CauseSearch<'i, 's, 'a> {
 pub(super) fn compare(checker: &mut Checker<'_, '_>, mode: Mode, findings: &mut Findings<'_>) {
     for way in Direction::WAYS {
         let (_, reader) = way.roles(checker.subjects.old, checker.subjects.new);
-        let assumptions = match mode {
+        checker.set_way(way);
+        let mut assumptions = match mode {
             Mode::Strict => Adjustments::default(),
             Mode::Sdk => {
                 assumptions::adjustments(way, reader, &checker.alignment, &mut checker.lowering)
             }
         };
+        openapi::exempt_omitted_properties(way, &checker.alignment, &mut assumptions);
         let mut outcomes = check_all(checker, way, &assumptions);
         let is_pending =
             outcomes.iter().map(|outcome| matches!(outcome, Outcome::Broken(_))).collect();
@@ -45,6 +47,7 @@ pub(super) fn compare(checker: &mut Checker<'_, '_>, mode: Mode, findings: &mut 
             causes: Vec::new(),
             is_pending,
         };
+        search.find_own_causes(&outcomes, findings);
         (0..outcomes.len()).for_each(|subject| search.find_causes(subject, findings));
 
         let exemptions =
@@ -80,6 +83,46 @@ fn check_all<'a>(
 }
 
 impl<'a> CauseSearch<'_, '_, 'a> {
+    /// Takes a cause from each subject that holds one, round by round. An exemption means reading the schemas
+    /// again, and this way one reading serves many.
+    fn find_own_causes(&mut self, outcomes: &[Outcome<'a>], findings: &mut Findings<'_>) {
+        let own = |(subject, outcome): (usize, &Outcome<'a>)| match outcome {
+            Outcome::Broken(found) if found.owner == Some(subject) => {
+                Some((subject, Break::clone(found)))
+            }
+            _ => None,
+        };
+        let mut round: Vec<_> = outcomes.iter().enumerate().filter_map(own).collect();
+        while !round.is_empty() {
+            round.retain(|(_, found)| {
+                self.causes.len() < MAX_CAUSES && self.record(found.clone(), findings)
+            });
+            self.checker.lowering.adjust(&self.adjustments);
+            let next = |(subject, _)| {
+                own((subject, &self.checker.check(&self.checker.subjects.pairs[subject], self.way)))
+            };
+            round = round.into_iter().filter_map(next).collect();
+        }
+    }
+
+    /// Reports a cause and exempts it. False if it is exempt already.
+    fn record(
+        &mut self,
+        Break { finding, key, exemption, .. }: Break<'a>,
+        findings: &mut Findings<'_>,
+    ) -> bool {
+        if self.adjustments.exempted.contains(&exemption) {
+            return false;
+        }
+        let index = match self.mode {
+            Mode::Strict => findings.push(finding),
+            Mode::Sdk => findings.add_witnessed(finding, key.clone()),
+        };
+        self.causes.push((index, key));
+        self.adjustments.exempted.push(exemption);
+        true
+    }
+
     /// Reports each cause with a witness of the definition that it is written in, where that breaks too.
     fn find_causes(&mut self, subject: usize, findings: &mut Findings<'_>) {
         if !std::mem::take(&mut self.is_pending[subject]) {
@@ -93,16 +136,9 @@ impl<'a> CauseSearch<'_, '_, 'a> {
                 self.find_causes(owner, findings);
                 continue;
             }
-            if self.adjustments.exempted.contains(&found.exemption) {
+            if !self.record(*found, findings) {
                 break;
             }
-            let Break { finding, key, exemption, .. } = *found;
-            let index = match self.mode {
-                Mode::Strict => findings.push(finding),
-                Mode::Sdk => findings.add_witnessed(finding, key.clone()),
-            };
-            self.causes.push((index, key));
-            self.adjustments.exempted.push(exemption);
             self.checker.lowering.adjust(&self.adjustments);
         }
     }

@@ -9,12 +9,11 @@ use super::align::Alignment;
 use super::describe::{Vocabulary, describe};
 use super::diff::Unchanged;
 use super::findings::{CauseKey, Detail};
-use super::flat::FlatSchema;
 use super::refusal::find_refusals;
 use super::subject::{Subject, Subjects};
 use super::{Direction, Finding, Rule, Surface};
 use crate::error::Result;
-use crate::load::{Node, NodeId, Validators};
+use crate::load::{FlatSchema, Flow, Node, NodeId, Schemas, Validators};
 use crate::solve::{Answer, Cause, Clause, Doubt, Lowering, Reading, Term};
 
 /// The steps that one question may take.
@@ -31,9 +30,12 @@ pub(super) struct Checker<'s, 'a> {
     unchanged: Unchanged<'a>,
     /// For the old and the new version, made when first needed.
     validators: OnceCell<Result<[Validators; 2]>>,
+    /// The way that values travel, in a schema where that matters.
+    way: Option<Flow>,
     vocabularies: [OnceCell<Vocabulary>; 2],
 }
 
+#[derive(Clone)]
 pub(super) struct Break<'a> {
     pub finding: Finding,
     pub key: CauseKey,
@@ -55,7 +57,27 @@ impl<'s, 'a> Checker<'s, 'a> {
         let mut lowering = Lowering::new();
         lowering.equivalents = std::mem::take(&mut unchanged.equivalents);
         let (validators, vocabularies) = Default::default();
-        Self { subjects, alignment, lowering, steps: 0, unchanged, validators, vocabularies }
+        Self {
+            subjects,
+            alignment,
+            lowering,
+            steps: 0,
+            unchanged,
+            validators,
+            way: None,
+            vocabularies,
+        }
+    }
+
+    /// Turns to one way, with all of the solver's memory free for it.
+    pub fn set_way(&mut self, way: Direction) {
+        self.lowering.start_again(way.flow());
+        let is_one_way =
+            |node: Node<'_>| Flow::WAYS.iter().any(|&way| !node.not_required(way).is_empty());
+        let has_one_way = |schemas: &Schemas| schemas.all().any(is_one_way);
+        if self.way.is_some() || has_one_way(self.subjects.old) || has_one_way(self.subjects.new) {
+            (self.way, self.validators) = (Some(way.flow()), OnceCell::new());
+        }
     }
 
     /// The solver's answer, under the adjustments that are in force.
@@ -117,8 +139,8 @@ impl<'s, 'a> Checker<'s, 'a> {
             let (olds, news): (Vec<_>, Vec<_>) =
                 changed.map(|subject| (subject.old.clone(), subject.new.clone())).unzip();
             Ok([
-                Validators::new(self.subjects.old, olds)?,
-                Validators::new(self.subjects.new, news)?,
+                Validators::new(self.subjects.old, olds, self.way)?,
+                Validators::new(self.subjects.new, news, self.way)?,
             ])
         })
     }

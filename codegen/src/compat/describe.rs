@@ -4,11 +4,10 @@ use rustc_hash::FxHashSet;
 use serde_json::Value;
 
 use super::findings::Detail;
-use super::flat::{FlatSchema, label};
 use super::refusal::Refusal;
 use super::render::abridged;
 use super::{Direction, Rule};
-use crate::load::Schemas;
+use crate::load::{FlatSchema, Schemas};
 use crate::solve::{Kind, Lowering, Reading, Shape, Term};
 
 const QUOTED_CHARACTERS: usize = 80;
@@ -164,4 +163,9 @@ fn sort_of(value: &Value) -> &'static str {
         Value::Array(_) => "an array",
         Value::Object(_) => "an object",
     }
+}
+
+/// How a constant is named in findings and waivers: a string as it is, anything else as JSON.
+pub(super) fn label(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }

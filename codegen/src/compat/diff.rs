@@ -122,26 +122,39 @@ pub(super) enum Edit {
 }
 
 pub(super) fn edit(subjects: &Subjects<'_>, index: usize) -> Edit {
-    let subject = &subjects.pairs[index];
-    let mut pending = vec![(subject.old.clone(), subject.new.clone())];
-    let (mut seen, mut edit) = (FxHashSet::default(), Edit::None);
-    while let Some((old, new)) = pending.pop() {
-        if !seen.insert((old.id(), new.id())) {
-            continue;
+    let mut edit = Edit::None;
+    visit_pairs(subjects, index, |old, new| {
+        if edit == Edit::Assertions {
+            return;
         }
-        let (is_alike, inner) = compare_keywords(&old, &new);
-        if !is_alike || old.text("$ref") != new.text("$ref") {
-            return Edit::Assertions;
-        }
-        if annotations(&old) != annotations(&new) {
+        if !compare_keywords(old, new).0 || old.text("$ref") != new.text("$ref") {
+            edit = Edit::Assertions;
+        } else if annotations(old) != annotations(new) {
             edit = Edit::Annotations;
         }
-        pending.extend(inner);
-        let is_own =
-            |(_, target): &(_, Node<'_>)| subjects.owner(target).is_none_or(|owner| owner == index);
-        pending.extend(old.target().zip(new.target()).filter(is_own));
-    }
+    });
     edit
+}
+
+/// Visits the schemas that are at the same place in both versions of a subject, short of other subjects.
+pub(super) fn visit_pairs<'a>(
+    subjects: &Subjects<'a>,
+    index: usize,
+    mut visit: impl FnMut(&Node<'a>, &Node<'a>),
+) {
+    let subject = &subjects.pairs[index];
+    let (mut pending, mut seen) =
+        (vec![(subject.old.clone(), subject.new.clone())], FxHashSet::default());
+    while let Some((old, new)) = pending.pop() {
+        if seen.insert((old.id(), new.id())) {
+            visit(&old, &new);
+            pending.extend(compare_keywords(&old, &new).1);
+            let is_own = |(_, target): &(_, Node<'_>)| {
+                subjects.owner(target).is_none_or(|owner| owner == index)
+            };
+            pending.extend(old.target().zip(new.target()).filter(is_own));
+        }
+    }
 }
 
 fn annotations<'a>(node: &Node<'a>) -> BTreeMap<&'a str, &'a Value> {

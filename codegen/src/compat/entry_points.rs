@@ -29,6 +29,7 @@ pub(super) fn signatures<'a>(old: &'a Schemas, new: &'a Schemas) -> Vec<Subject<
                     old,
                     new,
                     direction,
+                    operations: Vec::new(),
                 });
             }
         }

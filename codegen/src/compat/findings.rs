@@ -146,6 +146,9 @@ impl Report {
 
 fn covers(waiver: &Waiver, finding: &Finding) -> bool {
     waiver.rule == finding.rule
-        && waiver.is_about(&finding.place, finding.definition.as_deref())
+        && (waiver.is_about(&finding.place, finding.definition.as_deref())
+            || finding.operations.len() == 1
+                && finding.operations.contains(&waiver.place)
+                && finding.definition.is_none())
         && (waiver.name.is_none() || waiver.name == finding.name)
 }

@@ -22,13 +22,16 @@ mod describe;
 mod diff;
 mod entry_points;
 mod findings;
-mod flat;
 mod git;
 mod notes;
+mod openapi;
+mod operations;
+mod overlap;
 mod refusal;
 mod renames;
 mod render;
 mod report;
+mod security;
 mod source;
 mod subject;
 mod uncompared;
@@ -88,7 +91,7 @@ impl Direction {
 pub struct Options {
     /// The question to ask.
     pub mode: Mode,
-    /// In strict mode, `Backward` unless set. In SDK mode, the direction of the types that have
+    /// An OpenAPI operation gives its schemas their direction. For the others: in strict mode, `Backward` unless set. In SDK mode, the direction of the types that have
     /// no `x-direction`: `Both` unless set.
     pub direction: Option<Direction>,
     /// The config's target, which gives the waivers and says what is generated.
@@ -110,18 +113,25 @@ impl Options {
 /// Compares two versions of a schema. A break is a report's verdict; an error means bad input.
 pub fn compare(old: &Schemas, new: &Schemas, options: &Options) -> Result<Report> {
     on_deep_stack(|| {
-        let subjects = Subjects::pair(old, new, options)?;
+        let operations = operations::compare(old, new);
+        let subjects = Subjects::pair(old, new, operations.exchanges, options)?;
         let names = subjects.pairs.iter().filter_map(|subject| subject.name.clone());
         let mut findings = Findings::new(names, options);
+        for finding in operations.findings {
+            findings.push(finding);
+        }
         let mut checker = Checker::new(&subjects);
         if options.mode == Mode::Sdk {
             entry_points::compare(&subjects, &mut findings)?;
             source::compare(&subjects, options, &mut findings);
         }
         causes::compare(&mut checker, options.mode, &mut findings);
+        openapi::report_access_changes(&subjects, &checker.alignment, &mut findings);
         uncompared::add(&subjects, options.mode, &mut findings);
         notes::add(&mut checker, options.mode, &mut findings);
-        Ok(findings.into_report())
+        let not_compared = uncompared::annotations(&subjects, &mut findings);
+        openapi::name_operations(&subjects, &mut findings);
+        Ok(Report { not_compared, ..findings.into_report() })
     })
 }
 

@@ -5,9 +5,9 @@ use rustc_hash::FxHashSet;
 use super::checker::{Checker, QUESTION_STEPS};
 use super::diff::{Edit, edit};
 use super::findings::Findings;
-use super::flat::FlatSchema;
 use super::subject::Subject;
 use super::{Direction, Finding, Mode, Rule};
+use crate::load::FlatSchema;
 use crate::solve::Adjustments;
 
 pub(super) fn add(checker: &mut Checker<'_, '_>, mode: Mode, findings: &mut Findings<'_>) {

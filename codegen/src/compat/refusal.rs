@@ -3,8 +3,7 @@
 use serde_json::Value;
 
 use super::align::Alignment;
-use super::flat::FlatSchema;
-use crate::load::Node;
+use crate::load::{FlatSchema, Node};
 use crate::solve::{Clause, Lowering, Reading};
 
 /// A clause, and the part of the witness that it refuses.

@@ -7,7 +7,7 @@ use super::git::Revision;
 use super::{Finding, Options, Report, Rule, compare};
 use crate::config::{Config, Target};
 use crate::error::{Place, Result};
-use crate::load::files::{Files, is_json};
+use crate::load::files::{Files, may_be_schema};
 use crate::load::{Node, Schemas};
 
 /// Each takes a run of git to read.
@@ -28,7 +28,7 @@ pub fn compare_with_revision(options: &Options, revision: &str) -> Result<Option
         Some(found) => found,
         None => {
             let mut deleted = revision.deleted_files()?;
-            deleted.retain(|path| is_json(path));
+            deleted.retain(|path| may_be_schema(path));
             if deleted.len() > MAX_DELETED_FILES {
                 return Ok(Some(unpaired(path, &format!("{} files are", deleted.len()), options)));
             }
@@ -104,6 +104,8 @@ impl Outline {
         let (mut names, mut pointers) = (BTreeSet::new(), BTreeSet::new());
         for root in roots {
             names.extend(["$id", "title"].iter().filter_map(|key| root.text(key)).map(Into::into));
+            names.extend(root.get("info").and_then(|info| info.text("title")).map(Into::into));
+            pointers.extend(root.schemas().api.operations.iter().map(|it| it.route.clone()));
             for node in root.schemas().all().filter(|node| node.location.file == root.location.file)
             {
                 let keywords = node.keywords().into_iter().map(|(_, keyword)| keyword);

@@ -68,7 +68,9 @@ impl Report {
             (_, Bump::None) => "no change",
         };
         let separator = if counts.is_empty() { "" } else { "; " };
-        format!("{}: {counts}{separator}{bump}", self.verdict)
+        let skipped = listed("not compared", self.not_compared.iter())
+            .map_or(String::new(), |line| line + "\n");
+        format!("{skipped}{}: {counts}{separator}{bump}", self.verdict)
     }
 }
 
@@ -113,13 +115,12 @@ impl Finding {
             lines.push(format!("witness: {}", abridged(&witness.to_string(), SHOWN_CHARACTERS)));
             lines.push(format!("         ({of}valid {valid})"));
         }
-        if !self.affects.is_empty() {
-            let mut names: Vec<_> = self.affects.keys().take(SHOWN_NAMES).cloned().collect();
-            names.extend(
-                (self.affects.len() > SHOWN_NAMES)
-                    .then(|| format!("and {} more", self.affects.len() - SHOWN_NAMES)),
-            );
-            lines.push(format!("also breaks: {}", names.join(", ")));
+        // An operation's bodies and parameters are told by the name of the operation.
+        let is_part =
+            |name: &&String| self.operations.iter().any(|it| name.starts_with(&format!("{it} ")));
+        lines.extend(listed("also breaks", self.affects.keys().filter(|name| !is_part(name))));
+        if self.operations.iter().any(|name| !self.message.contains(name)) {
+            lines.extend(listed("operations", self.operations.iter()));
         }
         match &self.waiver {
             Some(reason) => lines.push(format!("waived: {reason}")),
@@ -128,6 +129,13 @@ impl Finding {
         }
         lines.iter().map(|line| Printable(line).to_string()).collect()
     }
+}
+
+fn listed<'a>(label: &str, names: impl Iterator<Item = &'a String>) -> Option<String> {
+    let names: Vec<&str> = names.map(String::as_str).collect();
+    let (shown, rest) = names.split_at(names.len().min(SHOWN_NAMES));
+    let more = if rest.is_empty() { String::new() } else { format!(", and {} more", rest.len()) };
+    (!names.is_empty()).then(|| format!("{label}: {}{more}", shown.join(", ")))
 }
 
 impl Display for Finding {

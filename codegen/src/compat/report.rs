@@ -22,6 +22,9 @@ pub struct Report {
     pub findings: Vec<Finding>,
     /// What does not affect the verdict: warnings, waived findings and safe changes.
     pub notes: Vec<Finding>,
+    /// What OpenAPI documents have that is not compared, such as `servers`. A change to one of these is in `notes`.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub not_compared: BTreeSet<String>,
 }
 
 impl Report {
@@ -35,6 +38,7 @@ impl Report {
         }
         self.findings.extend(other.findings);
         self.notes.extend(other.notes);
+        self.not_compared.extend(other.not_compared);
     }
 }
 
@@ -112,6 +116,9 @@ pub struct Finding {
     /// The property, variant or export concerned.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
+    /// The OpenAPI operations that it bears on, such as `GET /pets/{id}`.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub operations: BTreeSet<String>,
     /// The cause, in a sentence.
     pub message: String,
     /// What it breaks.
@@ -137,7 +144,11 @@ impl Finding {
     pub(super) fn new(rule: Rule, place: Place, message: impl Into<String>) -> Self {
         let severity = match rule {
             Rule::Undecided => Severity::Unknown,
-            Rule::UnusedWaiver | Rule::DirectionChanged => Severity::Warning,
+            Rule::UnusedWaiver
+            | Rule::DirectionChanged
+            | Rule::ParameterRemoved
+            | Rule::NotCompared
+            | Rule::NoEffect => Severity::Warning,
             Rule::Added | Rule::ValuesChanged | Rule::Refactored | Rule::DocumentationChanged => {
                 Severity::Note
             }
@@ -149,6 +160,7 @@ impl Finding {
             definition: None,
             place,
             name: None,
+            operations: BTreeSet::new(),
             message: message.into(),
             breaks: BTreeSet::new(),
             witness: None,
@@ -161,6 +173,10 @@ impl Finding {
 
     pub(super) fn named(self, name: &str) -> Self {
         Self { name: Some(name.to_owned()), ..self }
+    }
+
+    pub(super) fn in_operation(self, name: &str) -> Self {
+        Self { operations: [name.to_owned()].into(), ..self }
     }
 
     pub(super) fn within(self, definition: Option<&str>) -> Self {
@@ -182,7 +198,7 @@ impl Finding {
     pub(super) fn bump(&self) -> Bump {
         match (self.severity, self.rule) {
             (Severity::Breaking | Severity::Unknown, _) => Bump::Major,
-            (_, Rule::UnusedWaiver) => Bump::None,
+            (_, Rule::UnusedWaiver | Rule::NoEffect) => Bump::None,
             (_, Rule::Refactored | Rule::DocumentationChanged) => Bump::Patch,
             _ => Bump::Minor,
         }

@@ -4,19 +4,22 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::operations::Exchange;
 use super::renames::Outline;
 use super::{Direction, Mode, Options, entry_points};
-use crate::error::{Place, Result};
-use crate::load::{Location, Node, NodeId, Schemas};
-use crate::model::names::address;
+use crate::error::{Error, Place, Result};
+use crate::load::{Flow, Location, Node, NodeId, Schemas, prefixes};
+use crate::model::address;
 
-/// A root, a definition, or an entry point's parameters or result, in both versions.
+/// A root, a definition, an entry point's parameters or result, or an operation's body or parameter, in both versions.
 pub(super) struct Subject<'a> {
     /// `None` for the root of a schema that is one file.
     pub name: Option<String>,
     pub old: Node<'a>,
     pub new: Node<'a>,
     pub direction: Direction,
+    /// The operations whose body or parameter this is.
+    pub operations: Vec<&'a str>,
 }
 
 pub(super) struct Subjects<'a> {
@@ -33,7 +36,17 @@ pub(super) struct Subjects<'a> {
 type Named<'a> = Vec<(String, Node<'a>)>;
 
 impl<'a> Subjects<'a> {
-    pub fn pair(old: &'a Schemas, new: &'a Schemas, options: &Options) -> Result<Self> {
+    pub fn pair(
+        old: &'a Schemas,
+        new: &'a Schemas,
+        exchanges: Vec<Exchange<'a>>,
+        options: &Options,
+    ) -> Result<Self> {
+        if old.has_api() != new.has_api() {
+            return Err(Error::new(
+                "one version is an OpenAPI document and the other is not, so they cannot be compared",
+            ));
+        }
         let mut this = Self {
             old,
             new,
@@ -56,7 +69,9 @@ impl<'a> Subjects<'a> {
                 let is_schema =
                     definition.node.value.is_object() || definition.node.value.is_boolean();
                 is_schema
+                    && !definition.is_body
                     && (options.mode == Mode::Sdk
+                        || definition.node.file().is_openapi()
                         || holders.contains(&definition.node.location.file))
             });
             let definitions = definitions.map(|definition| {
@@ -70,7 +85,7 @@ impl<'a> Subjects<'a> {
         };
         let ((mut old_roots, mut old_named), (new_roots, mut new_named)) = (named(old), named(new));
         follow_renamed_files(&mut old_roots, &new_roots);
-        qualify_clashes(&mut old_named, &mut new_named);
+        qualify_clashes(&mut old_named, &mut new_named, is_one_file);
         this.add_by_name(old_roots, new_roots, options, is_one_file)?;
         this.add_by_name(old_named, new_named, options, false)?;
         if options.mode == Mode::Sdk {
@@ -80,7 +95,21 @@ impl<'a> Subjects<'a> {
                 }
             }
         }
+        this.add_exchanges(exchanges);
         Ok(this)
+    }
+
+    /// A response or a parameter that operations share is compared once.
+    fn add_exchanges(&mut self, exchanges: Vec<Exchange<'a>>) {
+        let mut indices = FxHashMap::default();
+        for Exchange { operation, label, old, new, way } in exchanges {
+            let index = *indices.entry((old.id(), new.id(), way)).or_insert(self.pairs.len());
+            if index == self.pairs.len() {
+                let name = Some(format!("{operation} {label}"));
+                self.add(Subject { name, old, new, direction: way, operations: Vec::new() });
+            }
+            self.pairs[index].operations.push(operation);
+        }
     }
 
     fn add_by_name(
@@ -100,13 +129,27 @@ impl<'a> Subjects<'a> {
                 continue;
             };
             // Programs were written against the old version, so its direction is the one that counts.
+            let used = old.flow().map(Direction::from);
             let direction = match options.mode {
+                // Values alone count here, and those of a component only where both versions use it.
+                Mode::Strict if used.is_some() => match (old.flow(), new.flow()) {
+                    (Some(Flow::Both), Some(flow)) | (Some(flow), Some(Flow::Both)) => flow.into(),
+                    (Some(was), Some(flow)) if was == flow => flow.into(),
+                    _ => continue,
+                },
                 Mode::Strict => options.direction.unwrap_or(Direction::Backward),
-                Mode::Sdk => {
-                    declared_direction(&old)?.or(options.direction).unwrap_or(Direction::Both)
-                }
+                Mode::Sdk => declared_direction(&old)?
+                    .or(used)
+                    .or(options.direction)
+                    .unwrap_or(Direction::Both),
             };
-            self.add(Subject { name: (!is_nameless).then_some(name), old, new, direction });
+            self.add(Subject {
+                name: (!is_nameless).then_some(name),
+                old,
+                new,
+                direction,
+                operations: Vec::new(),
+            });
         }
         self.added.extend(unpaired);
         Ok(())
@@ -115,6 +158,10 @@ impl<'a> Subjects<'a> {
     fn add(&mut self, subject: Subject<'a>) {
         self.indices.extend([subject.old.id(), subject.new.id()].map(|id| (id, self.pairs.len())));
         self.pairs.push(subject);
+    }
+
+    pub fn place_of_removed(&self, old: &Node<'a>) -> Place {
+        place_of_removed(old, self.new)
     }
 
     /// Whether two schemas are nothing but references to the two versions of one subject.
@@ -129,23 +176,20 @@ impl<'a> Subjects<'a> {
     pub fn owner(&self, node: &Node<'_>) -> Option<usize> {
         ancestors(node).find_map(|ancestor| self.indices.get(&ancestor.id()).copied())
     }
+}
 
-    /// A place in the new version for something of the old that is gone.
-    pub fn place_of_removed(&self, old: &Node<'a>) -> Place {
-        let same_file = self
-            .new
-            .roots()
-            .find(|root| root.file().path.file_name() == old.file().path.file_name());
-        let only_file =
-            self.new.entry_roots().next().filter(|_| self.new.entry_roots().count() == 1);
-        let Some(root) = same_file.or(only_file) else { return old.place() };
-        let line = nearest(&root, &old.location.pointer).place().line;
-        Place { file: root.file().path.clone(), line, pointer: old.location.pointer.clone() }
-    }
+/// A place in the new version for something of the old that is gone.
+pub(super) fn place_of_removed(old: &Node<'_>, new: &Schemas) -> Place {
+    let same_file =
+        new.roots().find(|root| root.file().path.file_name() == old.file().path.file_name());
+    let only_file = new.entry_roots().next().filter(|_| new.entry_roots().count() == 1);
+    let Some(root) = same_file.or(only_file) else { return old.place() };
+    let line = nearest(&root, &old.location.pointer).place().line;
+    Place { file: root.file().path.clone(), line, ..old.place() }
 }
 
 fn asserts_something(root: &Node<'_>) -> bool {
-    !root.keywords().is_empty() || *root.value == false
+    !root.file().is_openapi() && (!root.keywords().is_empty() || *root.value == false)
 }
 
 fn declared_direction(node: &Node<'_>) -> Result<Option<Direction>> {
@@ -175,7 +219,7 @@ fn follow_renamed_files<'a>(old: &mut Named<'a>, new: &Named<'a>) {
 }
 
 /// Where either version has a name twice, spells it `file.json#/$defs/Name` in both.
-fn qualify_clashes<'a>(old: &mut Named<'a>, new: &mut Named<'a>) {
+fn qualify_clashes<'a>(old: &mut Named<'a>, new: &mut Named<'a>, is_one_file: bool) {
     let mut clashing = FxHashSet::default();
     for named in [&*old, &*new] {
         let mut seen = FxHashSet::default();
@@ -184,25 +228,27 @@ fn qualify_clashes<'a>(old: &mut Named<'a>, new: &mut Named<'a>) {
         );
     }
     for (name, node) in old.iter_mut().chain(new).filter(|(name, _)| clashing.contains(name)) {
-        *name = address(node);
+        let is_the_file = is_one_file && node.file().is_entry;
+        match is_the_file {
+            true if node.file().is_openapi() => {}
+            true => *name = format!("#{}", node.location.pointer),
+            false => *name = address(node),
+        }
     }
 }
 
 /// The node, and then each value around it.
 pub(super) fn ancestors<'a>(node: &Node<'a>) -> impl Iterator<Item = Node<'a>> + use<'a> {
-    std::iter::successors(Some(node.clone()), |node| {
-        let (parent, _) = node.location.pointer.rsplit_once('/')?;
-        node.schemas().node(&Location { file: node.location.file, pointer: parent.to_owned() })
-    })
+    std::iter::successors(Some(node.clone()), |node| node.schemas().node(&node.location.parent()?))
 }
 
 /// The value at `pointer` below `base`, or else the last one on the way there that exists.
 pub(super) fn nearest<'a>(base: &Node<'a>, pointer: &str) -> Node<'a> {
-    let mut prefixes =
-        std::iter::successors(Some(pointer), |pointer| Some(pointer.rsplit_once('/')?.0));
     let at = |pointer| Location {
         file: base.location.file,
         pointer: format!("{}{pointer}", base.location.pointer),
     };
-    prefixes.find_map(|pointer| base.schemas().node(&at(pointer))).unwrap_or_else(|| base.clone())
+    prefixes(pointer)
+        .find_map(|pointer| base.schemas().node(&at(pointer)))
+        .unwrap_or_else(|| base.clone())
 }

@@ -1,15 +1,79 @@
 //! What could not be compared. A run that compared nothing has proven nothing.
 
+use std::collections::BTreeSet;
+
+use super::diff::visit_pairs;
 use super::findings::Findings;
 use super::subject::Subjects;
 use super::{Finding, Mode, Rule, Severity};
 use crate::load::{Node, Schemas};
+use crate::model::NULLABLE_HAS_NO_EFFECT;
+
+/// In OpenAPI these bear on what is sent, though JSON Schema gives them no say in what is valid.
+const ANNOTATIONS: [&str; 5] = ["contentEncoding", "contentMediaType", "default", "format", "xml"];
 
 pub(super) fn add(subjects: &Subjects<'_>, mode: Mode, findings: &mut Findings<'_>) {
     if mode == Mode::Strict {
         removed_definitions(subjects, findings);
     }
     foreign_files(subjects, findings);
+    let root = subjects.new.entry_roots().next().filter(|_| subjects.new.has_api());
+    if let Some(root) =
+        root.filter(|_| subjects.pairs.is_empty() && subjects.old.api.operations.is_empty())
+    {
+        let message = "nothing was compared: the old document has no operation, and shares no schema with this one";
+        findings.push(Finding::new(Rule::Undecided, root.place(), message));
+    }
+}
+
+/// Warns of changes to what has no effect or is not compared, and returns all that is not compared.
+pub(super) fn annotations(
+    subjects: &Subjects<'_>,
+    findings: &mut Findings<'_>,
+) -> BTreeSet<String> {
+    let (old, new) = (subjects.old, subjects.new);
+    let known: BTreeSet<_> =
+        old.warnings.iter().map(|it| (&it.place.pointer, &it.message)).collect();
+    for warning in &new.warnings {
+        if new.has_dangling_references
+            || !known.contains(&(&warning.place.pointer, &warning.message))
+        {
+            findings.push(Finding::new(Rule::NoEffect, warning.place.clone(), &warning.message));
+        }
+    }
+    let operations = new.api.operations.iter().flat_map(|operation| &operation.uncompared);
+    let mut skipped: BTreeSet<&str> =
+        new.api.uncompared.iter().chain(operations).map(|it| it.keyword).collect();
+    for (index, subject) in subjects.pairs.iter().enumerate() {
+        visit_pairs(subjects, index, |old, new| {
+            let changed = |key| {
+                let value = |node: &Node<'_>| {
+                    node.value
+                        .get(key)
+                        .filter(|value| **value != false || key != "nullable")
+                        .cloned()
+                };
+                (value(old) != value(new)).then(|| new.get(key).as_ref().unwrap_or(new).place())
+            };
+            let mut warn = |rule, place, message: String| {
+                findings.add_once(
+                    Finding::new(rule, place, message).within(subject.name.as_deref()),
+                    None,
+                    Vec::new(),
+                );
+            };
+            if let Some(place) = changed("nullable") {
+                warn(Rule::NoEffect, place, NULLABLE_HAS_NO_EFFECT.to_owned());
+            }
+            for key in ANNOTATIONS.into_iter().filter(|_| new.file().is_openapi()) {
+                skipped.extend(new.value.get(key).map(|_| key));
+                if let Some(place) = changed(key) {
+                    warn(Rule::NotCompared, place, format!("`{key}` changed, and is not compared"));
+                }
+            }
+        });
+    }
+    skipped.into_iter().map(str::to_owned).collect()
 }
 
 /// The root of the file in `other` that has the name of the file of `node`.
@@ -24,13 +88,17 @@ fn removed_definitions(subjects: &Subjects<'_>, findings: &mut Findings<'_>) {
     for (name, node) in &subjects.removed {
         let place = subjects.place_of_removed(node);
         let message = format!("`{name}` is gone, so there is nothing to compare it with");
-        let finding = match in_new_file.filter(|_| namesake(node, subjects.new).is_none()) {
+        let finding = match in_new_file
+            .filter(|_| !node.file().is_openapi() && namesake(node, subjects.new).is_none())
+        {
             Some((added, _)) => {
                 let message =
                     format!("`{name}` is gone and `{added}` is new, so it may be a rename");
                 Finding::new(Rule::Undecided, place, message)
             }
-            None if subjects.pairs.is_empty() => Finding::new(Rule::Undecided, place, message),
+            None if subjects.pairs.is_empty() && !subjects.old.has_api() => {
+                Finding::new(Rule::Undecided, place, message)
+            }
             None => Finding {
                 severity: Severity::Warning,
                 ..Finding::new(Rule::TypeRemoved, place, message)
@@ -42,7 +110,7 @@ fn removed_definitions(subjects: &Subjects<'_>, findings: &mut Findings<'_>) {
 
 /// Any JSON object is a schema that admits everything, so a file of another format would always pass.
 fn foreign_files(subjects: &Subjects<'_>, findings: &mut Findings<'_>) {
-    let compared_nothing = subjects.pairs.is_empty();
+    let compared_nothing = subjects.pairs.is_empty() && subjects.old.api.operations.is_empty();
     for (schemas, other) in [(subjects.new, subjects.old), (subjects.old, subjects.new)] {
         for root in schemas.entry_roots().filter(|root| !root.describes_values()) {
             let Some((key, node)) = root.unknown_keyword() else { continue };

@@ -5,10 +5,10 @@ mod file;
 use std::path::PathBuf;
 
 use crate::config::Target;
-use crate::error::{Error, Place, Result};
+use crate::error::{Error, Place, Result, Warning};
 use crate::lang::{markdown, rust, typescript};
 use crate::load::Schemas;
-use crate::model::{Model, Warning};
+use crate::model::Model;
 use crate::stack::on_deep_stack;
 pub use file::GeneratedFile;
 
@@ -74,8 +74,9 @@ fn render(target: &Target) -> Result<Generated> {
         Some(path) => rust::render(&model, target, path)?,
         None => Vec::new(),
     };
-    let single_files: [(_, Emit); 3] = [
+    let single_files: [(_, Emit); 4] = [
         (&target.ts, typescript::render),
+        (&target.validators, typescript::validators::render),
         (&target.ts_shapes, typescript::shapes::render),
         (&target.markdown, markdown::render),
     ];

@@ -1,27 +1,37 @@
 //! Refuses schemas that are not valid, and references that go round in a circle.
 
-use jsonschema::Draft;
+use std::sync::OnceLock;
+
+use jsonschema::{Draft, Validator};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::dialect::declared_draft;
+use super::validate::meta_schema;
 use super::{Location, Node, NodeId, Schemas};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// How many schemas may apply to one value through each other, by `$ref`, `allOf` and the like.
 const MAX_CHAIN: usize = 512;
 const MAX_PATTERN_BYTES: usize = 64 << 10;
 
+/// It asserts no `format`, which older drafts would hold against patterns and references that newer ones take.
+fn meta_validator(draft: Draft) -> Result<&'static Validator> {
+    static VALIDATORS: [OnceLock<Result<Validator>>; 5] = [const { OnceLock::new() }; 5];
+    let older = [Draft::Draft4, Draft::Draft6, Draft::Draft7, Draft::Draft201909];
+    let build = || {
+        let options =
+            jsonschema::options().offline().with_draft(draft).should_validate_formats(false);
+        let validator = options.build(&serde_json::json!({ "$ref": meta_schema(draft) }));
+        validator.map_err(|cause| Error::new(format!("cannot compile the meta-schema: {cause}")))
+    };
+    let index = older.iter().position(|other| *other == draft).unwrap_or(older.len());
+    VALIDATORS[index].get_or_init(build).as_ref().map_err(Error::clone)
+}
+
 /// Validates a schema and all inside it against its draft's meta-schema.
 pub(super) fn against_meta_schema(node: &Node<'_>) -> Result<()> {
     let draft = node.file().draft;
-    let outcome = match draft {
-        Draft::Draft4 => jsonschema::draft4::meta::validate(node.value),
-        Draft::Draft6 => jsonschema::draft6::meta::validate(node.value),
-        Draft::Draft7 => jsonschema::draft7::meta::validate(node.value),
-        Draft::Draft201909 => jsonschema::draft201909::meta::validate(node.value),
-        _ => jsonschema::draft202012::meta::validate(node.value),
-    };
-    let Err(error) = outcome else { return Ok(()) };
+    let Err(error) = meta_validator(draft)?.validate(node.value) else { return Ok(()) };
     let pointer = format!("{}{}", node.location.pointer, error.instance_path().as_str());
     let culprit = node.schemas().node(&Location { pointer, ..node.location });
     let culprit = culprit.as_ref().unwrap_or(node);
@@ -46,6 +56,11 @@ pub(super) fn linked(schemas: &Schemas) -> Result<()> {
     for node in schemas.all() {
         if declared_draft(&node)?.is_some_and(|draft| draft != node.file().draft) {
             return Err(node.error("a schema of another draft must be in a file of its own"));
+        }
+        if let Some(reference) = node.keyword("$ref").filter(|_| node.target().is_none()) {
+            return Err(
+                reference.error("this `$ref` leads into a part of a schema that is ignored")
+            );
         }
         let own =
             node.keyword("pattern").and_then(|pattern| Some((pattern.value.as_str()?, pattern)));

@@ -8,6 +8,27 @@ use crate::error::{Error, Place, Result};
 /// The most bytes in all the files of a schema.
 pub(super) const MAX_BYTES: usize = 16 << 20;
 
+/// A YAML file of a folder is taken for a schema if its root has one of these.
+const SCHEMA_KEYS: [&str; 17] = [
+    "$defs",
+    "$id",
+    "$ref",
+    "$schema",
+    "allOf",
+    "anyOf",
+    "asyncapi",
+    "const",
+    "definitions",
+    "enum",
+    "items",
+    "oneOf",
+    "openapi",
+    "properties",
+    "required",
+    "swagger",
+    "type",
+];
+
 pub(crate) trait Files: Sync {
     /// The text of a file, or `None` if there is no such file.
     fn read(&self, path: &Path) -> Option<Result<String>>;
@@ -50,8 +71,8 @@ impl Files for Memory {
         self.0.get(path).cloned().map(Ok)
     }
 
-    fn list(&self, _: &Path) -> Option<Result<Vec<PathBuf>>> {
-        None
+    fn list(&self, folder: &Path) -> Option<Result<Vec<PathBuf>>> {
+        Some(Ok(self.0.keys().filter(|path| path.parent() == Some(folder)).cloned().collect()))
     }
 }
 
@@ -60,8 +81,21 @@ pub(crate) fn or_current(folder: &Path) -> &Path {
     if folder.as_os_str().is_empty() { Path::new(".") } else { folder }
 }
 
-pub(crate) fn is_json(path: &Path) -> bool {
+fn is_json(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == "json")
+}
+
+pub(super) fn is_yaml(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "yaml" || extension == "yml")
+}
+
+pub(crate) fn may_be_schema(path: &Path) -> bool {
+    is_json(path) || is_yaml(path)
+}
+
+/// A file's name without its extension, and without `.schema` before that.
+pub(crate) fn file_stem(path: &Path) -> String {
+    path.file_stem().unwrap_or_default().to_string_lossy().trim_end_matches(".schema").to_owned()
 }
 
 pub(crate) fn decode(path: &Path, bytes: Vec<u8>) -> Result<String> {
@@ -71,7 +105,13 @@ pub(crate) fn decode(path: &Path, bytes: Vec<u8>) -> Result<String> {
     String::from_utf8(bytes).map_err(|cause| {
         let valid = &cause.as_bytes()[..cause.utf8_error().valid_up_to()];
         let line = valid.split(|&byte| byte == b'\n').count();
-        Error::at(Place::at_line(path, line), "invalid JSON: the file is not UTF-8")
+        Error::at(
+            Place::at_line(path, line),
+            format!(
+                "invalid {}: the file is not UTF-8",
+                if is_yaml(path) { "YAML" } else { "JSON" }
+            ),
+        )
     })
 }
 
@@ -83,8 +123,20 @@ pub(super) fn too_large(path: &Path) -> Error {
 /// The files of a schema that is given as a file or as a folder. Empty if there is no such schema.
 pub(crate) fn schema_files(files: &dyn Files, path: &Path) -> Result<Vec<PathBuf>> {
     let Some(listing) = files.list(path) else { return Ok(vec![path.to_owned()]) };
-    let mut paths = listing?;
-    paths.retain(|path| is_json(path));
+    let (mut paths, others): (Vec<_>, Vec<_>) =
+        listing?.into_iter().partition(|path| is_json(path));
+    // Tools keep their settings in YAML, and JSON is often made from YAML of the same name.
+    let is_schema = |path: &PathBuf| {
+        let root = || Some(super::File::parse(path, &files.read(path)?.ok()?).ok()?.root);
+        let is_marked =
+            || root().is_none_or(|root| SCHEMA_KEYS.iter().any(|key| root.get(key).is_some()));
+        is_yaml(path)
+            && !file_stem(path).starts_with('.')
+            && !paths.contains(&path.with_extension("json"))
+            && is_marked()
+    };
+    let yaml: Vec<_> = others.into_iter().filter(is_schema).collect();
+    paths.extend(yaml);
     paths.sort();
     Ok(paths)
 }

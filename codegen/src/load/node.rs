@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use rustc_hash::FxHashMap;
 use serde_json::Value;
 
 use super::{File, Schemas};
@@ -14,8 +15,26 @@ pub(crate) struct Location {
     pub pointer: String,
 }
 
+impl Location {
+    pub fn child(&self, token: &str) -> Self {
+        let mut pointer = String::with_capacity(self.pointer.len() + 1 + token.len());
+        pointer.push_str(&self.pointer);
+        push_token(&mut pointer, token);
+        Self { file: self.file, pointer }
+    }
+
+    pub fn parent(&self) -> Option<Self> {
+        Some(Self { file: self.file, pointer: self.pointer.rsplit_once('/')?.0.to_owned() })
+    }
+
+    /// The key or the index that the value has in its parent.
+    pub fn key(&self) -> String {
+        self.pointer.rsplit('/').next().unwrap_or_default().replace("~1", "/").replace("~0", "~")
+    }
+}
+
 /// The identity of a value among all loaded [`Schemas`], which is cheaper to copy than a [`Location`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct NodeId(usize);
 
 #[derive(Clone)]
@@ -61,9 +80,7 @@ impl<'a> Node<'a> {
     }
 
     fn child(&self, token: &str, value: &'a Value) -> Self {
-        let mut location = self.location.clone();
-        push_token(&mut location.pointer, token);
-        Self { schemas: self.schemas, location, value }
+        Self { schemas: self.schemas, location: self.location.child(token), value }
     }
 
     pub fn id(&self) -> NodeId {
@@ -92,9 +109,15 @@ impl<'a> Node<'a> {
         let members = self.value.as_object().into_iter().flatten();
         let mut entries: Vec<_> =
             members.map(|(key, value)| (key.as_str(), self.child(key, value))).collect();
+        if entries.len() > 1 {
+            entries.sort_by_cached_key(|(_, node)| node.rank());
+        }
         entries
-            .sort_by_cached_key(|(_, node)| self.file().positions.get(&node.location.pointer).rank);
-        entries
+    }
+
+    fn rank(&self) -> usize {
+        let known = self.schemas.ranks.get(&self.id()).copied();
+        known.unwrap_or_else(|| self.file().positions.get(&self.location.pointer).rank)
     }
 
     /// The elements of an array.
@@ -131,12 +154,7 @@ impl<'a> Node<'a> {
     }
 
     pub fn place(&self) -> Place {
-        let (file, pointer) = (self.file(), &self.location.pointer);
-        Place {
-            file: file.path.clone(),
-            line: file.positions.get(pointer).line,
-            pointer: pointer.clone(),
-        }
+        self.schemas.place(&self.location)
     }
 
     pub fn error(&self, message: impl Into<String>) -> Error {
@@ -150,7 +168,24 @@ impl fmt::Debug for Node<'_> {
     }
 }
 
+pub(super) fn ranks(schemas: &Schemas) -> FxHashMap<NodeId, usize> {
+    let (mut ranks, mut pending) = (FxHashMap::default(), Vec::from_iter(schemas.roots()));
+    while let Some(node) = pending.pop() {
+        for (key, value) in node.value.as_object().into_iter().flatten() {
+            let member = node.child(key, value);
+            ranks.insert(member.id(), member.rank());
+            pending.push(member);
+        }
+        pending.extend(node.items());
+    }
+    ranks
+}
+
 pub(super) fn push_token(pointer: &mut String, token: &str) {
     pointer.push('/');
-    pointer.push_str(&token.replace('~', "~0").replace('/', "~1"));
+    if token.bytes().any(|byte| byte == b'~' || byte == b'/') {
+        pointer.push_str(&token.replace('~', "~0").replace('/', "~1"));
+    } else {
+        pointer.push_str(token);
+    }
 }

@@ -1,199 +1,292 @@
 //! Resolves every `$ref` against the files' paths, `$id`s and anchors.
 
-use std::collections::{HashMap, HashSet, VecDeque};
-use std::path::Path;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 
-use fluent_uri::{Uri, UriRef};
-use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
+use jsonschema::Draft;
+use percent_encoding::percent_decode_str;
 
-use super::{Files, Location, Node, Schemas, check};
+use super::dialect::{Dialect, declared_dialect, declared_draft, likely_draft};
+use super::files::may_be_schema;
+use super::index::{Index, Reference, anchor_key, id};
+use super::uri::{file_uri, resolve};
+use super::{File, Files, Location, Node, Schemas, check, openapi, unused};
 use crate::error::{Error, Result};
 
-const NOT_IN_URI: &AsciiSet = &CONTROLS
-    .add(b' ')
-    .add(b'"')
-    .add(b'<')
-    .add(b'>')
-    .add(b'^')
-    .add(b'`')
-    .add(b'{')
-    .add(b'|')
-    .add(b'}');
-const NOT_IN_PATH: &AsciiSet =
-    &NOT_IN_URI.add(b'%').add(b'#').add(b'?').add(b'[').add(b']').add(b'\\');
-
-#[derive(Default)]
-struct Index {
-    /// Resources by absolute URI, and anchors by [`anchor_key`].
-    named: HashMap<String, Location>,
-    visited: HashSet<Location>,
-    /// What `visited` holds, in the order of the files.
-    order: Vec<Location>,
-    /// How often each dynamic anchor is declared. `$recursiveAnchor` has the empty name.
-    dynamic_anchors: HashMap<String, usize>,
-    pending: VecDeque<Reference>,
+pub(super) struct Linker<'f> {
+    pub schemas: Schemas,
+    files: &'f dyn Files,
+    index: Index,
+    /// The files that were asked for and do not say what they are: schemas, or parts of an OpenAPI document.
+    undecided: HashMap<String, usize>,
+    /// For each folder that was searched, the `$id` of each file, as written and as a URI.
+    ids: HashMap<PathBuf, Vec<([String; 2], PathBuf)>>,
+    dangling: Vec<(Location, Error)>,
+    /// Each dynamic reference, with its anchor and its target.
+    dynamic: Vec<(Location, String, Location)>,
 }
 
-struct Reference {
-    from: Location,
-    keyword: &'static str,
-    base: String,
-    text: String,
+/// A value that a reference leads to.
+struct Target {
+    at: Location,
+    resource: Location,
+    /// The URI of the resource.
+    uri: String,
 }
 
-pub(super) fn link(schemas: &mut Schemas, files: &dyn Files) -> Result<()> {
-    let mut index = Index::default();
-    for root in schemas.roots() {
-        index.add_file(&root)?;
-    }
-    let mut dynamic = Vec::new();
-    while let Some(Reference { from, keyword, base, text }) = index.pending.pop_front() {
-        let fault = |schemas: &Schemas, cause: &str| {
-            let message = format!("`{keyword}` to `{text}` {cause}");
-            let keyword = schemas.node(&from).and_then(|node| node.get(keyword));
-            keyword.map_or_else(|| Error::new(&message), |node| node.error(&message))
-        };
-        let (address, fragment) = text.split_once('#').unwrap_or((&text, ""));
-        let mut uri = resolve(&base, address)
-            .ok_or_else(|| fault(schemas, "is not a valid URI reference"))?;
-        if !index.named.contains_key(&uri) {
-            let relative = !address.contains(':') && !address.starts_with('/');
-            let folder = schemas.files[from.file].path.parent().unwrap_or(Path::new(""));
-            let path = folder.join(&*percent_decode_str(address).decode_utf8_lossy());
-            uri = file_uri(&path)?;
-            if !(relative && index.named.contains_key(&uri)) {
-                let source = relative.then(|| files.read(&path)).flatten();
-                let source = source.ok_or_else(|| {
-                    fault(schemas, "matches no local file or `$id`; nothing is fetched")
-                })?;
-                schemas.add_file(&path, &source?, schemas.files[from.file].draft)?;
-                index.add_file(&Node::root(schemas, schemas.files.len() - 1))?;
-            }
-        }
-        let resource = &index.named[&uri];
-        let fragment = percent_decode_str(fragment).decode_utf8_lossy();
-        let target = if fragment.is_empty() || fragment.starts_with('/') {
-            schemas.node(&Location {
-                file: resource.file,
-                pointer: format!("{}{fragment}", resource.pointer),
-            })
+pub(super) fn link(schemas: Schemas, files: &dyn Files) -> Result<Schemas> {
+    let dialects =
+        schemas.roots().map(|root| declared_dialect(&root)).collect::<Result<Vec<_>>>()?;
+    let is_document = |file: &usize| dialects[*file].is_some_and(|it| it != Dialect::JsonSchema);
+    let documents: Vec<usize> = (0..dialects.len()).filter(is_document).collect();
+    let (index, undecided, ids, dangling, dynamic) = Default::default();
+    let mut linker = Linker { schemas, files, index, undecided, ids, dangling, dynamic };
+    for (file, dialect) in dialects.iter().enumerate() {
+        if dialect.is_some() || documents.is_empty() {
+            linker.index_file(file, None)?;
         } else {
-            index
-                .named
-                .get(&anchor_key(resource, &fragment))
-                .and_then(|location| schemas.node(location))
-        };
-        let target = target.ok_or_else(|| fault(schemas, "leads nowhere"))?;
-        if !target.value.is_object() && !target.value.is_boolean() {
-            return Err(fault(schemas, "leads to a value that is not a schema"));
-        }
-        // A target under a keyword that is not JSON Schema's, such as `components`, has not been seen yet.
-        if !index.visited.contains(&target.location) {
-            check::against_meta_schema(&target)?;
-            index.add(&target, &uri, &resource.clone())?;
-        }
-        let target = target.location;
-        if keyword == "$ref" {
-            schemas.targets.insert(from, target);
-        } else {
-            dynamic.push((from, fragment.into_owned(), target));
+            linker.undecided.insert(linker.schemas.files[file].uri.clone(), file);
         }
     }
+    for file in documents {
+        openapi::read_document(&mut linker, file)?;
+    }
+    linker.resolve_pending()?;
+    let mut rest: Vec<usize> = linker.undecided.drain().map(|(_, file)| file).collect();
+    rest.sort_unstable();
+    rest.into_iter().try_for_each(|file| linker.index_file(file, None))?;
+    linker.resolve_pending()?;
+
+    let Linker { mut schemas, index, dangling, dynamic, .. } = linker;
     for (from, anchor, target) in dynamic {
         if index.dynamic_anchors.get(&anchor).is_none_or(|&count| count == 1) {
             schemas.dynamic_targets.insert(from, target);
         }
     }
     schemas.locations = index.order;
-    Ok(())
+    unused::drop_dangling(&mut schemas, dangling)?;
+    Ok(schemas)
 }
 
-impl Index {
-    fn add_file(&mut self, root: &Node<'_>) -> Result<()> {
-        self.name(root.file().uri.clone(), root)?;
-        self.add(root, &root.file().uri, &root.location)?;
-        let base = resolve(&root.file().uri, id(root).0).unwrap_or_default();
-        let entry_points = root.get("x-entry-points").map(|all| all.entries()).unwrap_or_default();
-        for (_, entry_point) in entry_points {
-            for schema in ["params", "result"].into_iter().filter_map(|key| entry_point.get(key)) {
-                check::against_meta_schema(&schema)?;
-                self.add(&schema, &base, &root.location)?;
+impl Linker<'_> {
+    /// Settles what a file is written in, which is what `referrer` is unless it says otherwise.
+    fn index_file(&mut self, file: usize, referrer: Option<usize>) -> Result<()> {
+        let referrer = referrer.map(|file| &self.schemas.files[file]);
+        let (dialect, draft) =
+            referrer.map_or((Dialect::JsonSchema, Draft::Draft202012), |it| (it.dialect, it.draft));
+        let root = Node::root(&self.schemas, file);
+        let declared = declared_dialect(&root)?;
+        let draft = match declared_draft(&root)? {
+            Some(draft) => draft,
+            None if declared.is_some() => Draft::Draft202012,
+            None if dialect == Dialect::JsonSchema && draft == Draft::Draft202012 => {
+                likely_draft(&root)
+            }
+            None => draft,
+        };
+        let contents = &mut self.schemas.files[file];
+        (contents.dialect, contents.draft) = (declared.unwrap_or(dialect), draft);
+        let root = Node::root(&self.schemas, file);
+        self.index.name(root.file().uri.clone(), &root);
+        if root.file().is_openapi() {
+            return Ok(());
+        }
+        if !is_schema(&root) {
+            return Err(root.error("a schema must be an object or a boolean"));
+        }
+        check::against_meta_schema(&root)?;
+        self.index.add_file(&root)
+    }
+
+    /// Indexes a schema that an OpenAPI document holds.
+    pub fn add_schema(&mut self, at: &Location) -> Result<()> {
+        let resource = Location { file: at.file, pointer: String::new() };
+        self.add_target(&Target {
+            at: at.clone(),
+            resource,
+            uri: self.schemas.files[at.file].uri.clone(),
+        })
+    }
+
+    /// A schema under a keyword that is not JSON Schema's, such as `components`, has not been seen yet.
+    fn add_target(&mut self, Target { at, resource, uri }: &Target) -> Result<()> {
+        let Some(node) = self.schemas.node(at).filter(|_| !self.index.visited.contains(at)) else {
+            return Ok(());
+        };
+        if !is_schema(&node) {
+            return Err(node.error("a schema must be an object or a boolean"));
+        }
+        if !node.file().is_openapi() {
+            check::against_meta_schema(&node)?;
+            return self.index.add(&node, uri, resource);
+        }
+        self.index.add(&node, uri, resource)?;
+        self.schemas.meta_checked.push(at.clone());
+        Ok(())
+    }
+
+    /// Where the `$ref` of a part of an OpenAPI document leads, other than a schema.
+    pub fn follow(&mut self, from: &Location, text: &str) -> Result<Location> {
+        let reference = Reference {
+            from: from.clone(),
+            keyword: "$ref",
+            resource: Location { file: from.file, pointer: String::new() },
+            base: self.schemas.files[from.file].uri.clone(),
+            text: text.to_owned(),
+        };
+        self.find(&reference)?
+            .map(|target| target.at)
+            .map_err(|cause| self.fault(&reference, cause))
+    }
+
+    fn fault(&self, Reference { from, keyword, text, .. }: &Reference, cause: &str) -> Error {
+        Error::at(
+            self.schemas.place(&from.child(keyword)),
+            format!("`{keyword}` to `{text}` {cause}"),
+        )
+    }
+
+    fn resolve_pending(&mut self) -> Result<()> {
+        while let Some(reference) = self.index.pending.pop_front() {
+            let holds_schema =
+                |schemas: &Schemas, at| schemas.node(at).is_some_and(|node| is_schema(&node));
+            let found = match self.component(&reference) {
+                Some(target) => Ok(target),
+                None => self.find(&reference)?,
+            };
+            let (target, cause) = match found {
+                Ok(target) if holds_schema(&self.schemas, &target.at) => (Some(target), ""),
+                Ok(_) => (None, "leads to a value that is not a schema"),
+                Err(cause) => (None, cause),
+            };
+            let Some(target) = target else {
+                let error = self.fault(&reference, cause);
+                if reference.keyword == "mapping" {
+                    self.schemas
+                        .warn(self.schemas.place(&reference.from), error.message().to_owned());
+                } else {
+                    self.dangling.push((reference.from, error));
+                }
+                continue;
+            };
+            self.add_target(&target)?;
+            match reference.keyword {
+                "$ref" => drop(self.schemas.targets.insert(reference.from, target.at)),
+                "mapping" => drop(self.schemas.api.mappings.insert(reference.from, target.at)),
+                _ => self.dynamic.push((reference.from, split(&reference.text).1, target.at)),
             }
         }
         Ok(())
     }
 
-    fn add(&mut self, node: &Node<'_>, base: &str, resource: &Location) -> Result<()> {
-        if !self.visited.insert(node.location.clone()) {
-            return Ok(());
-        }
-        self.order.push(node.location.clone());
-        let (address, draft7_anchor) = id(node);
-        let base = resolve(base, address)
-            .ok_or_else(|| node.error("`$id` is not a valid URI reference"))?;
-        let resource = if address.is_empty() { resource } else { &node.location };
-        if !address.is_empty() {
-            self.name(base.clone(), node)?;
-        }
-        let anchors = [Some(draft7_anchor), node.text("$anchor"), node.text("$dynamicAnchor")];
-        for anchor in anchors.into_iter().flatten().filter(|anchor| !anchor.is_empty()) {
-            self.name(anchor_key(resource, anchor), node)?;
-        }
-        let recursive = (node.value.get("$recursiveAnchor") == Some(&true.into())).then_some("");
-        if let Some(anchor) = node.text("$dynamicAnchor").or(recursive) {
-            *self.dynamic_anchors.entry(anchor.to_owned()).or_default() += 1;
-        }
-        for keyword in ["$ref", "$dynamicRef", "$recursiveRef"] {
-            let Some(reference) = node.keyword(keyword) else { continue };
-            let text = reference
-                .value
-                .as_str()
-                .ok_or_else(|| reference.error("`$ref` must be a string"))?;
-            self.pending.push_back(Reference {
-                from: node.location.clone(),
-                keyword,
-                base: base.clone(),
-                text: text.to_owned(),
-            });
-        }
-        node.subschemas().iter().try_for_each(|child| self.add(child, &base, resource))
+    /// The schema that a `mapping` gives by its bare name.
+    fn component(&self, reference: &Reference) -> Option<Target> {
+        let files = (0..self.schemas.files.len()).filter(|&file| self.schemas.files[file].is_entry);
+        let in_file = |file: usize| {
+            let resource = Location { file, pointer: String::new() };
+            let at = resource.child("components").child("schemas").child(&reference.text);
+            self.schemas.node(&at).map(|node| Target { uri: node.file().uri.clone(), at, resource })
+        };
+        (reference.keyword == "mapping")
+            .then(|| [reference.from.file].into_iter().chain(files).find_map(in_file))?
     }
 
-    fn name(&mut self, key: String, node: &Node<'_>) -> Result<()> {
-        match self.named.insert(key, node.location.clone()) {
-            Some(other) if other != node.location => {
-                Err(node.error("another schema has the same `$id` or anchor"))
+    /// The inner error says why the reference leads nowhere. The outer one is a fault in another file.
+    fn find(&mut self, reference: &Reference) -> Result<Result<Target, &'static str>> {
+        let (address, fragment) = split(&reference.text);
+        let Some(mut uri) = resolve(&reference.base, address) else {
+            return Ok(Err("is not a valid URI reference"));
+        };
+        if !self.index.named.contains_key(&uri) {
+            match self.open(reference.from.file, address, &uri)? {
+                Some(found) => uri = found,
+                None => return Ok(Err("matches no local file or `$id`; nothing is fetched")),
             }
-            _ => Ok(()),
         }
+        let is_ambiguous = |key: &str| self.index.ambiguous.contains(key);
+        let resource = match uri == reference.base {
+            true if address.is_empty() || is_ambiguous(&uri) => reference.resource.clone(),
+            _ if is_ambiguous(&uri) => {
+                return Ok(Err("is ambiguous: different schemas have the same `$id` or anchor"));
+            }
+            _ => self.index.named[&uri].clone(),
+        };
+        let at = if fragment.is_empty() || fragment.starts_with('/') {
+            Some(Location {
+                file: resource.file,
+                pointer: format!("{}{fragment}", resource.pointer),
+            })
+        } else if is_ambiguous(&anchor_key(&resource, &fragment)) {
+            return Ok(Err("is ambiguous: different schemas have the same `$id` or anchor"));
+        } else {
+            self.index.named.get(&anchor_key(&resource, &fragment)).cloned()
+        };
+        let at = at.filter(|at| self.schemas.node(at).is_some());
+        Ok(at.map(|at| Target { at, resource, uri }).ok_or("leads nowhere"))
+    }
+
+    /// Loads the file that an address means: the one at that path, or else a sibling with that `$id`. Gives its URI.
+    fn open(&mut self, referrer: usize, address: &str, uri: &str) -> Result<Option<String>> {
+        let folder = self.schemas.files[referrer].path.parent().unwrap_or(Path::new("")).to_owned();
+        let is_relative = !address.contains(':') && !address.starts_with('/');
+        let name = percent_decode_str(address).decode_utf8_lossy();
+        if is_relative && let Some(found) = self.load(&folder.join(&*name), referrer)? {
+            return Ok(Some(found));
+        }
+        let ids = self.ids_in(&folder);
+        let has_id = |wanted: &str| ids.iter().find(|(ids, _)| ids.iter().any(|id| id == wanted));
+        // Without an `$id` of its own, a schema can name a sibling only by the end of that one's.
+        let mut by_ending =
+            ids.iter().filter(|([id, _], _)| is_relative && id.ends_with(&format!("/{address}")));
+        let by_ending = by_ending.next().filter(|_| by_ending.next().is_none());
+        let sibling = has_id(uri).or(has_id(address)).or(by_ending).map(|(_, path)| path.clone());
+        sibling.map_or(Ok(None), |path| self.load(&path, referrer))
+    }
+
+    fn load(&mut self, path: &Path, referrer: usize) -> Result<Option<String>> {
+        let uri = file_uri(path)?;
+        let file = match self.undecided.remove(&uri) {
+            Some(file) => file,
+            None if self.index.named.contains_key(&uri) => return Ok(Some(uri)),
+            None => match self.files.read(path) {
+                Some(text) => self.schemas.add_file(path, &text?)?,
+                None => return Ok(None),
+            },
+        };
+        self.index_file(file, Some(referrer))?;
+        let file = &mut self.schemas.files[file];
+        file.is_entry &= !file.is_openapi();
+        Ok(Some(uri))
+    }
+
+    fn ids_in(&mut self, folder: &Path) -> &[([String; 2], PathBuf)] {
+        let loaded: HashMap<&Path, Node<'_>> =
+            self.schemas.roots().map(|root| (&*root.file().path, root)).collect();
+        let ids = |path: PathBuf| {
+            let text = match loaded.get(&*path) {
+                Some(root) => id(root).0.to_owned(),
+                None => {
+                    let root = File::parse(&path, &self.files.read(&path)?.ok()?).ok()?.root;
+                    root.get("$id").or(root.get("id"))?.as_str()?.trim_end_matches('#').to_owned()
+                }
+            };
+            let uri = resolve(&file_uri(&path).ok()?, &text)?;
+            Some(([text, uri], path))
+        };
+        self.ids.entry(folder.to_owned()).or_insert_with(|| {
+            let mut paths = self.files.list(folder).and_then(Result::ok).unwrap_or_default();
+            paths.sort();
+            paths.into_iter().filter(|path| may_be_schema(path)).filter_map(ids).collect()
+        })
     }
 }
 
-/// The address and the anchor in a schema's `$id`.
-fn id<'a>(node: &Node<'a>) -> (&'a str, &'a str) {
-    let keyword = if node.file().draft == jsonschema::Draft::Draft4 { "id" } else { "$id" };
-    let is_silenced = node.is_only_a_ref() && !node.location.pointer.is_empty();
-    let id = node.text(keyword).filter(|_| !is_silenced).unwrap_or_default();
-    id.split_once('#').unwrap_or((id, ""))
+fn is_schema(node: &Node<'_>) -> bool {
+    node.value.is_object() || node.value.is_boolean()
 }
 
-/// A resource has up to two URIs, its path and its `$id`, so anchors are filed under its location.
-fn anchor_key(resource: &Location, anchor: &str) -> String {
-    format!("{}{}#{anchor}", resource.file, resource.pointer)
-}
-
-fn resolve(base: &str, address: &str) -> Option<String> {
-    if address.is_empty() {
-        return Some(base.to_owned());
-    }
-    let address = UriRef::parse(utf8_percent_encode(address, NOT_IN_URI).to_string()).ok()?;
-    Some(address.resolve_against(&Uri::parse(base).ok()?).ok()?.normalize().into_string())
-}
-
-pub(super) fn file_uri(path: &Path) -> Result<String> {
-    let absolute = std::path::absolute(path).map_err(|cause| Error::io("locate", path, &cause))?;
-    let slashed = absolute.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
-    let address = format!("/{}", utf8_percent_encode(slashed.trim_start_matches('/'), NOT_IN_PATH));
-    resolve("file:///", &address)
-        .ok_or_else(|| Error::new(format!("{} cannot be written as a URI", path.display())))
+/// The address of a reference, and its decoded fragment.
+fn split(text: &str) -> (&str, String) {
+    let (address, fragment) = text.split_once('#').unwrap_or((text, ""));
+    (address, percent_decode_str(fragment).decode_utf8_lossy().into_owned())
 }

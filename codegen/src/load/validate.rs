@@ -7,7 +7,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::dialect::asserts;
-use super::{Location, Node, Schemas};
+use super::{Flow, Location, Node, Schemas, strict_pattern};
 use crate::error::{Error, Result};
 
 /// Keywords that the crate would assert in some drafts where the specification does not.
@@ -18,7 +18,13 @@ pub(crate) struct Validators(Validator);
 
 impl Validators {
     /// Compiles `nodes` from copies of the files, with every `$ref` spelled out as the loader resolved it.
-    pub fn new<'a>(schemas: &Schemas, nodes: impl IntoIterator<Item = Node<'a>>) -> Result<Self> {
+    ///
+    /// With a `way`, the properties that do not travel that way are not required.
+    pub fn new<'a>(
+        schemas: &Schemas,
+        nodes: impl IntoIterator<Item = Node<'a>>,
+        way: Option<Flow>,
+    ) -> Result<Self> {
         let mut copies: Vec<Value> = schemas.files.iter().map(|file| file.root.clone()).collect();
         let dynamic = |node: Node<'_>| {
             node.keyword("$dynamicRef").or(node.keyword("$recursiveRef")).is_some()
@@ -30,6 +36,12 @@ impl Validators {
             let draft = node.file().draft;
             for keyword in OVERREACHING.into_iter().filter(|keyword| !asserts(keyword, draft)) {
                 copy.remove(keyword);
+            }
+            if let (Some(way), Some(Value::Array(names))) = (way, copy.get_mut("required")) {
+                names.retain(|name| !node.not_required(way).contains(name));
+            }
+            if let Some(Value::String(source)) = copy.get_mut("pattern") {
+                *source = strict_pattern(source).into_owned();
             }
             copy.remove("$schema");
             if !needs_ids {
@@ -70,7 +82,7 @@ fn address(node: &Node<'_>) -> String {
     format!("{}#{}", node.file().uri, tokens.collect::<Vec<_>>().join("/"))
 }
 
-fn meta_schema(draft: Draft) -> &'static str {
+pub(super) fn meta_schema(draft: Draft) -> &'static str {
     match draft {
         Draft::Draft4 => "http://json-schema.org/draft-04/schema#",
         Draft::Draft6 => "http://json-schema.org/draft-06/schema#",

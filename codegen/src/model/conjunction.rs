@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use serde_json::Value;
 
 use super::TypeId;
+use super::conditional::{conditional_properties, declarations_under};
 use crate::load::{Location, Node};
 
 /// The keywords, apart from `type`, that decide what a generated type looks like or accepts.
@@ -44,6 +45,16 @@ pub(super) struct Conjunction<'a> {
     /// The definitions that were referred to directly.
     references: Vec<TypeId>,
     seen: HashSet<Location>,
+    /// What is known of the tag that the first `settled` parts test in their `if`s.
+    pub case: Option<Case>,
+    settled: usize,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Case {
+    pub key: String,
+    /// The tag's value, or else the values that it does not have.
+    pub value: Result<String, Vec<String>>,
 }
 
 #[derive(Clone)]
@@ -160,6 +171,22 @@ impl<'a> Conjunction<'a> {
         chosen
     }
 
+    /// This conjunction in one case of its conditions, in which `outcomes` apply.
+    pub fn settle(&self, case: Case, outcomes: Vec<Node<'a>>, definitions: &Definitions) -> Self {
+        let mut chosen = Self { case: Some(case), settled: self.parts.len(), ..self.clone() };
+        outcomes.into_iter().for_each(|outcome| chosen.add(outcome, definitions));
+        chosen.references.clear();
+        chosen
+    }
+
+    /// The schemas with an `if` that is still open.
+    pub fn conditionals(&self) -> impl Iterator<Item = &Node<'a>> {
+        self.parts[self.settled..]
+            .iter()
+            .map(|part| &part.node)
+            .filter(|node| node.keyword("if").is_some())
+    }
+
     /// The schemas whose keywords count.
     pub fn schemas(&self) -> impl Iterator<Item = &Node<'a>> {
         self.parts.iter().map(|part| &part.node).filter(|node| !node.is_only_a_ref())
@@ -195,28 +222,37 @@ impl<'a> Conjunction<'a> {
 
     /// The one definition that this refers to, if the `own` schemas beside it are all that is said about it.
     pub fn reference(&self) -> Option<(TypeId, Vec<&Node<'a>>)> {
-        let [id] = self.references[..] else { return None };
+        let ([id], None) = (&self.references[..], &self.case) else { return None };
         let parts = |inherited| {
             self.parts
                 .iter()
                 .filter(move |part| part.inherited == inherited && !part.node.is_only_a_ref())
         };
         let same_types = self.types() == intersect(parts(true).map(|part| &part.node));
-        let own = parts(false).map(|part| &part.node).filter(|node| is_shaping(node)).collect();
+        let adds_fields = |node: &Node<'a>| {
+            let is_added =
+                |key| conditional_properties(self).iter().any(|(added, _)| *added == key);
+            declarations_under(node).into_iter().any(|(key, _)| is_added(key))
+        };
+        let own = parts(false)
+            .map(|part| &part.node)
+            .filter(|node| is_shaping(node) || adds_fields(node))
+            .collect();
         let no_own_choice = self.choices.iter().all(|choice| choice.inherited);
         // A union seldom repeats its branches' `type`, so one beside a reference to it is taken to agree.
-        (no_own_choice && (same_types || !self.choices.is_empty())).then_some((id, own))
+        (no_own_choice && (same_types || !self.choices.is_empty())).then_some((*id, own))
     }
 
     /// Equal for two conjunctions that give the same type.
-    pub fn key(&self) -> Vec<Location> {
+    pub fn key(&self) -> (Vec<Location>, Option<Case>) {
         let telling = self.schemas().filter(|node| {
             is_shaping(node)
                 || Types::allowed_by(node.value) != Types::ALL
                 || node.value.get("not").is_some()
+                || !declarations_under(node).is_empty()
         });
         let choices = self.choices.iter().map(|choice| &choice.node);
-        telling.chain(choices).map(|node| node.location.clone()).collect()
+        (telling.chain(choices).map(|node| node.location.clone()).collect(), self.case.clone())
     }
 }
 

@@ -1,20 +1,22 @@
 //! Turns schemas into types: finds the definitions, and gives each conjunction its type once.
 
 use std::collections::HashMap;
+use std::path::Path;
 
 use serde_json::Value;
 
-use super::conjunction::{Conjunction, Definitions, Types};
-use super::warnings::Coverage;
+use super::conjunction::{Case, Conjunction, Definitions, Types};
+use super::coverage::Coverage;
+use super::definitions::{self, Named, Origin};
 use super::{Direction, Docs, Kind, Model, Ty, TypeDef, TypeId, Union, names};
 use crate::config::Target;
 use crate::error::Result;
-use crate::load::{Location, Node, Schemas};
+use crate::load::{Flow, Location, Node, Schemas};
 
 /// Unions inside `allOf` multiply, so a small schema can ask for a great many types.
 const MAX_TYPES: usize = 20_000;
 const MAX_STEPS: usize = 25 * MAX_TYPES;
-/// Each takes about 16 kB while its code is formatted.
+/// Each becomes about ten lines of Rust.
 const MAX_MEMBERS: usize = 100_000;
 const MAX_DEPTH: usize = 256;
 
@@ -25,7 +27,7 @@ pub(super) struct Lowering<'a> {
     pub types: Vec<TypeDef>,
     /// The definition that is being lowered.
     current: TypeId,
-    memo: HashMap<Vec<Location>, Progress>,
+    memo: HashMap<(Vec<Location>, Option<Case>), Progress>,
     depth: usize,
     steps: usize,
     /// The fields, variants and enum values of `types`.
@@ -60,20 +62,21 @@ impl<'a> Site<'a> {
     }
 }
 
-pub(super) fn lower(schemas: &Schemas, target: &Target) -> Result<Model> {
-    let found = names::definitions(schemas, target)?;
+pub(super) fn lower(
+    schemas: &Schemas,
+    target: &Target,
+    entry_path: Option<&Path>,
+) -> Result<Model> {
+    let found = definitions::named(schemas, target, entry_path)?;
     let mut lowering = Lowering {
         target,
         definitions: found
             .iter()
             .enumerate()
-            .map(|(index, (_, node))| (node.location.clone(), TypeId(index)))
+            .map(|(index, named)| (named.node.location.clone(), TypeId(index)))
             .collect(),
         coverage: Coverage::default(),
-        types: found
-            .iter()
-            .map(|(name, node)| definition(name, node, target))
-            .collect::<Result<_>>()?,
+        types: found.iter().map(|named| definition(named, target)).collect::<Result<_>>()?,
         current: TypeId(0),
         memo: HashMap::new(),
         depth: 0,
@@ -82,8 +85,10 @@ pub(super) fn lower(schemas: &Schemas, target: &Target) -> Result<Model> {
     };
     // A type that a root and a definition share takes its name from the definition.
     let mut found: Vec<_> = found.into_iter().enumerate().collect();
-    found.sort_by_key(|(_, (_, node))| node.location.pointer.is_empty());
-    for (index, (name, node)) in found {
+    found.sort_by_key(|(_, named)| {
+        named.node.location.pointer.is_empty() && !named.node.file().is_openapi()
+    });
+    for (index, Named { name, node, .. }) in found {
         lowering.current = TypeId(index);
         let conjunction = lowering.conjunction([node.clone()]);
         let site = Site { node, name: names::type_name(&name) };
@@ -95,7 +100,9 @@ pub(super) fn lower(schemas: &Schemas, target: &Target) -> Result<Model> {
         lowering.step(&site)?;
     }
     let order = reading_order(&lowering.types);
-    let warnings = lowering.coverage.warnings();
+    let mut warnings = lowering.coverage.warnings(target);
+    warnings.extend(schemas.warnings.iter().cloned());
+    warnings.sort();
     Ok(Model { types: lowering.types, order, null_is_absent: target.null_is_absent, warnings })
 }
 
@@ -123,9 +130,17 @@ fn member_count(kind: &Kind) -> usize {
     }
 }
 
-fn definition(name: &str, node: &Node<'_>, target: &Target) -> Result<TypeDef> {
+fn direction_of(flow: Flow) -> Direction {
+    match flow {
+        Flow::In => Direction::In,
+        Flow::Out => Direction::Out,
+        Flow::Both => Direction::Both,
+    }
+}
+
+fn definition(Named { name, node, origin }: &Named<'_>, target: &Target) -> Result<TypeDef> {
     let direction = match node.get("x-direction") {
-        None => Direction::Both,
+        None => node.flow().map_or(Direction::Both, direction_of),
         Some(direction) => match direction.value.as_str() {
             Some("in") => Direction::In,
             Some("out") => Direction::Out,
@@ -137,6 +152,9 @@ fn definition(name: &str, node: &Node<'_>, target: &Target) -> Result<TypeDef> {
         name: name.to_owned(),
         is_definition: true,
         place: node.place(),
+        location: node.location.clone(),
+        is_body: *origin == Origin::Body,
+        is_direction_declared: node.value.get("x-direction").is_some(),
         docs: docs([node]),
         direction,
         admits_null: target.null_is_absent
@@ -257,7 +275,14 @@ impl<'a> Lowering<'a> {
             is_definition: false,
             place: site.node.place(),
             docs: Docs { deprecated: false, ..docs([&site.node]) },
-            direction: owner.direction,
+            location: site.node.location.clone(),
+            is_body: false,
+            direction: site
+                .node
+                .flow()
+                .filter(|_| !owner.is_direction_declared)
+                .map_or(owner.direction, direction_of),
+            is_direction_declared: owner.is_direction_declared,
             admits_null: owner.admits_null,
             kind,
         });

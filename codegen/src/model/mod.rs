@@ -1,7 +1,10 @@
 //! The types that a schema describes, decided once for every output language.
 
+mod conditional;
 mod conjunction;
+mod coverage;
 mod cycles;
+mod definitions;
 mod lower;
 pub(crate) mod names;
 mod object;
@@ -9,15 +12,17 @@ mod scalar;
 pub(crate) mod sorts;
 mod tags;
 mod union;
-mod warnings;
+
+use std::path::Path;
 
 use serde_json::{Number, Value};
 
 use crate::config::Target;
-use crate::error::{Place, Result};
-use crate::load::Schemas;
+use crate::error::{Place, Result, Warning};
+use crate::load::{Flow, Location, Schemas};
+pub(crate) use coverage::NULLABLE_HAS_NO_EFFECT;
+pub(crate) use definitions::{address, definition_named};
 pub(crate) use lower::canonical;
-pub use warnings::Warning;
 
 #[derive(Debug)]
 pub(crate) struct Model {
@@ -31,7 +36,12 @@ pub(crate) struct Model {
 
 impl Model {
     pub fn build(schemas: &Schemas, target: &Target) -> Result<Self> {
-        let mut model = lower::lower(schemas, target)?;
+        Self::build_as(schemas, target, None)
+    }
+
+    /// With `entry_path`, names that come from the one file that was asked for come from that path instead.
+    pub fn build_as(schemas: &Schemas, target: &Target, entry_path: Option<&Path>) -> Result<Self> {
+        let mut model = lower::lower(schemas, target, entry_path)?;
         names::settle(&mut model);
         cycles::break_cycles(&mut model);
         Ok(model)
@@ -91,14 +101,19 @@ pub(crate) struct TypeDef {
     /// False for a type that the schema writes in place.
     pub is_definition: bool,
     pub place: Place,
+    pub location: Location,
+    /// Whether it is a body that an OpenAPI operation writes in place.
+    pub is_body: bool,
     pub docs: Docs,
     pub direction: Direction,
+    /// False if the direction follows from the operations that use the type, and so may change by the way.
+    pub is_direction_declared: bool,
     /// Whether programs may give `null` for an optional field that is absent.
     pub admits_null: bool,
     pub kind: Kind,
 }
 
-/// Which way a type travels (`x-direction`).
+/// Which way a type travels: by `x-direction`, or as OpenAPI operations use it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Direction {
     In,
@@ -171,6 +186,8 @@ pub(crate) struct Field {
     pub key: String,
     pub docs: Docs,
     pub required: bool,
+    /// The way in which the field is not sent: `In` if it is `readOnly`, and `Out` if `writeOnly`.
+    pub omitted: Option<Flow>,
     pub ty: Ty,
 }
 
@@ -216,6 +233,8 @@ pub(crate) struct Variant {
     pub tags: Vec<String>,
     /// The union reads and writes the tag, because `ty` is a struct that knows nothing of it.
     pub adds_tag: bool,
+    /// The definition that the variant's branch refers to, whatever the branch adds to it.
+    pub base: Option<TypeId>,
 }
 
 #[derive(Debug)]

@@ -1,15 +1,10 @@
-//! Which schemas are definitions, and what everything is called.
+//! Names in ASCII that differ from each other.
 
-use std::collections::{HashMap, HashSet};
-use std::path::Path;
+use std::collections::HashMap;
 
 use heck::ToPascalCase;
 
 use super::{Model, TypeId};
-
-use crate::config::Target;
-use crate::error::{Error, Result};
-use crate::load::{Node, Schemas};
 
 /// Hands out names that differ, by numbering the later ones.
 pub(crate) struct Scope {
@@ -25,6 +20,12 @@ impl Scope {
 
     pub fn has(&self, name: &str) -> bool {
         self.taken.contains_key(name)
+    }
+
+    /// Takes a name as it is, even if it is taken already.
+    pub fn reserve(&mut self, name: String) -> String {
+        self.taken.entry(name.clone()).or_insert(1);
+        name
     }
 
     pub fn claim(&mut self, wanted: String) -> String {
@@ -109,101 +110,5 @@ pub(super) fn settle(model: &mut Model) {
         if !model[id].is_definition {
             model.types[id.0].name = name;
         }
-    }
-}
-
-/// Each definition with its name after renames: every `$defs` entry, and each root that describes a value.
-pub(super) fn definitions<'a>(
-    schemas: &'a Schemas,
-    target: &Target,
-) -> Result<Vec<(String, Node<'a>)>> {
-    let mut found = Vec::new();
-    for root in schemas.roots() {
-        if describes_value(&root) || schemas.all().nth(1).is_none() {
-            let stem = file_stem(&root.file().path);
-            found.push((type_name(root.text("title").unwrap_or(&stem)), root.clone(), false));
-        }
-        collect(&root, &mut found);
-    }
-
-    let mut unused: HashSet<_> = target.rename.keys().collect();
-    let mut names: HashMap<String, Node<'a>> = HashMap::new();
-    let mut named = Vec::new();
-    let written: HashSet<_> =
-        found.iter().filter(|(.., is_top)| *is_top).map(|(name, ..)| name.clone()).collect();
-    for (name, node, is_top) in found {
-        let address = address(&node);
-        let rename = [&address, &name].into_iter().find_map(|key| target.rename.get_key_value(key));
-        let name = match rename {
-            Some((key, new_name)) => {
-                unused.remove(key);
-                new_name.clone()
-            }
-            // Roots and nested definitions give way, since nobody refers to them by name alone.
-            None if !is_top => {
-                let suffixed =
-                    (1..).map(|n| if n == 1 { name.clone() } else { format!("{name}{n}") });
-                suffixed
-                    .into_iter()
-                    .find(|name| !written.contains(name) && !names.contains_key(name))
-                    .unwrap_or(name)
-            }
-            None => name,
-        };
-        if let Some(first) = names.insert(name.clone(), node.clone()) {
-            let fix = format!("`rename = {{ \"{address}\" = \"NewName\" }}`");
-            let place = first.place();
-            return Err(node.error(format!(
-                "`{name}` is also defined at {place}; give the config's target {fix}"
-            )));
-        }
-        named.push((name, node));
-    }
-    if let Some(key) = unused.into_iter().min() {
-        return Err(Error::new(format!(
-            "the config renames `{key}`, which {} does not define",
-            target.schema.display()
-        )));
-    }
-    Ok(named)
-}
-
-/// A file's name without `.json` or `.schema.json`.
-pub(crate) fn file_stem(path: &Path) -> String {
-    path.file_stem().unwrap_or_default().to_string_lossy().trim_end_matches(".schema").to_owned()
-}
-
-/// False for a root that only holds definitions, or only points at one of them.
-fn describes_value(root: &Node<'_>) -> bool {
-    let holds_definitions =
-        ["$defs", "definitions"].iter().any(|keyword| root.get(keyword).is_some());
-    let is_definition = |node: Node<'_>| {
-        matches!(node.location.pointer.rsplit_once('/'), Some(("/$defs" | "/definitions", _)))
-    };
-    root.keywords().iter().any(|(keyword, node)| match *keyword {
-        "type" => !holds_definitions || node.value != "object",
-        "$ref" => !holds_definitions || !root.target().is_some_and(is_definition),
-        _ => true,
-    })
-}
-
-fn collect<'a>(node: &Node<'a>, found: &mut Vec<(String, Node<'a>, bool)>) {
-    for definitions in ["$defs", "definitions"].into_iter().filter_map(|keyword| node.get(keyword))
-    {
-        let is_top = node.location.pointer.is_empty();
-        found.extend(
-            definitions.entries().into_iter().map(|(name, node)| (name.to_owned(), node, is_top)),
-        );
-    }
-    node.subschemas().iter().for_each(|child| collect(child, found));
-}
-
-/// How `rename` names a schema: `file.json#/$defs/Name`, or `file.json` for a root.
-pub(crate) fn address(node: &Node<'_>) -> String {
-    let file = Path::new(node.file().path.file_name().unwrap_or_default()).display();
-    if node.location.pointer.is_empty() {
-        file.to_string()
-    } else {
-        format!("{file}#{}", node.location.pointer)
     }
 }

@@ -4,14 +4,15 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
-use super::conjunction::{Conjunction, Types};
+use super::conditional::conditional_properties;
+use super::conjunction::{Case, Conjunction, Types};
 use super::lower::{Lowering, Shape, Site, docs};
 use super::names;
 use super::scalar::checked;
-use super::{Check, Field, Kind, Rest, Struct, Ty};
+use super::{Check, Docs, Field, Kind, Rest, Struct, Ty};
 use crate::config::UnknownKeys;
 use crate::error::Result;
-use crate::load::Node;
+use crate::load::{Flow, Node};
 
 pub(super) fn required_keys<'a>(conjunction: &Conjunction<'a>) -> Vec<&'a str> {
     let lists = conjunction.keywords("required").filter_map(|node| node.value.as_array());
@@ -42,17 +43,29 @@ pub(super) fn property_schemas<'a>(conjunction: &Conjunction<'a>, key: &str) -> 
     declared.chain(others.filter_map(|node| node.get("additionalProperties"))).collect()
 }
 
+fn with_access(docs: Docs, omitted: Option<Flow>) -> Docs {
+    let note = match omitted {
+        None => return docs,
+        Some(Flow::In) => "Read-only: the server sends it, and clients do not.",
+        Some(_) => "Write-only: clients send it, and the server does not.",
+    };
+    Docs { text: format!("{}\n\n{note}", docs.text).trim_start().to_owned(), ..docs }
+}
+
 impl<'a> Lowering<'a> {
     pub fn object(&mut self, conjunction: &Conjunction<'a>, site: &Site<'a>) -> Result<Shape> {
         let required = required_keys(conjunction);
         let keys = unique(declared_keys(conjunction).into_iter().chain(required.iter().copied()));
         let rest = self.rest(conjunction, site)?;
+        // Under `additionalProperties`, a condition cannot give a property another type.
+        let is_open = matches!(rest, Rest::Keep(Ty::Any) | Rest::Ignore);
+        let conditional = if is_open { conditional_properties(conjunction) } else { Vec::new() };
         let is_map = match rest {
             Rest::Refuse => false,
             Rest::Keep(Ty::Any) | Rest::Ignore => !conjunction.has("properties"),
             Rest::Keep(_) => true,
         };
-        if keys.is_empty() && is_map {
+        if keys.is_empty() && conditional.is_empty() && is_map {
             let values = if let Rest::Keep(ty) = rest { ty } else { Ty::Any };
             let checks = self.limits(
                 conjunction,
@@ -70,13 +83,31 @@ impl<'a> Lowering<'a> {
         }
         let is_required: HashSet<_> = required.iter().collect();
         let is_definition = self.definitions.contains_key(&site.node.location);
+        let flow = match is_definition {
+            true => site.node.flow(),
+            false => conjunction
+                .schemas()
+                .filter_map(Node::flow)
+                .reduce(|one, other| if one == other { one } else { Flow::Both }),
+        };
         let mut fields = Vec::new();
         for key in keys {
             let nodes = property_schemas(conjunction, key);
             let site = self.property_site(conjunction, key, site).inner(nodes.first(), key);
+            let omitted =
+                Flow::WAYS.into_iter().find(|&way| nodes.iter().any(|node| node.is_omitted(way)));
             let value = self.conjunction(nodes);
-            let required = is_required.contains(&key);
-            let ty = match self.ty(&value, &site)? {
+            // One type serves every way that it travels, so it can require only what all of them have.
+            let required = is_required.contains(&key)
+                && omitted.is_none_or(|way| flow == Some(way.reversed()));
+            let ty = match conjunction.case.as_ref().filter(|case| case.key == key) {
+                Some(Case { value: Ok(tag), .. }) => Ty::Const(tag.as_str().into()),
+                Some(Case { value: Err(others), .. }) => {
+                    checked(self.string(&value), vec![Check::NoneOf(others.clone())])
+                }
+                None => self.ty(&value, &site)?,
+            };
+            let ty = match ty {
                 // A definition stays a struct even so, as the unions that wrap it expect.
                 Ty::Never if required && !is_definition => return Ok(Shape::Plain(Ty::Never)),
                 Ty::Never if !required && matches!(rest, Rest::Refuse) => continue,
@@ -86,11 +117,32 @@ impl<'a> Lowering<'a> {
             };
             let docs =
                 docs(value.parts.iter().filter(|part| !part.inherited).map(|part| &part.node));
-            fields.push(Field { key: key.to_owned(), docs, required, ty });
+            fields.push(Field {
+                key: key.to_owned(),
+                docs: with_access(docs, omitted),
+                required,
+                omitted,
+                ty,
+            });
+        }
+        for (key, nodes) in conditional {
+            let ty = match self.conditional_ty(&nodes, &site.inner(nodes.first(), key))? {
+                Ty::Nullable(inner) if self.target.null_is_absent => *inner,
+                ty => ty,
+            };
+            fields.push(Field {
+                key: key.to_owned(),
+                docs: docs(&nodes),
+                required: false,
+                omitted: None,
+                ty,
+            });
         }
         conjunction.keywords("not").for_each(|not| self.exclude(&not, &mut fields));
-        let stored =
-            fields.iter().enumerate().filter(|(_, field)| !matches!(field.ty, Ty::Const(_)));
+        let stored = fields
+            .iter()
+            .enumerate()
+            .filter(|(_, field)| field.required && !matches!(field.ty, Ty::Const(_)));
         let positions: HashMap<_, _> =
             stored.map(|(index, field)| (field.key.as_str(), index)).collect();
         let constructor = required.iter().filter_map(|key| positions.get(key).copied()).collect();

@@ -22,7 +22,14 @@ pub(super) fn of_constant(value: Value) -> Kind {
 }
 
 fn variant(name: &str, ty: Ty, docs: Docs) -> Variant {
-    Variant { name: names::type_name(name), docs, ty, tags: Vec::new(), adds_tag: false }
+    Variant {
+        name: names::type_name(name),
+        docs,
+        ty,
+        tags: Vec::new(),
+        adds_tag: false,
+        base: None,
+    }
 }
 
 fn constant(value: &Value, title: Option<&str>, docs: Docs) -> Variant {
@@ -75,6 +82,11 @@ impl<'a> Lowering<'a> {
         let mut variants =
             if let Some(values) = conjunction.values().filter(|_| conjunction.choices.is_empty()) {
                 values.into_iter().map(|value| constant(value, None, Docs::default())).collect()
+            } else if conjunction.choices.is_empty()
+                && let Some((key, variants)) = self.cases(conjunction, site)?
+            {
+                tag = Some(key);
+                variants
             } else if conjunction.choices.is_empty() {
                 let types = self.json_types(conjunction);
                 if let [only] = types[..] {
@@ -122,7 +134,7 @@ impl<'a> Lowering<'a> {
         }))
     }
 
-    /// Without `type`, a schema with `properties` or `items` is taken to mean an object or an array.
+    /// Without `type`, a schema with `properties` or `items` is taken to mean an object or an array, unless the target says not to.
     fn json_types(&mut self, conjunction: &Conjunction<'a>) -> Vec<Types> {
         if conjunction.types() != Types::ALL {
             return conjunction.types().split();
@@ -140,10 +152,13 @@ impl<'a> Lowering<'a> {
             if let Some(node) =
                 conjunction.keywords(keyword).next().filter(|_| !types.contains(&json_type))
             {
+                if self.target.untyped_admits_all {
+                    return Types::ALL.split();
+                }
                 let assumed = json_type_name(json_type).to_lowercase();
                 self.coverage.warn(
                     &node,
-                    format!("`{keyword}` has no `type` beside it; \"{assumed}\" is assumed"),
+                    format!("`{keyword}` has no `type` beside it; \"{assumed}\" is assumed. To admit other values too, set `untyped_admits_all = true` in the config's target"),
                 );
                 types.push(json_type);
             }
@@ -220,6 +235,9 @@ impl<'a> Lowering<'a> {
                 variants.push(Variant {
                     tags,
                     adds_tag: wrapped.is_some(),
+                    base: node
+                        .target()
+                        .and_then(|target| self.definitions.get(&target.location).copied()),
                     ..variant(&name, ty, docs)
                 });
             }

@@ -1,11 +1,11 @@
 //! Turns schemas into terms.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
 
 use super::limits::count;
 use super::{Kind, Shape, Solver, Term, Terms};
-use crate::load::{Node, NodeId};
+use crate::load::{Flow, Node, NodeId, strict_pattern};
 
 /// Past this depth a schema is put off until later, so that a long chain of `$ref`s needs no stack.
 const MAX_NESTING: usize = 500;
@@ -17,6 +17,15 @@ pub(crate) enum Reading {
     /// With the [`Adjustments`]. They are left out wherever a subschema is negated, so that
     /// narrowing a part never widens the whole, and the reverse.
     Adjusted,
+    /// Exactly, but as if the properties that the adjustments set aside were not declared.
+    WithoutNew,
+}
+
+impl Reading {
+    /// The reading for a subschema that may be negated.
+    fn unadjusted(self) -> Self {
+        if self == Self::Adjusted { Self::Exact } else { self }
+    }
 }
 
 /// One thing that a schema demands: a keyword, or one member of a keyword such as `required`.
@@ -33,6 +42,17 @@ pub(crate) struct Adjustments<'a> {
     pub narrowed: Vec<(NodeId, Term)>,
     /// Values that pass a clause whatever it says.
     pub exempted: Vec<(NodeId, Clause<'a>, Term)>,
+    pub set_aside: SetAside,
+}
+
+/// New properties that are no reason for the branches of some unions to overlap, or to cease to.
+#[derive(Clone, Default)]
+pub(crate) struct SetAside {
+    /// The schemas of the properties.
+    pub properties: FxHashSet<NodeId>,
+    /// The `oneOf` lists.
+    pub unions: FxHashSet<NodeId>,
+    pub is_new_the_writer: bool,
 }
 
 enum Progress {
@@ -47,9 +67,12 @@ pub(crate) struct Lowering<'a> {
     pub equivalents: FxHashMap<NodeId, Node<'a>>,
     narrowed: FxHashMap<NodeId, Vec<Term>>,
     exempted: FxHashMap<NodeId, Vec<(Clause<'a>, Term)>>,
+    set_aside: SetAside,
     lowered: FxHashMap<(NodeId, Reading), Progress>,
     postponed: Vec<(Node<'a>, Reading, Term)>,
     nesting: usize,
+    /// The way that values travel, if some properties are required one way only.
+    way: Option<Flow>,
 }
 
 impl<'a> Lowering<'a> {
@@ -59,9 +82,11 @@ impl<'a> Lowering<'a> {
             equivalents: FxHashMap::default(),
             narrowed: FxHashMap::default(),
             exempted: FxHashMap::default(),
+            set_aside: SetAside::default(),
             lowered: FxHashMap::default(),
             postponed: Vec::new(),
             nesting: 0,
+            way: None,
         }
     }
 
@@ -69,9 +94,22 @@ impl<'a> Lowering<'a> {
         &mut self.solver.terms
     }
 
+    /// Forgets every term, and from now on reads schemas as they apply to what travels one way.
+    pub fn start_again(&mut self, way: Flow) {
+        *self = Self {
+            equivalents: std::mem::take(&mut self.equivalents),
+            way: Some(way),
+            ..Self::new()
+        };
+    }
+
     /// Replaces the adjustments.
     pub fn adjust(&mut self, adjustments: &Adjustments<'a>) {
-        self.lowered.retain(|(_, reading), _| *reading == Reading::Exact);
+        let is_same = self.set_aside.properties == adjustments.set_aside.properties;
+        self.lowered.retain(|(_, reading), _| {
+            *reading == Reading::Exact || *reading == Reading::WithoutNew && is_same
+        });
+        self.set_aside.clone_from(&adjustments.set_aside);
         self.narrowed.clear();
         self.exempted.clear();
         for &(node, term) in &adjustments.narrowed {
@@ -104,7 +142,11 @@ impl<'a> Lowering<'a> {
     /// The values that a schema accepts.
     pub fn term(&mut self, node: &Node<'a>, mut reading: Reading) -> Term {
         let equivalent = self.equivalents.get(&node.id()).cloned();
-        if equivalent.is_some() || (self.narrowed.is_empty() && self.exempted.is_empty()) {
+        if equivalent.is_some()
+            || (self.narrowed.is_empty()
+                && self.exempted.is_empty()
+                && self.set_aside.unions.is_empty())
+        {
             reading = Reading::Exact;
         }
         let node = equivalent.as_ref().unwrap_or(node);
@@ -151,7 +193,12 @@ impl<'a> Lowering<'a> {
         }
         for (keyword, value) in node.keywords() {
             let whole = self.keyword(node, keyword, &value, reading).map(|term| (None, term));
+            let optional = self
+                .way
+                .filter(|_| keyword == "required")
+                .map_or(&[][..], |way| node.not_required(way));
             let members = self.members(keyword, &value, reading).into_iter();
+            let members = members.filter(|(name, _)| !optional.iter().any(|other| other == name));
             let parts = whole.into_iter().chain(members.map(|(member, term)| (Some(member), term)));
             clauses.extend(parts.map(|(member, term)| (Clause { keyword, member }, term)));
         }
@@ -187,24 +234,23 @@ impl<'a> Lowering<'a> {
             }
             "const" => self.terms().among([value.value]),
             "enum" => self.terms().among(value.value.as_array()?),
-            "not" => !self.term(value, Reading::Exact),
+            "not" => !self.term(value, reading.unadjusted()),
             "anyOf" => {
                 let branches = self.each(value, reading);
                 self.terms().any(branches)
             }
             "oneOf" => {
-                let (branches, exact) =
-                    (self.each(value, reading), self.each(value, Reading::Exact));
-                let parts = [self.terms().any(branches), !self.terms().atom(Shape::Several(exact))];
+                let branches = self.each(value, reading);
+                let parts = [self.terms().any(branches), !self.overlap(value, reading)];
                 self.terms().all(parts)
             }
             "then" | "else" => {
-                let condition = self.term(&node.keyword("if")?, Reading::Exact);
+                let condition = self.term(&node.keyword("if")?, reading.unadjusted());
                 let parts = [condition.signed(keyword == "else"), self.term(value, reading)];
                 self.terms().any(parts)
             }
             "pattern" => {
-                let matches = self.terms().matches(value.value.as_str()?);
+                let matches = self.terms().matches(&strict_pattern(value.value.as_str()?));
                 self.terms().when(Kind::String, matches)
             }
             "uniqueItems" if *value.value == true => {
@@ -226,12 +272,22 @@ impl<'a> Lowering<'a> {
                 self.terms().when(Kind::Array, enough)
             }
             "maxContains" => {
-                let item = self.term(&node.keyword("contains")?, Reading::Exact);
+                let item = self.term(&node.keyword("contains")?, reading.unadjusted());
                 let least = count(value.value).saturating_add(1);
                 !self.terms().atom(Shape::Count { from: 0, item, least })
             }
             "additionalProperties" => {
-                let (key, value) = (!self.terms().declared_names(node), !self.term(value, reading));
+                let mut key = !self.terms().declared_names(node);
+                if reading == Reading::WithoutNew {
+                    let members = node.members("properties").into_iter();
+                    let new: Vec<_> = members
+                        .filter(|(_, it)| self.set_aside.properties.contains(&it.id()))
+                        .map(|(name, _)| name)
+                        .collect();
+                    let new = self.terms().strings(new);
+                    key = self.terms().any([key, new]);
+                }
+                let value = !self.term(value, reading);
                 !self.terms().atom(Shape::SomeProperty { key, value })
             }
             "propertyNames" => {
@@ -269,6 +325,9 @@ impl<'a> Lowering<'a> {
             | "dependentSchemas" => value
                 .entries()
                 .into_iter()
+                .filter(|(_, it)| {
+                    reading != Reading::WithoutNew || !self.set_aside.properties.contains(&it.id())
+                })
                 .map(|(name, member)| (name.to_owned(), member))
                 .collect(),
             _ => Vec::new(),
@@ -301,6 +360,27 @@ impl<'a> Lowering<'a> {
             (name, term)
         };
         members.into_iter().enumerate().map(lower).collect()
+    }
+
+    /// The values that fit several branches of a `oneOf`.
+    fn overlap(&mut self, branches: &Node<'a>, reading: Reading) -> Term {
+        let is_set_aside =
+            reading == Reading::Adjusted && self.set_aside.unions.contains(&branches.id());
+        let mut several = |reading| {
+            let branches = self.each(branches, reading);
+            self.terms().atom(Shape::Several(branches))
+        };
+        let exact = several(reading.unadjusted());
+        if !is_set_aside {
+            return exact;
+        }
+        // A writer must keep clear of both overlaps, and a reader may refuse only what is in both.
+        let both = [exact, several(Reading::WithoutNew)];
+        if self.set_aside.is_new_the_writer {
+            self.terms().any(both)
+        } else {
+            self.terms().all(both)
+        }
     }
 
     fn each(&mut self, list: &Node<'a>, reading: Reading) -> Vec<Term> {

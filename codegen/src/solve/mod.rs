@@ -26,7 +26,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 use serde_json::Value;
 
-pub(crate) use lower::{Adjustments, Clause, Lowering, Reading};
+pub(crate) use lower::{Adjustments, Clause, Lowering, Reading, SetAside};
 pub(crate) use number::exact;
 use shallow::{Pass, SUSPICIOUS_DEPTH};
 pub(crate) use term::{Kind, Shape, Term, Terms};

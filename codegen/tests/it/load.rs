@@ -18,7 +18,7 @@ fn each_fault_is_named_with_its_line() {
             "a.json:2 (#/properties/a/minLength): invalid schema",
         ),
         (
-            "{ \"items\": [true] }",
+            "{ \"items\": [true], \"prefixItems\": [true] }",
             "a.json:1 (#/items): invalid schema: draft 2020-12 writes a tuple",
         ),
         ("{ \"multipleOf\": 0 }", "a.json:1 (#/multipleOf): invalid schema"),

@@ -6,3 +6,4 @@ mod help;
 mod load;
 mod project;
 mod sample;
+mod yaml;

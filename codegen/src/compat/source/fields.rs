@@ -5,12 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::types::Inner;
 use super::{Comparison, Site};
 use crate::compat::findings::Detail;
-use crate::compat::flat::FlatSchema;
 use crate::compat::subject::nearest;
 use crate::compat::{Direction, Finding, Rule};
 use crate::error::Place;
 use crate::lang::change::{Change, Parts};
-use crate::load::Node;
+use crate::load::{FlatSchema, Node};
 use crate::model::{Field, Kind, Model, Rest, Struct, Ty, TypeId};
 
 impl<'a> Comparison<'_, 'a> {
@@ -20,6 +19,8 @@ impl<'a> Comparison<'_, 'a> {
             new.fields.iter().map(|field| (&*field.key, field)).collect();
         for before in &old.fields {
             match added.remove(&*before.key) {
+                // Programs do not touch a field on the way that it does not travel.
+                _ if before.omitted == Some(site.way.flow()) => {}
                 Some(now) => self.field(before, now, &flat, site),
                 None => self.field_removed(before, matches!(new.rest, Rest::Keep(_)), site),
             }
@@ -47,6 +48,8 @@ impl<'a> Comparison<'_, 'a> {
         let node = flat.property(&new.key).unwrap_or_else(|| object.node.clone());
         let site = Site { node, label: format!("`{}`", new.key), ..*object };
         match (old.required, new.required, site.way) {
+            // Whether its type requires such a field follows from the operations, and not from the schema.
+            _ if new.omitted.is_some() && !self.is_generated => {}
             (false, true, Direction::Backward) => {
                 self.requirement(Rule::RequiredPropertyAdded, new, object)
             }
@@ -115,9 +118,12 @@ impl<'a> Comparison<'_, 'a> {
             return Some(self.subjects.place_of_removed(old));
         };
         let inside = &old.location.pointer[owner.old.location.pointer.len()..];
-        let around = nearest(&owner.new, inside).place();
-        let pointer = format!("{}{inside}", owner.new.location.pointer);
-        (pointer != around.pointer).then_some(Place { pointer, ..around })
+        let around = nearest(&owner.new, inside);
+        let is_vacant =
+            around.location.pointer != format!("{}{inside}", owner.new.location.pointer);
+        let written = old.place().pointer;
+        let written = written.strip_prefix(&owner.old.place().pointer).unwrap_or(inside);
+        is_vacant.then(|| Place { pointer: owner.new.place().pointer + written, ..around.place() })
     }
 
     /// A change to `required` that breaks JSON too.

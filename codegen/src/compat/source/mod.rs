@@ -7,19 +7,19 @@ mod types;
 mod variants;
 
 use std::collections::{BTreeMap, VecDeque};
+use std::path::Path;
 
 use rustc_hash::FxHashSet;
 
 use super::findings::{CauseKey, Detail, Findings};
-use super::flat::FlatSchema;
 use super::subject::Subjects;
 use super::{Direction, Finding, Options, Rule};
 use crate::config::Target;
 use crate::error::{Place, Result};
 use crate::lang::change::{Change, Parts, Position, SourceRules, Usage};
 use crate::lang::source_rules;
-use crate::load::{Location, Node, Schemas};
-use crate::model::names::address;
+use crate::load::{FlatSchema, Location, Node, Schemas};
+use crate::model::address;
 use crate::model::{self, Model, Ty, TypeId};
 
 /// One version's types, and the schemas that they come from.
@@ -51,6 +51,8 @@ struct Comparison<'c, 'a> {
     old: &'c Version<'a>,
     new: &'c Version<'a>,
     languages: &'c [Box<dyn SourceRules + 'c>],
+    /// Whether the target generates code, so that programs may use even the names that the generator makes up.
+    is_generated: bool,
     pending: VecDeque<(TypeId, TypeId, Direction)>,
     seen: FxHashSet<(TypeId, TypeId, Direction)>,
     found: Vec<(Finding, Option<String>, Vec<CauseKey>)>,
@@ -82,11 +84,13 @@ pub(super) fn compare(subjects: &Subjects<'_>, options: &Options, findings: &mut
         old: &old,
         new: &new,
         languages: &languages,
+        is_generated: options.target.outputs().next().is_some(),
         pending: VecDeque::new(),
         seen: FxHashSet::default(),
         found: Vec::new(),
     };
     comparison.definitions(options.direction.unwrap_or(Direction::Both));
+    comparison.bodies();
     while let Some((old, new, way)) = comparison.pending.pop_front() {
         comparison.declarations(old, new, way);
     }
@@ -96,7 +100,7 @@ pub(super) fn compare(subjects: &Subjects<'_>, options: &Options, findings: &mut
 }
 
 fn versions<'a>(subjects: &Subjects<'a>, target: &Target) -> Result<(Version<'a>, Version<'a>)> {
-    let new = Version::new(subjects.new, target)?;
+    let new = Version::new(subjects.new, target, None)?;
     let mut target = target.clone();
     let names = subjects.old.definitions().into_iter().map(|definition| definition.name.to_owned());
     let known: FxHashSet<String> =
@@ -105,6 +109,8 @@ fn versions<'a>(subjects: &Subjects<'a>, target: &Target) -> Result<(Version<'a>
     // A root without a title is named after its file, and `old.json` is no older name of `new.json`.
     let [old_roots, new_roots] =
         [subjects.old, subjects.new].map(|it| Vec::from_iter(it.entry_roots()));
+    let entry_path =
+        (old_roots.len() == 1 && new_roots.len() == 1).then(|| &*new_roots[0].file().path);
     if let ([old_root], [new_root]) = (&old_roots[..], &new_roots[..])
         && old_root.text("title").is_none()
         && address(old_root) != address(new_root)
@@ -112,16 +118,16 @@ fn versions<'a>(subjects: &Subjects<'a>, target: &Target) -> Result<(Version<'a>
     {
         let mut renamed = target.clone();
         renamed.rename.insert(address(old_root), name);
-        if let Ok(old) = Version::new(subjects.old, &renamed) {
+        if let Ok(old) = Version::new(subjects.old, &renamed, entry_path) {
             return Ok((old, new));
         }
     }
-    Ok((Version::new(subjects.old, &target)?, new))
+    Ok((Version::new(subjects.old, &target, entry_path)?, new))
 }
 
 impl<'a> Version<'a> {
-    fn new(schemas: &'a Schemas, target: &Target) -> Result<Self> {
-        Ok(Self { schemas, model: Model::build(schemas, target)? })
+    fn new(schemas: &'a Schemas, target: &Target, entry_path: Option<&Path>) -> Result<Self> {
+        Ok(Self { schemas, model: Model::build_as(schemas, target, entry_path)? })
     }
 
     fn name_at(&self, place: &Place) -> Option<String> {
@@ -130,9 +136,7 @@ impl<'a> Version<'a> {
     }
 
     fn node(&self, id: TypeId) -> Option<Node<'a>> {
-        let place = &self.model[id].place;
-        let file = self.schemas.paths().position(|path| path == place.file)?;
-        self.schemas.node(&Location { file, pointer: place.pointer.clone() })
+        self.schemas.node(&self.model[id].location)
     }
 }
 
@@ -148,12 +152,13 @@ impl<'a> Comparison<'_, 'a> {
         };
         let kept = definitions(self.new);
         for (name, id) in definitions(self.old) {
-            let Some(old) = self.old.node(id) else { continue };
+            let is_made_up = self.old.model[id].is_body && !self.is_generated;
+            let Some(old) = self.old.node(id).filter(|_| !is_made_up) else { continue };
             let root = self
                 .subjects
                 .pairs
-                .iter()
-                .find(|pair| pair.name.is_none() && pair.old.id() == old.id());
+                .first()
+                .filter(|it| it.name.is_none() && it.old.id() == old.id());
             let Some((&new_id, node)) =
                 kept.get(&name).and_then(|id| Some((id, self.new.node(*id)?)))
             else {
@@ -172,7 +177,11 @@ impl<'a> Comparison<'_, 'a> {
             let direction = match self.old.model[id].direction {
                 model::Direction::In => Direction::Backward,
                 model::Direction::Out => Direction::Forward,
-                model::Direction::Both if old.get("x-direction").is_some() => Direction::Both,
+                model::Direction::Both
+                    if old.get("x-direction").is_some() || old.flow().is_some() =>
+                {
+                    Direction::Both
+                }
                 model::Direction::Both => default,
             };
             for way in Direction::WAYS.into_iter().filter(|&way| direction.includes(way)) {
@@ -183,6 +192,29 @@ impl<'a> Comparison<'_, 'a> {
                     owners: (id, new_id),
                 };
                 self.types(&Ty::Named(id), &Ty::Named(new_id), &site);
+            }
+        }
+    }
+
+    /// An operation may come to use another type, which then has to serve as the old one did.
+    fn bodies(&mut self) {
+        let [olds, news] = [self.old, self.new].map(|version| {
+            let definitions = version.model.types().filter(|(_, def)| def.is_definition);
+            definitions.map(|(id, def)| (def.location.clone(), id)).collect::<BTreeMap<_, _>>()
+        });
+        let find = |types: &BTreeMap<Location, TypeId>, node: &Node<'a>| {
+            types.get(&node.location).or_else(|| types.get(&node.target()?.location)).copied()
+        };
+        for subject in self.subjects.pairs.iter().filter(|subject| !subject.operations.is_empty()) {
+            if let Some((old, new)) = find(&olds, &subject.old).zip(find(&news, &subject.new)) {
+                let label = format!("`{}`", subject.name.as_deref().unwrap_or_default());
+                let site = Site {
+                    way: subject.direction,
+                    node: subject.new.clone(),
+                    label,
+                    owners: (old, new),
+                };
+                self.types(&Ty::Named(old), &Ty::Named(new), &site);
             }
         }
     }
@@ -232,7 +264,14 @@ impl<'a> Comparison<'_, 'a> {
     fn add(&mut self, mut finding: Finding, site: &Site<'a>, details: &[Detail]) {
         let seen_in = self.definition_of(&site.node);
         finding.definition = finding.definition.or(seen_in.clone());
-        let parts = FlatSchema::wide(&site.node).parts;
+        let mut parts = FlatSchema::wide(&site.node).parts;
+        // A tag may be written beside a branch's `$ref`, as that of a `discriminator` is.
+        let beside = parts.iter().filter(|part| {
+            matches!(details, [Detail::Variant(_)]) && part.keyword("$ref").is_some()
+        });
+        let tags: Vec<_> =
+            beside.flat_map(|part| part.members("properties")).map(|(_, tag)| tag).collect();
+        parts.extend(tags);
         let keys =
             parts.iter().flat_map(|part| details.iter().map(|detail| (part.id(), detail.clone())));
         self.found.push((finding, seen_in, keys.collect()));

@@ -2,9 +2,9 @@
 
 use super::{Comparison, Site};
 use crate::compat::findings::Detail;
-use crate::compat::flat::FlatSchema;
 use crate::compat::{Direction, Finding, Rule};
 use crate::lang::change::{Change, Parts};
+use crate::load::FlatSchema;
 use crate::model::{Kind, Model, Ty, TypeId};
 
 /// The keywords whose change can make another type of a value.

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::{Comparison, Site};
+use crate::compat::describe::label;
 use crate::compat::findings::Detail;
-use crate::compat::flat::label;
 use crate::compat::{Direction, Finding, Rule};
 use crate::lang::change::{Change, Parts};
 use crate::model::sorts::sorts_of;
@@ -22,10 +22,12 @@ struct Choices<'m> {
     is_enum: bool,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Choice<'m> {
     name: &'m str,
     ty: Option<&'m Ty>,
+    /// The name of the definition that its branch refers to.
+    base: Option<&'m str>,
 }
 
 fn choices<'m>(model: &'m Model, ty: &'m Ty, tag: Option<&str>) -> Choices<'m> {
@@ -34,13 +36,17 @@ fn choices<'m>(model: &'m Model, ty: &'m Ty, tag: Option<&str>) -> Choices<'m> {
         (_, Some(Kind::Enum(strings))) => {
             let values = strings.values.iter();
             found.labelled = values
-                .map(|one| (one.value.clone(), Choice { name: &one.name, ty: None }))
+                .map(|one| (one.value.clone(), Choice { name: &one.name, ..Choice::default() }))
                 .collect();
             (found.other, found.is_enum) = (strings.other.as_deref(), true);
         }
         (_, Some(Kind::Union(union))) => {
             for variant in &union.variants {
-                let choice = Choice { name: &variant.name, ty: Some(&variant.ty) };
+                let choice = Choice {
+                    name: &variant.name,
+                    ty: Some(&variant.ty),
+                    base: variant.base.map(|id| &*model[id].name),
+                };
                 match &variant.ty {
                     Ty::Const(value) => {
                         found.labelled.extend([(label(value), Choice { ty: None, ..choice })])
@@ -53,11 +59,9 @@ fn choices<'m>(model: &'m Model, ty: &'m Ty, tag: Option<&str>) -> Choices<'m> {
             }
             (found.other, found.is_enum) = (union.other.as_deref(), true);
         }
-        (Ty::Const(value), _) => {
-            found.labelled.extend([(label(value), Choice { name: "", ty: None })])
-        }
+        (Ty::Const(value), _) => found.labelled.extend([(label(value), Choice::default())]),
         (_, declared) => {
-            let choice = Choice { name: "", ty: Some(ty) };
+            let choice = Choice { ty: Some(ty), ..Choice::default() };
             let fields =
                 if let Some(Kind::Struct(object)) = declared { &object.fields[..] } else { &[] };
             let tags = fields
@@ -100,7 +104,7 @@ impl<'a> Comparison<'_, 'a> {
                 Some(Kind::Union(union)) => union.tag.as_deref(),
                 _ => None,
             });
-        let (before, mut now) = (choices(old_model, old, tag), choices(new_model, new, tag));
+        let (mut before, mut now) = (choices(old_model, old, tag), choices(new_model, new, tag));
         let are_enums = before.is_enum && now.is_enum;
         let (had_variants, is_open) = (before.is_enum, now.other.is_some());
         let is_read = site.way == Direction::Forward;
@@ -110,6 +114,24 @@ impl<'a> Comparison<'_, 'a> {
             !now.is_enum && now.labelled.is_empty(),
         );
 
+        // A branch that only gains a tag, as by a new `discriminator`, is the variant that it was.
+        for choice in std::mem::take(&mut before.unlabelled) {
+            let is_it = |name: &String, other: &Choice<'_>| {
+                choice.base.is_some()
+                    && other.base == choice.base
+                    && !before.labelled.contains_key(name)
+            };
+            let kept = now
+                .labelled
+                .iter()
+                .find(|(name, other)| is_it(name, other))
+                .map(|(_, other)| *other);
+            now.labelled.retain(|name, other| !is_it(name, other));
+            match kept {
+                Some(kept) => self.same_variant(choice, kept, are_enums, site),
+                None => before.unlabelled.push(choice),
+            }
+        }
         for (name, choice) in &before.labelled {
             match now.labelled.remove(name) {
                 Some(kept) => self.same_variant(*choice, kept, are_enums, site),

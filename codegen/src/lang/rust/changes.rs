@@ -7,7 +7,7 @@ use super::surface::{RustSurface, RustType, Source};
 use crate::compat::{Direction, Rule, Surface};
 use crate::config::Target;
 use crate::lang::change::{Change, Difference, Parts, Position, SourceRules, Usage};
-use crate::model::{Field, Kind, Model, Tuple, Ty, TypeId};
+use crate::model::{Enum, Field, Kind, Model, Tuple, Ty, TypeId, Union};
 
 pub(crate) struct Rules<'m> {
     old: RustSurface<'m>,
@@ -67,6 +67,12 @@ impl SourceRules for Rules<'_> {
         let (old, new) = (&self.old[usage.owners.0], &self.new[usage.owners.1]);
         let is_built = usage.way == Direction::Backward;
         Vec::from_iter(match *parts {
+            Parts::Declarations if !is_built && loses_exhaustive_matches(old, new) => {
+                Some(Difference::retyped(
+                    usage,
+                    "is now `#[non_exhaustive]`, as it only travels in, so a `match` needs another arm",
+                ))
+            }
             Parts::Mentions(old, new) => self.mention(old, new, usage),
             Parts::Fields(before, now) if is_stored(before) => {
                 renamed(old.field_name(before), new.field_name(now), usage)
@@ -88,6 +94,17 @@ impl SourceRules for Rules<'_> {
             Parts::Fields(..) | Parts::Lists => None,
         })
     }
+}
+
+/// An enum that became open is told of as that.
+fn loses_exhaustive_matches(old: &RustType<'_>, new: &RustType<'_>) -> bool {
+    let is_closed = |ty: &RustType<'_>| {
+        matches!(
+            &ty.def.kind,
+            Kind::Enum(Enum { other: None, .. }) | Kind::Union(Union { other: None, .. })
+        )
+    };
+    is_closed(old) && is_closed(new) && !old.is_non_exhaustive && new.is_non_exhaustive
 }
 
 fn is_stored(field: &Field) -> bool {

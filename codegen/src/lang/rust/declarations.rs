@@ -11,7 +11,7 @@ use super::normal_form::NormalForm;
 use super::surface::{Member, RustType};
 use super::{Emitter, docs, ident};
 use crate::error::{Error, Result};
-use crate::model::Kind;
+use crate::model::{Kind, TypeId};
 
 /// A finished declaration, without its own docs.
 pub(super) struct Declaration<'a> {
@@ -43,26 +43,21 @@ impl VisitMut for Paths<'_> {
 }
 
 impl<'a> Emitter<'a> {
-    /// The declaration of each type, in the model's order.
-    pub(super) fn declarations(&self) -> Result<Vec<Declaration<'a>>> {
-        let mut items = NormalForm::new(self.model, self.surface)
-            .declare()
-            .map_err(|cause| Error::new(format!("typify failed: {cause}")))?;
-        let numbered = || {
-            self.model
-                .types()
-                .enumerate()
-                .map(|(number, (id, _))| (format!("T{number}"), &self.surface[id]))
-        };
-        let mut paths = Paths {
-            emitter: self,
-            names: numbered().map(|(key, ty)| (key, ty.name.as_str())).collect(),
-        };
-        let declare = |(key, ty): (String, &'a RustType<'a>)| {
-            let item = items.remove(&key).and_then(|item| self.rewrite(item, ty, &mut paths));
+    pub(super) fn declarations(&self, types: &[&'a RustType<'a>]) -> Result<Vec<Declaration<'a>>> {
+        let form = NormalForm::new(types);
+        let name =
+            |(index, id): (usize, &TypeId)| (format!("N{index}"), self.surface[*id].name.as_str());
+        let mut paths =
+            Paths { emitter: self, names: form.mentions.iter().enumerate().map(name).collect() };
+        let mut items =
+            form.declare().map_err(|cause| Error::new(format!("typify failed: {cause}")))?;
+        let declare = |(index, ty): (usize, &&'a RustType<'a>)| {
+            let item = items
+                .remove(&format!("T{index}"))
+                .and_then(|item| self.rewrite(item, ty, &mut paths));
             item.ok_or_else(|| Error::at(ty.def.place.clone(), "typify did not declare this type"))
         };
-        numbered().map(declare).collect()
+        types.iter().enumerate().map(declare).collect()
     }
 
     fn rewrite(

@@ -24,9 +24,13 @@ use quote::quote;
 use crate::config::Target;
 use crate::error::{Error, Result};
 use crate::model::{Check, Kind, Model, Ty};
+use crate::stack::map_in_parallel;
 pub(super) use changes::Rules;
 use declarations::Declaration;
-use surface::RustSurface;
+use surface::{RustSurface, RustType};
+
+/// Syntax trees are large, so only this many types have one at a time on each thread.
+const TYPES_PER_BATCH: usize = 64;
 
 /// The parts of the private `codec` module, which the generated types share.
 const CODEC_VALUES: &str = include_str!("codec/values.rs");
@@ -87,16 +91,10 @@ fn code(model: &Model, schemars_feature: Option<&str>) -> Result<Code> {
         patterns,
     };
 
-    let mut types = Vec::new();
-    for declaration in emitter.declarations()? {
-        let items = emitter.items(&declaration, schemars_feature).into_iter();
-        types.push(items.map(format).collect::<syn::Result<String>>().map_err(|cause| {
-            Error::at(
-                declaration.surface.def.place.clone(),
-                format!("cannot be written in Rust: {cause}"),
-            )
-        })?);
-    }
+    let types: Vec<_> = model.types().map(|(id, _)| &surface[id]).collect();
+    let batches: Vec<_> = types.chunks(TYPES_PER_BATCH).collect();
+    let types = map_in_parallel(&batches, |batch| emitter.texts(batch, schemars_feature))?;
+    let types = types.into_iter().flatten().collect();
     let pattern = |source: &&str| {
         let name = emitter.pattern_name(source);
         format(quote!(static #name: codec::Pattern = codec::Pattern::new(#source);))
@@ -132,7 +130,24 @@ fn ident(name: &str) -> Ident {
     Ident::new(name, Span::call_site())
 }
 
-impl Emitter<'_> {
+impl<'a> Emitter<'a> {
+    fn texts(
+        &self,
+        types: &[&'a RustType<'a>],
+        schemars_feature: Option<&str>,
+    ) -> Result<Vec<String>> {
+        let text = |declaration: Declaration<'_>| {
+            let items = self.items(&declaration, schemars_feature).into_iter();
+            items.map(format).collect::<syn::Result<String>>().map_err(|cause| {
+                Error::at(
+                    declaration.surface.def.place.clone(),
+                    format!("cannot be written in Rust: {cause}"),
+                )
+            })
+        };
+        self.declarations(types)?.into_iter().map(text).collect()
+    }
+
     /// The declaration of a type, then its `impl`s.
     fn items(
         &self,

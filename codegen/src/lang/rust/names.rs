@@ -5,7 +5,8 @@ use std::path::Path;
 
 use heck::ToSnakeCase;
 
-use crate::model::names::{Scope, ascii, file_stem, type_name, unique_type_names};
+use crate::load::files::file_stem;
+use crate::model::names::{Scope, ascii, type_name, unique_type_names};
 use crate::model::{Model, Rest, Struct, TypeId};
 
 const KEYWORDS: &str = "abstract as async await become box break const continue crate do dyn else enum extern \

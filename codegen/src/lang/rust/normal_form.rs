@@ -4,33 +4,42 @@
 
 use std::collections::HashMap;
 
+use proc_macro2::TokenTree;
+use quote::quote;
 use serde_json::{Value, json};
-use syn::{Item, ItemEnum, ItemStruct};
+use syn::Item;
 use typify::{TypeSpace, TypeSpaceSettings};
 
-use super::surface::{RustSurface, RustType};
-use crate::model::{Kind, Model, Ty, TypeId};
+use super::surface::RustType;
+use crate::model::{Kind, Ty, TypeId};
 
 pub(super) struct NormalForm {
-    numbers: HashMap<TypeId, usize>,
+    /// The named types that the definitions mention. typify knows each as `N` and its index.
+    pub mentions: Vec<TypeId>,
+    indices: HashMap<TypeId, usize>,
     definitions: serde_json::Map<String, Value>,
     settings: TypeSpaceSettings,
 }
 
 impl NormalForm {
-    pub fn new(model: &Model, surface: &RustSurface<'_>) -> Self {
-        let numbers = model.types().enumerate().map(|(number, (id, _))| (id, number)).collect();
-        let mut form = Self {
-            numbers,
-            definitions: serde_json::Map::new(),
-            settings: TypeSpaceSettings::default(),
-        };
+    /// Each type becomes the definition `T` and its index.
+    pub fn new(types: &[&RustType<'_>]) -> Self {
+        let (mentions, indices, definitions, settings) = Default::default();
+        let mut form = Self { mentions, indices, definitions, settings };
         form.settings.with_map_type("::std::collections::BTreeMap");
-        for (number, (id, _)) in model.types().enumerate() {
-            let schema = form.definition(&surface[id]);
-            form.definitions.insert(format!("T{number}"), schema);
+        for (index, ty) in types.iter().enumerate() {
+            let schema = form.definition(ty);
+            form.definitions.insert(format!("T{index}"), schema);
         }
         form
+    }
+
+    fn mention(&mut self, id: TypeId) -> String {
+        let index = *self.indices.entry(id).or_insert_with(|| {
+            self.mentions.push(id);
+            self.mentions.len() - 1
+        });
+        format!("N{index}")
     }
 
     fn definition(&mut self, ty: &RustType<'_>) -> Value {
@@ -68,11 +77,14 @@ impl NormalForm {
             Ty::Map(value) => json!({ "type": "object", "additionalProperties": self.ty(value) }),
             Ty::Nullable(inner) => json!({ "oneOf": [self.ty(inner), { "type": "null" }] }),
             Ty::Checked(inner, _) => self.ty(inner),
-            Ty::Named(id) => json!({ "$ref": format!("#/definitions/T{}", self.numbers[id]) }),
+            Ty::Named(id) => {
+                let name = self.mention(*id);
+                self.replaced(name.clone(), &name)
+            }
             // Where typify would put its own `Box` depends on the order of definitions.
             Ty::Recursive(id) => {
-                let number = self.numbers[id];
-                self.replaced(format!("Boxed{number}"), &format!("::std::boxed::Box<T{number}>"))
+                let name = self.mention(*id);
+                self.replaced(format!("Boxed{name}"), &format!("::std::boxed::Box<{name}>"))
             }
         }
     }
@@ -89,13 +101,16 @@ impl NormalForm {
         let mut space = TypeSpace::new(&self.settings);
         space
             .add_root_schema(serde_json::from_value(json!({ "definitions": self.definitions }))?)?;
-        let file: syn::File = syn::parse2(space.to_stream())?;
-        let named = |item| match &item {
-            Item::Struct(ItemStruct { ident, .. }) | Item::Enum(ItemEnum { ident, .. }) => {
-                Some((ident.to_string(), item))
+        // Its attributes and `impl`s are of no use here, and would take longer to parse than the rest.
+        let tokens: Vec<TokenTree> = space.to_stream().into_iter().collect();
+        let mut items = HashMap::new();
+        for window in tokens.windows(3) {
+            if let [TokenTree::Ident(keyword), TokenTree::Ident(name), body] = window
+                && (keyword == "struct" || keyword == "enum")
+            {
+                items.insert(name.to_string(), syn::parse2(quote!(pub #keyword #name #body))?);
             }
-            _ => None,
-        };
-        Ok(file.items.into_iter().filter_map(named).collect())
+        }
+        Ok(items)
     }
 }

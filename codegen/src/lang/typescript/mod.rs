@@ -4,6 +4,7 @@ mod changes;
 mod names;
 pub(crate) mod shapes;
 mod surface;
+pub(crate) mod validators;
 
 use askama::Template;
 use serde_json::Value;
@@ -21,6 +22,14 @@ const WIDTH: usize = 100;
 struct Module {
     header: &'static str,
     declarations: Vec<Declaration>,
+    exports: Exports,
+}
+
+/// What a module has under each definition's name.
+#[derive(PartialEq, Eq)]
+enum Exports {
+    Types,
+    TypesAndValues,
 }
 
 struct Declaration {
@@ -63,6 +72,10 @@ struct Emitter<'a> {
 }
 
 pub(crate) fn render(model: &Model) -> Result<String> {
+    declarations(model, Exports::Types)
+}
+
+fn declarations(model: &Model, exports: Exports) -> Result<String> {
     let emitter = Emitter { model, names: Names::new(model) };
     let mut declarations = Vec::new();
     for (id, def) in model.types() {
@@ -76,7 +89,7 @@ pub(crate) fn render(model: &Model) -> Result<String> {
             });
         }
     }
-    super::fill(&Module { header: super::HEADER, declarations })
+    super::fill(&Module { header: super::HEADER, declarations, exports })
 }
 
 /// A TSDoc comment with its line break, or nothing.
@@ -201,7 +214,12 @@ impl Emitter<'_> {
     fn object(&self, object: &Struct, owner: &TypeDef) -> String {
         let member = |field: &Field| Member {
             comment: indent(&comment(&field.docs)),
-            key: property(&field.key) + if field.required { "" } else { "?" },
+            key: [
+                if surface::is_readonly(field) { "readonly " } else { "" },
+                &property(&field.key),
+                if field.required { "" } else { "?" },
+            ]
+            .concat(),
             ty: indent(&spaced(&self.field(field, owner))),
         };
         let mut members: Vec<_> = object.fields.iter().map(member).collect();

@@ -262,3 +262,31 @@ fn a_pattern_that_is_invalid_with_the_u_flag_does_not_hide_the_rest() {
     assert_eq!(judge_as_sdk(&with(1), &with(1)).verdict, Verdict::Compatible);
     assert_ne!(judge_as_sdk(&with(2), &with(1)).verdict, Verdict::Compatible);
 }
+
+#[test]
+fn a_new_optional_property_makes_no_overlap_unless_a_rival_knows_it() {
+    let schema = |signal: serde_json::Value, rival: &str| {
+        let closed =
+            json!({ "type": "object", "properties": signal, "additionalProperties": false });
+        let open = json!({ "type": "object", "properties": signal, "required": ["signal"] });
+        let other = json!({ "type": "object", "properties": { rival: { "type": "string" } }, "required": ["field"] });
+        let list = |item| json!({ "type": "array", "items": item });
+        json!({ "$defs": {
+            "Open": { "oneOf": [list(open), list(other)] },
+            "Closed": { "oneOf": [closed, { "type": "object", "minProperties": 1, "properties": { rival: true } }] },
+        } })
+    };
+    let (old, new) =
+        (json!({ "signal": true }), json!({ "signal": true, "note": { "type": "string" } }));
+    let report =
+        judge(&schema(old.clone(), "field"), &schema(new.clone(), "field"), &Options::default());
+    assert!(report.findings.is_empty(), "{report}");
+
+    let report = judge(&schema(old, "note"), &schema(new, "note"), &Options::default());
+    let overlaps =
+        |finding: &&turnkit_codegen::compat::Finding| finding.rule == Rule::VariantsOverlap;
+    assert!(
+        report.findings.iter().find(overlaps).is_some_and(|it| it.witness.is_some()),
+        "{report}"
+    );
+}

@@ -4,6 +4,7 @@ mod command;
 mod findings;
 mod git;
 mod limits;
+mod openapi;
 mod random;
 mod released;
 mod sdk;

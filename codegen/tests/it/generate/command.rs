@@ -81,21 +81,6 @@ fn a_fault_in_one_target_leaves_every_file_untouched() {
 }
 
 #[test]
-fn one_name_in_two_files_is_settled_by_the_rename_that_the_error_suggests() {
-    let config = "[[target]]\nschema = '.'\nts = 'out.ts'\n";
-    let project = Project::with(&[
-        ("schema/codegen.toml", config),
-        ("schema/a.json", USER),
-        ("schema/b.json", USER),
-    ]);
-    let error = project.generate("", 2);
-    assert_says(&error, "b.json:1 (#/$defs/User): `User` is also defined at ");
-    project.write("schema/codegen.toml", &format!("{config}{}", error.rsplit('`').nth(1).unwrap()));
-    project.generate("", 0);
-    assert_says(&project.read("schema/out.ts").unwrap(), "export interface NewName {");
-}
-
-#[test]
 fn a_bad_config_gets_its_cause() {
     for (setting, expected) in [
         ("rsut = 'a.rs'", "codegen.toml:3: unknown field `rsut`"),

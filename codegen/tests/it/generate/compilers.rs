@@ -58,7 +58,7 @@ impl Compiled {
             "//! Generated modules.\n#![deny(warnings, missing_docs)]\n".to_owned(),
             String::new(),
         );
-        for Module { name: module, generated, target } in &modules {
+        for Module { name: module, generated, target, .. } in &modules {
             generated.write().unwrap();
             // As a build script's output is used.
             library += &format!(

@@ -25,6 +25,7 @@ fn both_languages_agree_with_acp_and_mcp() {
         schemas.map(|path| Module::new(Target::new(repository().join("../shared").join(path))));
     let outside = Compiled::new("outside", modules.into());
     agree(&outside);
+    super::validators::agree_with_rust(&outside);
     outside.cargo(&["clippy", "--lib"]);
 }
 
@@ -51,7 +52,8 @@ struct Case {
 
 fn agree(compiled: &Compiled) {
     let mut faults = Vec::new();
-    for module in &compiled.modules {
+    // The oracle reads plain JSON Schema. OpenAPI is held to the validators.
+    for module in compiled.modules.iter().filter(|module| !module.name.ends_with("openapi")) {
         let cases = cases(module);
         let texts: Vec<_> = cases
             .iter()
@@ -145,7 +147,7 @@ fn cases(module: &Module) -> Vec<Case> {
 }
 
 /// A copy in which one value has another type, is an unknown tag, or is missing.
-fn mutant(value: &Value, rng: &mut Rng) -> Value {
+pub fn mutant(value: &Value, rng: &mut Rng) -> Value {
     let mut copy = value.clone();
     let mut spot = &mut copy;
     loop {

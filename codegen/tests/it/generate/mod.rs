@@ -6,6 +6,8 @@ mod decoding;
 mod lockstep;
 mod oracle;
 mod output;
+mod settings;
+mod validators;
 
 use std::path::{Path, PathBuf};
 
@@ -24,6 +26,7 @@ pub struct Module {
     name: String,
     target: Target,
     generated: Generated,
+    validators: String,
 }
 
 impl Module {
@@ -35,7 +38,11 @@ impl Module {
             (output(if target.rust_modules { "/mod.rs" } else { ".rs" }), output(".ts"));
         (target.ts_shapes, target.markdown) = (output("_shapes.ts"), output(".md"));
         target.schemars_feature = Some("schemars".to_owned());
-        Self { generated: generate(&target).unwrap(), name, target }
+        // Apart, because with validators a target no longer warns of what they check.
+        let mut checking = target.clone();
+        (checking.rust, checking.validators) = (None, output("_validators.ts"));
+        let validators = generate(&checking).unwrap().files.swap_remove(1).text;
+        Self { validators, generated: generate(&target).unwrap(), name, target }
     }
 
     fn text(&self, suffix: &str) -> &str {

@@ -1,11 +1,13 @@
 //! Accounts for every keyword, so that none is dropped in silence.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::fmt;
 
 use super::conjunction::{Conjunction, SHAPING};
-use crate::error::{Place, Printable};
+use crate::config::Target;
+use crate::error::Warning;
 use crate::load::{Location, Node};
+
+pub(crate) const NULLABLE_HAS_NO_EFFECT: &str = "`nullable` is OpenAPI's, and is ignored: it has no effect outside OpenAPI 3.0, so add \"null\" to `type`";
 
 /// The keywords that are reported unless lowering says that it has dealt with them.
 const DOUBTFUL: &str = "$dynamicRef $recursiveRef contains contentEncoding contentMediaType contentSchema \
@@ -13,27 +15,13 @@ const DOUBTFUL: &str = "$dynamicRef $recursiveRef contains contentEncoding conte
     maxItems maxLength maxProperties maximum minContains minItems minLength minProperties minimum multipleOf not \
     pattern patternProperties propertyNames then unevaluatedItems unevaluatedProperties uniqueItems";
 
-/// Something that a schema says and the generated types do not.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
-pub struct Warning {
-    /// Where the keyword is.
-    pub place: Place,
-    /// What becomes of it.
-    pub message: String,
-}
-
-impl fmt::Display for Warning {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.place, Printable(&self.message))
-    }
-}
-
 #[derive(Default)]
 pub(super) struct Coverage<'a> {
     visited: HashMap<Location, Node<'a>>,
     expressed: HashSet<Location>,
     checked: HashSet<Location>,
+    /// What to add to the warning about a keyword.
+    advice: HashMap<Location, &'static str>,
     warnings: BTreeSet<Warning>,
 }
 
@@ -60,7 +48,11 @@ impl<'a> Coverage<'a> {
         self.warnings.insert(Warning { place: keyword.place(), message });
     }
 
-    pub fn warnings(mut self) -> Vec<Warning> {
+    pub fn advise(&mut self, keyword: &Node<'a>, advice: &'static str) {
+        self.advice.insert(keyword.location.clone(), advice);
+    }
+
+    pub fn warnings(mut self, target: &Target) -> Vec<Warning> {
         let doubtful: HashSet<_> = DOUBTFUL.split(' ').collect();
         for schema in std::mem::take(&mut self.visited).into_values() {
             for (keyword, node) in schema.entries() {
@@ -78,18 +70,24 @@ impl<'a> Coverage<'a> {
                         format!("`{keyword}` is ignored, as this file's draft requires"),
                     );
                 } else if keyword == "nullable" && *node.value == true {
-                    self.warn(
-                        &node,
-                        "`nullable` is OpenAPI's, and is ignored: add \"null\" to `type`"
-                            .to_owned(),
-                    );
+                    self.warn(&node, NULLABLE_HAS_NO_EFFECT.to_owned());
                 } else if self.checked.contains(&node.location) {
+                    if target.validators.is_some() {
+                        continue;
+                    }
                     self.warn(
                         &node,
                         format!("`{keyword}` is checked when Rust decodes, but not by TypeScript"),
                     );
                 } else if counts && !self.expressed.contains(&node.location) {
-                    self.warn(&node, format!("`{keyword}` is not enforced by the generated types"));
+                    let advice = self
+                        .advice
+                        .get(&node.location)
+                        .map_or(String::new(), |it| format!("; {it}"));
+                    self.warn(
+                        &node,
+                        format!("`{keyword}` is not enforced by the generated types{advice}"),
+                    );
                 }
             }
         }

@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashSet;
 use serde_json::Value;
 
-use crate::load::Node;
+use super::Node;
 
 /// Some schemas that all apply to one value.
 #[derive(Clone, Default)]
-pub(super) struct FlatSchema<'a> {
+pub(crate) struct FlatSchema<'a> {
     pub parts: Vec<Node<'a>>,
 }
 
@@ -98,9 +98,4 @@ impl<'a> FlatSchema<'a> {
             .max_by_key(|(_, (firsts, all))| (firsts.len(), std::cmp::Reverse(all.len())));
         best.map(|(name, (_, values))| (name, values))
     }
-}
-
-/// How a constant is named in findings and waivers: a string as it is, anything else as JSON.
-pub(super) fn label(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }

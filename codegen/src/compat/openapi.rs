@@ -1,0 +1,145 @@
+//! What is particular to the schemas of OpenAPI, and to a report on them.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use super::align::Alignment;
+use super::findings::Findings;
+use super::subject::Subjects;
+use super::{Direction, Finding, Rule, Surface};
+use crate::load::{Flow, Node};
+use crate::solve::{Adjustments, Clause, Term};
+
+impl From<Flow> for Direction {
+    fn from(flow: Flow) -> Self {
+        match flow {
+            Flow::In => Self::Backward,
+            Flow::Out => Self::Forward,
+            Flow::Both => Self::Both,
+        }
+    }
+}
+
+impl Direction {
+    pub(super) fn flow(self) -> Flow {
+        match self {
+            Self::Backward => Flow::In,
+            Self::Forward => Flow::Out,
+            Self::Both => Flow::Both,
+        }
+    }
+}
+
+/// What a reader asks of a property does not matter if that property is not sent its way.
+pub(super) fn exempt_omitted_properties<'a>(
+    way: Direction,
+    alignment: &Alignment<'a>,
+    adjustments: &mut Adjustments<'a>,
+) {
+    let mut seen = HashSet::new();
+    for pair in alignment.pairs.iter().filter(|pair| pair.new.file().is_openapi()) {
+        let (_, reader) = way.roles(&pair.old, &pair.new);
+        for part in
+            crate::load::FlatSchema::of(reader).parts.iter().filter(|part| seen.insert(part.id()))
+        {
+            for (name, schema) in part.members("properties") {
+                let writers = alignment.counterparts(&schema);
+                let is_omitted = |node: &Node<'a>| node.is_omitted(way.flow());
+                if writers.iter().all(is_omitted) && (!writers.is_empty() || is_omitted(&schema)) {
+                    let clause = Clause { keyword: "properties", member: Some(name.to_owned()) };
+                    adjustments.exempted.push((part.id(), clause, Term::ANYTHING));
+                }
+            }
+        }
+    }
+}
+
+/// Reports each property that used to travel some way, and is now marked as left out.
+pub(super) fn report_access_changes(
+    subjects: &Subjects<'_>,
+    alignment: &Alignment<'_>,
+    findings: &mut Findings<'_>,
+) {
+    let is_property =
+        |node: &Node<'_>| node.location.parent().is_some_and(|it| it.key() == "properties");
+    let pairs =
+        alignment.differing.iter().filter(|(_, new)| new.file().is_openapi() && is_property(new));
+    for (old, new) in pairs {
+        for way in
+            Flow::WAYS.into_iter().filter(|&way| old.flow().is_none_or(|flow| flow.includes(way)))
+        {
+            if new.is_omitted(way) && !old.is_omitted(way) {
+                let (name, keyword) = (new.location.key(), way.omitting_keyword());
+                let effect = if way == Flow::In {
+                    "what older code sends in it is ignored or refused"
+                } else {
+                    "it is no longer sent"
+                };
+                let definition =
+                    subjects.owner(new).and_then(|index| subjects.pairs[index].name.as_deref());
+                let finding = Finding::new(
+                    Rule::AccessChanged,
+                    new.place(),
+                    format!("`{name}` is now `{keyword}`, so {effect}"),
+                );
+                findings.add_once(
+                    finding.named(&name).within(definition).breaking([Surface::Json]),
+                    definition,
+                    Vec::new(),
+                );
+            }
+        }
+    }
+}
+
+/// Gives each finding the operations that it bears on.
+pub(super) fn name_operations(subjects: &Subjects<'_>, findings: &mut Findings<'_>) {
+    if subjects.pairs.iter().all(|subject| subject.operations.is_empty()) {
+        return;
+    }
+    let indices: HashMap<&str, usize> = subjects
+        .pairs
+        .iter()
+        .enumerate()
+        .filter_map(|(index, it)| Some((it.name.as_deref()?, index)))
+        .collect();
+    let mut users: HashMap<usize, HashSet<usize>> = HashMap::new();
+    for node in subjects.old.all() {
+        if let Some((used, user)) =
+            node.target().and_then(|target| subjects.owner(&target).zip(subjects.owner(&node)))
+        {
+            users.entry(used).or_default().insert(user);
+        }
+    }
+    let mut known: HashMap<usize, BTreeSet<String>> = HashMap::new();
+    let using = |start: usize| {
+        let (mut pending, mut seen) = (vec![start], HashSet::from([start]));
+        while let Some(index) = pending.pop() {
+            pending
+                .extend(users.get(&index).into_iter().flatten().filter(|user| seen.insert(**user)));
+        }
+        seen.iter()
+            .flat_map(|&index| &subjects.pairs[index].operations)
+            .map(|&name| name.to_owned())
+            .collect()
+    };
+    for finding in
+        findings.all.iter_mut().filter(|finding| finding.verdict() != super::Verdict::Compatible)
+    {
+        let named = finding
+            .definition
+            .iter()
+            .chain(finding.affects.keys())
+            .filter_map(|name| indices.get(&**name));
+        let proven: Vec<&str> =
+            named.flat_map(|&index| &subjects.pairs[index].operations).copied().collect();
+        finding.operations.extend(proven.into_iter().map(str::to_owned));
+        let definition = finding.definition.as_deref().and_then(|name| indices.get(name));
+        if let Some(&index) =
+            definition.filter(|_| finding.witness.is_none() && finding.rule != Rule::Undecided)
+        {
+            finding
+                .operations
+                .extend(known.entry(index).or_insert_with(|| using(index)).iter().cloned());
+        }
+    }
+}
