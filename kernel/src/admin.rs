@@ -13,10 +13,12 @@ pub use crate::store::{
     queue::{EventTrace, QueueKind, QueueStatus, Record, RecordState, Refusal, Trace},
 };
 use crate::{
+    account::Account,
     error::{Error, Result},
+    pairing::Pairing,
     routing::fold,
     session,
-    store::StoreHandle,
+    store::{StoreHandle, sweeper::SweptStore},
     types::ErrorCode,
 };
 
@@ -201,6 +203,28 @@ impl Admin {
             report(progress);
         }
         Ok(progress)
+    }
+
+    /// The pairing requests and approved ids, as a runtime has them.
+    pub fn pairing(&self) -> Pairing {
+        Pairing(SweptStore::new(self.store.clone()))
+    }
+
+    /// The channel and id of each account that has pairing requests or approved ids. `channel` and
+    /// `account_id` narrow the list.
+    pub async fn pairing_accounts(
+        &self,
+        channel: Option<&str>,
+        account_id: Option<&str>,
+    ) -> Result<Vec<(String, String)>> {
+        let mut found = Vec::new();
+        for it in self.store.pairing_accounts().await? {
+            let wanted = Account::new(channel.unwrap_or(&it.channel), account_id)?;
+            if wanted.channel == it.channel && (account_id.is_none() || wanted.id == it.id) {
+                found.push((it.channel, it.id));
+            }
+        }
+        Ok(found)
     }
 
     /// Lets go of the store.

@@ -10,6 +10,7 @@
 #![forbid(unsafe_code)]
 
 mod abort;
+mod account;
 pub mod admin;
 mod chunk;
 mod context;
@@ -20,12 +21,14 @@ mod error;
 #[rustfmt::skip]
 mod generated;
 mod limits;
+mod pairing;
 mod plugin;
 mod problems;
 mod reply;
 mod routing;
 mod runtime;
 mod session;
+mod state;
 mod store;
 #[cfg(any(feature = "testing", all(test, feature = "sqlite")))]
 pub mod testing;
@@ -37,6 +40,7 @@ pub use chunk::chunk_text;
 pub use context::finalize_inbound_context;
 pub use durable::{OutboundSender, Reconciled, RetryLater, SendError};
 pub use error::{BoxError, Error, HookResult, Result};
+pub use pairing::Pairing;
 pub use plugin::{
     Adapter, AgentTurn, Assembled, CONTRACT_VERSION, Delivery, Event, HistoryMap, Inbox,
     InboxSetup, Plugin, Prepared, Replies, RunOptions, RunningPlugin, Turn, TurnInfo, TurnResult,
@@ -44,6 +48,7 @@ pub use plugin::{
 };
 pub use routing::resolve_agent_route;
 pub use runtime::{PluginRuntime, Runtime, RuntimeBuilder};
+pub use state::PluginState;
 pub use tokio_util::sync::CancellationToken;
 
 /// The data that plugins and the kernel exchange, generated from `schema/`.

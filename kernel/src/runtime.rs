@@ -12,14 +12,17 @@ use crate::{
     context,
     durable::{Durability, HostPing},
     error::{Error, HookResult, Result},
+    pairing::Pairing,
     plugin::{Agent, AgentTurn, PreparedTurns, Replies},
     problems::Problems,
     session::Sessions,
-    store::StoreHandle,
+    state::PluginState,
+    store::{StoreHandle, sweeper::SweptStore},
     turn::BotLoops,
     types::{
         BuildContextParams, ContextVisibility, ErrorCode, FinalizedMsgContext, GatewayConfig,
-        Health, Problem, ReadSessionParams, RecordSessionParams, RuntimeOptions, SessionEntry,
+        Health, OpenStateParams, Problem, ReadSessionParams, RecordSessionParams, RuntimeOptions,
+        SessionEntry,
     },
 };
 
@@ -44,6 +47,7 @@ struct Shared {
     agent: Option<Agent>,
     cfg: Arc<GatewayConfig>,
     store: StoreHandle,
+    swept_store: SweptStore,
     sessions: Sessions,
     durability: Durability,
     bot_loops: Mutex<BotLoops>,
@@ -132,6 +136,7 @@ impl RuntimeBuilder {
             cfg: Arc::new(self.cfg),
             sessions: Sessions::new(store.clone()),
             durability: Durability::new(store.clone(), self.problems, self.host_ping),
+            swept_store: SweptStore::new(store.clone()),
             store,
             bot_loops: Mutex::default(),
             prepared_turns: PreparedTurns::default(),
@@ -193,6 +198,19 @@ impl PluginRuntime {
     /// Reads a session, if it exists.
     pub async fn read_session(&self, params: &ReadSessionParams) -> Result<Option<SessionEntry>> {
         Ok(self.sessions().read(params).await?.map(crate::session::to_entry))
+    }
+
+    /// Opens the values that a plugin keeps for one account. It does no I/O.
+    ///
+    /// # Errors
+    /// If the channel is blank, or it or the account is past 256 bytes.
+    pub fn open_state(&self, params: &OpenStateParams) -> Result<PluginState> {
+        PluginState::new(self.0.swept_store.clone(), params)
+    }
+
+    /// The strangers who wait for the operator, and the ids that were approved.
+    pub fn pairing(&self) -> Pairing {
+        Pairing(self.0.swept_store.clone())
     }
 
     #[doc(hidden)]

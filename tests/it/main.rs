@@ -1,5 +1,6 @@
 //! The tests that span crates and languages, as one binary so that they are linked once.
 
+mod calls;
 mod fuzz;
 mod released;
 mod scenarios;

@@ -7,6 +7,7 @@ export { RetryLater } from "./durable/retry-later.js";
 export type * from "./durable/types.js";
 export { TurnkitError } from "./error.js";
 export type * from "./generated/types.js";
+export type { Pairing } from "./pairing.js";
 export type { Plugin, RunningPlugin } from "./plugin.js";
 export { chunkText } from "./reply/chunk.js";
 export { createNoopChannelTurnDeliveryAdapter } from "./reply/delivery.js";
@@ -14,6 +15,7 @@ export type * from "./reply/types.js";
 export { createPluginRuntime, runInboundReplyTurn } from "./runtime.js";
 export type * from "./runtime-types.js";
 export type { ChannelTurnRecordOptions, InboundLastRouteUpdate, RecordInboundSessionParams } from "./session.js";
+export type { PluginState } from "./state.js";
 export type { StageMessage } from "./turn/log.js";
 export type * from "./turn/types.js";
 // Settles the clash with the generated type, which lacks `historyMap`.

@@ -8,6 +8,7 @@ import type {
   GatewayConfig,
   Health,
   ObserveOnlyAdmission,
+  OpenStateParams,
   Problem,
   ReadSessionParams,
   ResolveAgentRouteParams,
@@ -16,9 +17,11 @@ import type {
   RuntimeOptions,
   SessionEntry,
 } from "./generated/types.js";
+import type { Pairing } from "./pairing.js";
 import type { Plugin, RunningPlugin } from "./plugin.js";
 import type { Agent, DispatchReplyParams } from "./reply/types.js";
 import type { RecordInboundSessionParams } from "./session.js";
+import type { PluginState } from "./state.js";
 import type {
   AssembledChannelTurn,
   ChannelTurnResult,
@@ -121,6 +124,13 @@ export interface PluginRuntime {
       /** Registers a channel's sender, in place of an earlier one, and resumes the replies that are stored. */
       register(sender: OutboundSender): void;
     };
+    /** Keeps a plugin's small values across restarts. */
+    readonly state: {
+      /** Opens the values of one account. It does no I/O. */
+      open(params: OpenStateParams): PluginState;
+    };
+    /** Admits strangers: each gets a one-time code, which the operator approves. */
+    readonly pairing: Pairing;
   };
 }
 

@@ -7,6 +7,7 @@ import { openInbox } from "./durable/inbox.js";
 import { registerSender } from "./durable/outbound.js";
 import { requireFunction } from "./error.js";
 import type { DispatchResult, Health } from "./generated/types.js";
+import { createPairing } from "./pairing.js";
 import { startPlugin } from "./plugin.js";
 import { problemListener } from "./problems.js";
 import { dispatchReply } from "./reply/standalone.js";
@@ -14,6 +15,7 @@ import type { DispatchReplyParams } from "./reply/types.js";
 import { resolveAgentRoute } from "./routing.js";
 import type { PluginRuntimeOptions, Runtime } from "./runtime-types.js";
 import { type RecordInboundSessionParams, readSession, recordInboundSession } from "./session.js";
+import { openState } from "./state.js";
 import { ownDispatchers, type TurnDefaults } from "./turn/resolved.js";
 import { run, runStandalone, withAdapter } from "./turn/run.js";
 import type { ChannelTurnOptions, ChannelTurnResult, RunChannelTurnParams } from "./turn/types.js";
@@ -61,6 +63,8 @@ export function createPluginRuntime(options?: PluginRuntimeOptions): Runtime {
       reply: { dispatchReplyWithBufferedBlockDispatcher: dispatch, finalizeInboundContext },
       inbox: { open: (params) => openInbox(kernel, defaults, params) },
       outbound: { register: (sender) => registerSender(kernel, sender) },
+      state: { open: (params) => openState(kernel, params) },
+      pairing: createPairing(kernel),
     },
     health: () => new Operation<Health>().run(() => kernel.startHealth()),
     close: async () => {

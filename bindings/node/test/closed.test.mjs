@@ -20,7 +20,17 @@ test("after close, what needs the runtime fails as closed, and the rest still wo
   }
   assert.deepEqual(refused, [
     ...["run", "durably", "runAssembled", "runPrepared", "observed", "runResolved", "recordInboundSession"],
-    ...["readSession", "open", "register", "start", "dispatchWithBase", "dispatchDirectDm", "testKit"],
+    ...[
+      "readSession",
+      "open",
+      "register",
+      "state",
+      "pairing",
+      "start",
+      "dispatchWithBase",
+      "dispatchDirectDm",
+      "testKit",
+    ],
   ]);
 });
 

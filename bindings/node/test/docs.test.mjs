@@ -12,6 +12,8 @@ for (const page of [
   "docs/observability.md",
   "docs/sessions.md",
   "docs/durability.md",
+  "docs/state.md",
+  "docs/pairing.md",
   "docs/from-openclaw.md",
 ]) {
   test(`the JavaScript in ${page} prints what follows it`, () => {

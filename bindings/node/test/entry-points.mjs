@@ -119,7 +119,7 @@ const conformance = () => ({
 
 /** The entry points of `runtime` and of both modules, by name. */
 export function entryPoints(runtime) {
-  const { turn: turns, session, routing, reply, inbox, outbound } = runtime.channel;
+  const { turn: turns, session, routing, reply, inbox, outbound, state, pairing } = runtime.channel;
   const pin = () => ({ ownerRecipient: "a", senderRecipient: "b", onSkip: hook });
   const of = (call, valid, show = (it) => it) => ({ valid, call: async (it) => show(await call(it)) });
   const assembled = () => ({ ...built(), delivery: { deliver: hook }, replyResolver: payload });
@@ -194,6 +194,24 @@ export function entryPoints(runtime) {
       () => ({ channel: "odd", adapter: adapter() }),
     ),
     register: of(outbound.register, () => ({ channel: "odd", send: hook })),
+    state: of(
+      async ({ owner, key, value, options }) => {
+        const values = state.open(owner);
+        await values.set(key, value, options);
+        return [await values.get(key), await values.delete(key)];
+      },
+      () => ({ owner: { channel: "irc", accountId: "a" }, key: "k", value: [1], options: { ttlMs: 60_000 } }),
+    ),
+    pairing: of(
+      async (it) => {
+        pairing.buildPairingReply(it);
+        await pairing.listRequests(it);
+        const { code } = await pairing.upsertPairingRequest(it);
+        await Promise.all([pairing.approve({ ...it, code }), pairing.readAllowFromStore(it)]);
+        return (await pairing.removeAllowFromStoreEntry(it)).changed;
+      },
+      () => ({ channel: "irc", id: "a", aliases: ["b"], meta: { name: "A" }, entry: "b", idLine: "a", code: "C" }),
+    ),
     start: of(
       async (it) => (await runtime.start(it)).stop(),
       () => ({ id: "p", contractVersion: 1, features: ["turns"], start: hook, stop: hook }),

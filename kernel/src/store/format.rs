@@ -15,7 +15,14 @@ struct Migration {
 
 const MIGRATIONS: &[Migration] = &[
     Migration { script: include_str!("migrations/001.sql"), oldest_reader: 1 },
-    Migration { script: include_str!("migrations/002.sql"), oldest_reader: 1 },
+    Migration {
+        script: concat!(
+            include_str!("migrations/002.sql"),
+            include_str!("migrations/002-pairing.sql"),
+            include_str!("migrations/002-state.sql"),
+        ),
+        oldest_reader: 1,
+    },
 ];
 
 /// The format that this build writes.

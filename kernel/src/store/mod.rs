@@ -16,6 +16,7 @@ mod history;
 mod inventory;
 mod lease;
 mod location;
+mod pairing;
 #[cfg(feature = "postgres")]
 mod postgres;
 pub(crate) mod queue;
@@ -24,6 +25,8 @@ mod signals;
 mod sql;
 #[cfg(feature = "sqlite")]
 mod sqlite;
+mod state;
+pub(crate) mod sweeper;
 #[cfg(all(test, feature = "sqlite"))]
 pub(crate) mod tests;
 

@@ -1,6 +1,7 @@
 //! The operator's commands. Each is safe beside a running gateway.
 
 mod meter;
+pub mod pairing;
 pub mod sessions;
 pub mod status;
 pub mod stuck;

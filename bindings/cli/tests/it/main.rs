@@ -4,6 +4,7 @@
 mod docs;
 mod help;
 mod new;
+mod pairing;
 mod play;
 mod sessions;
 mod store;

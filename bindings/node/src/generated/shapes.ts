@@ -685,6 +685,80 @@ export const shapes = {
       preview: { kind: "scalar", types: ["string"] },
     },
   },
+  UpsertPairingRequestParams: {
+    kind: "object",
+    fields: {
+      channel: { kind: "scalar", types: ["string"] },
+      accountId: { kind: "scalar", types: ["string"] },
+      id: { kind: "scalar", types: ["string"] },
+      aliases: { kind: "list", items: { kind: "scalar", types: ["string"] } },
+      meta: { kind: "map", values: { kind: "scalar", types: ["string"] } },
+    },
+  },
+  UpsertPairingRequestResult: {
+    kind: "object",
+    fields: {
+      code: { kind: "scalar", types: ["string"] },
+      created: { kind: "scalar", types: ["boolean"] },
+    },
+  },
+  ReadAllowFromParams: {
+    kind: "object",
+    fields: {
+      channel: { kind: "scalar", types: ["string"] },
+      accountId: { kind: "scalar", types: ["string"] },
+    },
+  },
+  RemoveAllowFromParams: {
+    kind: "object",
+    fields: {
+      channel: { kind: "scalar", types: ["string"] },
+      accountId: { kind: "scalar", types: ["string"] },
+      entry: { kind: "scalar", types: ["string"] },
+    },
+  },
+  RemoveAllowFromResult: {
+    kind: "object",
+    fields: {
+      changed: { kind: "scalar", types: ["boolean"] },
+      allowFrom: { kind: "list", items: { kind: "scalar", types: ["string"] } },
+    },
+  },
+  PairingReplyParams: {
+    kind: "object",
+    fields: {
+      channel: { kind: "scalar", types: ["string"] },
+      idLine: { kind: "scalar", types: ["string"] },
+      code: { kind: "scalar", types: ["string"] },
+    },
+  },
+  ListPairingRequestsParams: {
+    kind: "object",
+    fields: {
+      channel: { kind: "scalar", types: ["string"] },
+      accountId: { kind: "scalar", types: ["string"] },
+    },
+  },
+  ApprovePairingParams: {
+    kind: "object",
+    fields: {
+      channel: { kind: "scalar", types: ["string"] },
+      accountId: { kind: "scalar", types: ["string"] },
+      code: { kind: "scalar", types: ["string"] },
+    },
+  },
+  PairingRequest: {
+    kind: "object",
+    fields: {
+      channel: { kind: "scalar", types: ["string"] },
+      accountId: { kind: "scalar", types: ["string"] },
+      id: { kind: "scalar", types: ["string"] },
+      aliases: { kind: "list", items: { kind: "scalar", types: ["string"] } },
+      code: { kind: "scalar", types: ["string"] },
+      meta: { kind: "map", values: { kind: "scalar", types: ["string"] } },
+      createdAt: { kind: "scalar", types: ["number"] },
+    },
+  },
   PluginManifest: {
     kind: "object",
     fields: {
@@ -898,6 +972,19 @@ export const shapes = {
       lastTo: { kind: "scalar", types: ["string"] },
       lastAccountId: { kind: "scalar", types: ["string"] },
       lastThreadId: { kind: "ref", name: "ThreadId" },
+    },
+  },
+  OpenStateParams: {
+    kind: "object",
+    fields: {
+      channel: { kind: "scalar", types: ["string"] },
+      accountId: { kind: "scalar", types: ["string"] },
+    },
+  },
+  SetStateOptions: {
+    kind: "object",
+    fields: {
+      ttlMs: { kind: "scalar", types: ["number"] },
     },
   },
   ContextVisibility: { kind: "scalar", types: ["string"] },

@@ -1303,6 +1303,106 @@ export interface StageLog {
   preview?: string | undefined;
 }
 
+/** A stranger who asks to be admitted. */
+export interface UpsertPairingRequestParams {
+  /** The channel's id, such as `irc`. Case does not matter. */
+  channel: string;
+  /** The bot account. Default: `default`. */
+  accountId?: string | null | undefined;
+  /** The platform's id of the sender, up to 1,024 bytes. It is trimmed, and its case is kept. */
+  id: string;
+  /**
+   * Up to 32 other ids of the same person, which are admitted and revoked with `id`. Give only ids that
+   * the platform vouches for.
+   */
+  aliases?: readonly string[] | null | undefined;
+  /** What helps the operator to decide, such as a name. Up to 16 KiB as JSON. Blank values are left out. */
+  meta?: { [key: string]: string } | null | undefined;
+}
+
+/** The code of a request. */
+export interface UpsertPairingRequestResult {
+  /**
+   * Eight letters and digits. It is empty if no request was made: the account has three pending already,
+   * or the id is `*`.
+   */
+  code: string;
+  /** The request is new. Send the code only then, so that a stranger gets one answer an hour. */
+  created: boolean;
+}
+
+/** Whose approved ids to read. */
+export interface ReadAllowFromParams {
+  /** The channel's id, such as `irc`. Case does not matter. */
+  channel: string;
+  /** The bot account. Default: `default`. */
+  accountId?: string | null | undefined;
+}
+
+/** Whom to revoke. */
+export interface RemoveAllowFromParams {
+  /** The channel's id, such as `irc`. Case does not matter. */
+  channel: string;
+  /** The bot account. Default: `default`. */
+  accountId?: string | null | undefined;
+  /** Any of the person's ids. */
+  entry: string;
+}
+
+/** What revoking did. */
+export interface RemoveAllowFromResult {
+  /** An approved id or a pending request was removed. */
+  changed: boolean;
+  /** The ids that are still approved, oldest first. */
+  allowFrom: string[];
+}
+
+/** What to tell a stranger. */
+export interface PairingReplyParams {
+  /** The channel's id, such as `irc`. Case does not matter. */
+  channel: string;
+  /** A line that tells them their id, such as `Your IRC id: ada`. */
+  idLine: string;
+  /** The code of their request. */
+  code: string;
+}
+
+/** Whose pending requests to list. */
+export interface ListPairingRequestsParams {
+  /** The channel's id, such as `irc`. Case does not matter. */
+  channel: string;
+  /** The bot account. Default: every account of the channel. */
+  accountId?: string | null | undefined;
+}
+
+/** Which request to approve. */
+export interface ApprovePairingParams {
+  /** The channel's id, such as `irc`. Case does not matter. */
+  channel: string;
+  /** The bot account. Default: every account of the channel. */
+  accountId?: string | null | undefined;
+  /** The request's code. Case and surrounding space do not matter. */
+  code: string;
+}
+
+/** A request that waits for the operator. */
+export interface PairingRequest {
+  /** The channel's id, in lower case. */
+  channel: string;
+  /** The bot account, in its canonical form. */
+  accountId: string;
+  /** The platform's id of the sender. */
+  id: string;
+  /** The other ids that approving admits. */
+  aliases: string[];
+  /** The code that approves it. */
+  code: string;
+  /** What the plugin last said about the sender. */
+  meta: { [key: string]: string };
+  /** When it was made, in milliseconds since the Unix epoch. It expires an hour later. */
+  createdAt: number;
+}
+
 /** A plugin's name, and what it needs of the kernel. */
 export interface PluginManifest {
   /** The plugin's name, usually its channel's id, such as `irc`. */
@@ -1312,7 +1412,8 @@ export interface PluginManifest {
   /**
    * What it relies on, so that a kernel that refuses it can say what is missing. Version 1 has `turns`,
    * `sessions`, `routing`, `history`, `inbox` and `outbox`. `problems` stands for `RetryLater`,
-   * `onProblem`, `health` and the inbox's and sender's options for trouble.
+   * `onProblem`, `health` and the inbox's and sender's options for trouble. `state` and `pairing` stand
+   * for the parts of the runtime with those names.
    */
   features?: readonly string[] | null | undefined;
 }
@@ -1671,6 +1772,20 @@ export interface SessionEntry {
   /** The last route's thread. */
   lastThreadId?: ThreadId | undefined;
   [key: string]: unknown;
+}
+
+/** Whose values to open. */
+export interface OpenStateParams {
+  /** The channel's id, such as `irc`. Case does not matter. */
+  channel: string;
+  /** The bot account. Default: `default`. */
+  accountId?: string | null | undefined;
+}
+
+/** How to keep a value. */
+export interface SetStateOptions {
+  /** How long the value lives, in milliseconds, from 1. Default: until it is set again or deleted. */
+  ttlMs?: number | null | undefined;
 }
 
 /** Which quoted, forwarded and thread context reaches the agent. */

@@ -6,8 +6,9 @@ use super::QueueName;
 use crate::{
     error::Result,
     store::{
-        StoreHandle, history,
+        StoreHandle, history, pairing,
         sql::{Script, Tx, params},
+        state,
     },
 };
 
@@ -48,6 +49,8 @@ async fn survey(tx: &mut Tx<'_>, horizon_ms: i64) -> Result<Survey> {
     let clock = "SELECT $now, coalesce(
                      (SELECT id FROM turnkit_items WHERE expires_at <= $now ORDER BY expires_at LIMIT 1),
                      (SELECT id FROM turnkit_history WHERE expires_at <= $now ORDER BY expires_at LIMIT 1),
+                     (SELECT id FROM turnkit_state WHERE expires_at <= $now ORDER BY expires_at LIMIT 1),
+                     (SELECT id FROM turnkit_pairing_requests WHERE expires_at <= $now ORDER BY expires_at LIMIT 1),
                      0)";
     let queues = "SELECT id, kind, channel, account,
             coalesce((SELECT 1 FROM turnkit_lanes WHERE queue = own.id LIMIT 1), 0),
@@ -89,9 +92,11 @@ async fn sweep(tx: &mut Tx<'_>) -> Result<bool> {
     let expired = tx.all::<i64>(expired, params![SWEPT_AT_ONCE]).await?;
     let mut script = Script::default();
     remove_finished(&mut script, &expired);
-    let history = history::sweep(&mut script, SWEPT_AT_ONCE);
-    let history_rows = tx.finish(script).await?.changed(history);
-    Ok(expired.len() == SWEPT_AT_ONCE || history_rows == SWEPT_AT_ONCE as u64)
+    let sweeps = [history::sweep, pairing::sweep, state::sweep];
+    let swept = sweeps.map(|sweep| sweep(&mut script, SWEPT_AT_ONCE));
+    let mut answers = tx.finish(script).await?;
+    Ok(expired.len() == SWEPT_AT_ONCE
+        || swept.into_iter().any(|slot| answers.changed(slot) == SWEPT_AT_ONCE as u64))
 }
 
 /// Removes finished items, and the events that were joined to them.
