@@ -18,6 +18,10 @@ impl Problems {
         Self(Some(Arc::new(on_problem)))
     }
 
+    pub(crate) fn warn_of_store(&self, warning: impl Into<String>) {
+        self.report(&Problem::new(ProblemKind::StoreWarning).with_error(warning));
+    }
+
     pub(crate) fn report(&self, problem: &Problem) {
         let told = self.0.as_ref().map(|tell| catch_unwind(AssertUnwindSafe(|| tell(problem))));
         if !matches!(told, Some(Ok(()))) {
@@ -41,6 +45,7 @@ pub fn describe_problem(problem: &Problem) -> String {
             format!("reply {key:?} of {place} failed or is in doubt: see `turnkit sends list`")
         }
         ProblemKind::StoreDown => format!("the store is down: {error}"),
+        ProblemKind::StoreWarning => error.to_owned(),
         ProblemKind::StoreUp => "the store is up again".to_owned(),
         ProblemKind::NoSender => {
             format!("{place} has no registered sender, so its `durable` replies are not stored")

@@ -8,6 +8,8 @@ mod outbox;
 mod retry_later;
 mod settings;
 #[cfg(all(test, feature = "sqlite"))]
+mod simulation;
+#[cfg(all(test, feature = "sqlite"))]
 mod tests;
 mod worker;
 

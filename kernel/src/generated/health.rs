@@ -148,6 +148,9 @@ pub enum ProblemKind {
     /// A reply asked for `durable`, but its account has no sender, so it went to `deliver`. It is told once
     /// for each account.
     NoSender,
+    /// The store works, but something in how it is set up will cause trouble. It is told once, when the
+    /// store is opened.
+    StoreWarning,
     /// A value that the schema does not list.
     Other(String),
 }
@@ -162,6 +165,7 @@ impl ProblemKind {
             Self::StoreDown => "store-down",
             Self::StoreUp => "store-up",
             Self::NoSender => "no-sender",
+            Self::StoreWarning => "store-warning",
             Self::Other(text) => text,
         }
     }
@@ -184,6 +188,7 @@ impl std::str::FromStr for ProblemKind {
                 "store-down" => Self::StoreDown,
                 "store-up" => Self::StoreUp,
                 "no-sender" => Self::NoSender,
+                "store-warning" => Self::StoreWarning,
                 _ => Self::Other(text.to_owned()),
             },
         )
@@ -216,7 +221,7 @@ impl schemars::JsonSchema for ProblemKind {
 
     fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
         codec::schema(
-            r#"{"description":"A kind of problem.","examples":["dead-letter","retry-later","send-stuck","store-down","store-up","no-sender"],"type":"string"}"#,
+            r#"{"description":"A kind of problem.","examples":["dead-letter","retry-later","send-stuck","store-down","store-up","no-sender","store-warning"],"type":"string"}"#,
             &[],
         )
     }

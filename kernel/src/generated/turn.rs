@@ -7,7 +7,7 @@ use super::*;
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct RuntimeOptions {
-    /// A SQLite path, `:memory:` or a `postgres://` URL. Default: `TURNKIT_STORE`, else `.turnkit/store.db`.
+    /// A SQLite path, `:memory:`, or a PostgreSQL URL or keyword string. Default: `TURNKIT_STORE`, else `.turnkit/store.db`.
     /// Opened on first use.
     pub store: Option<String>,
     /// The default for facts that name none. Default `all`.
@@ -104,7 +104,7 @@ impl schemars::JsonSchema for RuntimeOptions {
 
     fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
         codec::schema(
-            r#"{"description":"The settings of a runtime.","properties":{"allowBots":{"description":"Admit senders that are bots. Default false.","type":"boolean"},"contextVisibility":{"$ref":0,"description":"The default for facts that name none. Default `all`."},"store":{"description":"A SQLite path, `:memory:` or a `postgres://` URL. Default: `TURNKIT_STORE`, else `.turnkit/store.db`. Opened on first use.","type":"string"}},"required":[],"type":"object"}"#,
+            r#"{"description":"The settings of a runtime.","properties":{"allowBots":{"description":"Admit senders that are bots. Default false.","type":"boolean"},"contextVisibility":{"$ref":0,"description":"The default for facts that name none. Default `all`."},"store":{"description":"A SQLite path, `:memory:`, or a PostgreSQL URL or keyword string. Default: `TURNKIT_STORE`, else `.turnkit/store.db`. Opened on first use.","type":"string"}},"required":[],"type":"object"}"#,
             &[generator.subschema_for::<ContextVisibility>()],
         )
     }

@@ -147,7 +147,8 @@ impl<B: Batch> BatchJob<B> {
     }
 
     fn may_be_one_calls_fault(&self, error: &Error) -> bool {
-        self.inputs.len() > 1 && FailureKind::of(error) != Some(FailureKind::Unreachable)
+        self.inputs.len() > 1
+            && matches!(FailureKind::of(error), None | Some(FailureKind::BadValue))
     }
 }
 
@@ -170,8 +171,9 @@ impl<B: Batch> Job for BatchJob<B> {
         self.has_finished = true;
         let (shared, mut callers) = (Arc::clone(&self.shared), std::mem::take(&mut self.callers));
         let mut queue = shared.queue();
-        if callers.is_empty() {
-            // It never ran, and the others would fare no better.
+        let failure = committed.as_ref().err().and_then(FailureKind::of);
+        if callers.is_empty() || failure == Some(FailureKind::Contended) {
+            // It never ran, or never got its locks, and the others would fare no better.
             callers.extend(queue.waiting.drain(..).map(|call| call.caller));
             queue.suspects = 0;
         } else if committed.as_ref().is_err_and(|error| self.may_be_one_calls_fault(error)) {

@@ -8,7 +8,7 @@ use crate::{error::Error, types::ErrorCode};
 pub(super) enum FailureKind {
     /// The database did not answer. A write may or may not have been committed.
     Unreachable,
-    /// The database works, but does not take these values.
+    /// The database works, but does not take these values, or holds a row that cannot be read.
     BadValue,
     /// The transaction could not get a lock. It was rolled back, and may succeed if repeated.
     Contended,
@@ -19,7 +19,11 @@ struct Failure(FailureKind, String);
 
 impl FailureKind {
     pub(super) fn error(self, cause: impl fmt::Display) -> Error {
-        Error::new(ErrorCode::StoreFailed, Failure(self, cause.to_string()))
+        self.error_with(ErrorCode::StoreFailed, cause)
+    }
+
+    pub(super) fn error_with(self, code: ErrorCode, cause: impl fmt::Display) -> Error {
+        Error::new(code, Failure(self, cause.to_string()))
     }
 
     pub(super) fn of(error: &Error) -> Option<Self> {

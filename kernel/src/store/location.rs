@@ -2,7 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::error::{Error, Result};
+use crate::{
+    error::{Error, Result},
+    problems::Problems,
+};
 
 const DEFAULT_PATH: &str = ".turnkit/store.db";
 
@@ -72,13 +75,16 @@ pub(super) enum Location {
 
 impl Location {
     /// `given`, else `TURNKIT_STORE`, else the default. A blank value counts as absent.
-    pub(super) fn resolve(given: Option<String>) -> Result<Self> {
+    pub(super) fn resolve(given: Option<String>, problems: &Problems) -> Result<Self> {
         let present = |value: &String| !value.trim().is_empty();
         let from_env = || std::env::var("TURNKIT_STORE").ok().filter(present);
-        Self::parse(given.filter(present).or_else(from_env).as_deref().unwrap_or(DEFAULT_PATH))
+        Self::parse(
+            given.filter(present).or_else(from_env).as_deref().unwrap_or(DEFAULT_PATH),
+            problems,
+        )
     }
 
-    fn parse(location: &str) -> Result<Self> {
+    fn parse(location: &str, problems: &Problems) -> Result<Self> {
         let location = location.trim();
         if is_keyword_string(location) {
             // Version 0.1.0 took such a string for a path. What it stored there must not vanish.
@@ -89,7 +95,7 @@ impl Location {
                                as its file name, password included: rename that file";
                 return Err(Error::invalid("store", problem));
             }
-            tracing::warn!(
+            problems.warn_of_store(
                 "the store reads as a PostgreSQL connection string, but names a SQLite file, which is used"
             );
         }
@@ -138,10 +144,14 @@ fn keywords(location: &str) -> impl Iterator<Item = &str> {
 mod tests {
     use super::*;
 
+    fn parse(location: &str) -> Result<Location> {
+        Location::parse(location, &Problems::default())
+    }
+
     #[test]
     fn a_relative_path_is_fixed_at_once() {
         let expected = std::env::current_dir().unwrap().join("data/a.db");
-        assert_eq!(Location::parse("data/a.db\r\n").unwrap(), Location::File(expected));
+        assert_eq!(parse("data/a.db\r\n").unwrap(), Location::File(expected));
     }
 
     #[test]
@@ -156,7 +166,7 @@ mod tests {
             "password=a/b.db",
             "Server=db;Password=hunter2",
         ] {
-            assert_eq!(Location::parse(string).unwrap(), Location::Postgres(string.to_owned()));
+            assert_eq!(parse(string).unwrap(), Location::Postgres(string.to_owned()));
         }
         for path in [
             "env=prod",
@@ -166,13 +176,13 @@ mod tests {
             "./host=db user=bot",
             "/srv/host=db/store.db",
         ] {
-            assert!(matches!(Location::parse(path).unwrap(), Location::File(_)), "{path}");
+            assert!(matches!(parse(path).unwrap(), Location::File(_)), "{path}");
         }
     }
 
     #[test]
     fn another_kind_of_url_is_refused_without_its_password() {
-        let error = Location::parse("mysql://bot:hunter2@db/app").unwrap_err();
+        let error = parse("mysql://bot:hunter2@db/app").unwrap_err();
         assert_eq!(error.to_string(), "store: a URL must start with postgres://");
     }
 }

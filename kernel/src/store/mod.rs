@@ -20,8 +20,11 @@ mod pairing;
 #[cfg(feature = "postgres")]
 mod postgres;
 pub(crate) mod queue;
+mod session_updates;
 mod sessions;
 mod signals;
+#[cfg(all(test, feature = "sqlite"))]
+pub(crate) mod simulated;
 mod sql;
 #[cfg(feature = "sqlite")]
 mod sqlite;
@@ -71,7 +74,7 @@ struct Shared {
     availability: Availability,
     closed: AtomicBool,
     batched_calls: TaskTracker,
-    session_updates: Batcher<sessions::Updates>,
+    session_updates: Batcher<session_updates::Updates>,
     history_reads: Batcher<history::Reads>,
     send_reads: Batcher<queue::SendReads>,
     send_counts: Batcher<queue::SendCounts>,
@@ -84,7 +87,7 @@ struct Backend {
 }
 
 impl Backend {
-    fn at(location: Location, signals: Arc<Signals>) -> Result<Self> {
+    fn at(location: Location, signals: Arc<Signals>, problems: &Problems) -> Result<Self> {
         match location {
             #[cfg(feature = "sqlite")]
             Location::Memory => Ok(sqlite::backend(None, signals)),
@@ -93,7 +96,7 @@ impl Backend {
             #[cfg(not(feature = "sqlite"))]
             Location::Memory | Location::File(_) => Err(missing_feature("sqlite")),
             #[cfg(feature = "postgres")]
-            Location::Postgres(url) => postgres::backend(&url, signals),
+            Location::Postgres(url) => postgres::backend(&url, signals, problems.clone()),
             #[cfg(not(feature = "postgres"))]
             Location::Postgres(_) => Err(missing_feature("postgres")),
         }
@@ -108,7 +111,7 @@ impl Backend {
             _ => return error,
         };
         match FailureKind::of(&error) {
-            Some(kind) => kind.error(message),
+            Some(kind) => kind.error_with(code, message),
             None => Error::new(code, message),
         }
     }
@@ -123,8 +126,8 @@ impl StoreHandle {
     /// As [`Self::new`], for a host that wants to hear of outages.
     pub(crate) fn reporting_to(location: Option<String>, problems: Problems) -> Self {
         let signals = Arc::<Signals>::default();
-        let backend = Location::resolve(location)
-            .and_then(|location| Backend::at(location, Arc::clone(&signals)));
+        let backend = Location::resolve(location, &problems)
+            .and_then(|location| Backend::at(location, Arc::clone(&signals), &problems));
         Self::on(backend, signals, problems)
     }
 
@@ -135,7 +138,7 @@ impl StoreHandle {
             availability: Availability::new(problems),
             closed: AtomicBool::new(false),
             batched_calls: TaskTracker::new(),
-            session_updates: Batcher::new(sessions::Updates),
+            session_updates: Batcher::new(session_updates::Updates::default()),
             history_reads: Batcher::new(history::Reads),
             send_reads: Batcher::new(queue::SendReads),
             send_counts: Batcher::new(queue::SendCounts),

@@ -1182,6 +1182,11 @@ export type ProblemKind =
    * for each account.
    */
   | "no-sender"
+  /**
+   * The store works, but something in how it is set up will cause trouble. It is told once, when the
+   * store is opened.
+   */
+  | "store-warning"
   | (string & {});
 
 /** How a runtime is doing. */
@@ -1923,7 +1928,7 @@ export interface ConformanceFinding {
 /** The settings of a runtime. */
 export interface RuntimeOptions {
   /**
-   * A SQLite path, `:memory:` or a `postgres://` URL. Default: `TURNKIT_STORE`, else `.turnkit/store.db`.
+   * A SQLite path, `:memory:`, or a PostgreSQL URL or keyword string. Default: `TURNKIT_STORE`, else `.turnkit/store.db`.
    * Opened on first use.
    */
   store?: string | null | undefined;

@@ -82,15 +82,15 @@ impl Arrivals {
         let has_left = Arc::<CancellationToken>::default();
         let before = held_back.insert(event.lane.clone(), Arc::clone(&has_left));
         drop(held_back);
-        let place =
-            Place { held_back: Arc::clone(&self.held_back), lane: event.lane.clone(), has_left };
+        let (held_back, lane) = (Arc::clone(&self.held_back), event.lane.clone());
+        let place = Place { held_back, lane, before, has_left };
         let body_later = (bytes > 0).then(|| {
             event.body = String::new();
             write_later()
         });
         let room = Arc::clone(&self.room);
         Ok(Either::Right(async move {
-            if let Some(before) = before {
+            if let Some(before) = &place.before {
                 before.cancelled().await;
             }
             let room = room.acquire_many_owned(bytes).await.map_err(|_| closed("inbox"))?;
@@ -108,11 +108,25 @@ impl Arrivals {
 struct Place {
     held_back: HeldBack,
     lane: String,
+    before: Option<Arc<CancellationToken>>,
     has_left: Arc<CancellationToken>,
 }
 
 impl Drop for Place {
     fn drop(&mut self) {
+        // An event whose caller gave up must not let later ones pass the one before it.
+        if let Some(before) = self.before.take().filter(|before| !before.is_cancelled())
+            && let Ok(tokio) = tokio::runtime::Handle::try_current()
+        {
+            let (held_back, lane) = (Arc::clone(&self.held_back), self.lane.clone());
+            let place =
+                Self { held_back, lane, before: None, has_left: Arc::clone(&self.has_left) };
+            tokio.spawn(async move {
+                before.cancelled().await;
+                drop(place);
+            });
+            return;
+        }
         let mut held_back = lock(&self.held_back);
         if held_back.get(&self.lane).is_some_and(|last| Arc::ptr_eq(last, &self.has_left)) {
             held_back.remove(&self.lane);

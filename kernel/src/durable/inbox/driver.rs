@@ -153,8 +153,11 @@ impl Driver {
             Effect::SetTimer { after_ms } => {
                 self.timer = Some(Instant::now() + Duration::from_millis(after_ms.unsigned_abs()));
             }
-            Effect::Save(update) => self.handle.save(update, attached.sends.take()).await?,
-            Effect::ConfirmClaim => self.handle.confirm().await?,
+            Effect::Save(update) => {
+                without_timer(&mut self.timer, self.handle.save(update, attached.sends.take()))
+                    .await?;
+            }
+            Effect::ConfirmClaim => without_timer(&mut self.timer, self.handle.confirm()).await?,
             Effect::AbortEarlier => {
                 self.entry.interrupt_earlier().await;
                 let retention_ms = self.inbox.settings.retention_ms;
@@ -195,4 +198,12 @@ impl Driver {
     fn report(&self, kind: ProblemKind, error: Option<String>) {
         self.inbox.services.report(kind, &self.inbox.settings.name, Some(&self.item.key), error);
     }
+}
+
+/// Stops `timer` during a wait for the store, so that an outage does not time a turn out.
+async fn without_timer<T>(timer: &mut Option<Instant>, waiting: impl Future<Output = T>) -> T {
+    let began = Instant::now();
+    let output = waiting.await;
+    *timer = timer.map(|at| at + began.elapsed());
+    output
 }

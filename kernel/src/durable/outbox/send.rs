@@ -87,7 +87,7 @@ pub(super) fn transition(
     use {Input::*, State::*};
     let step = Step { past: &past, rules, now_ms };
     // The claim is the note that a send may go out: whoever finds it crashed must ask first.
-    let was_in_doubt = past.progress.exposed || past.crashed;
+    let was_in_doubt = past.progress.exposed || past.has_crashed();
     let (state, effect) = match (state, input) {
         (Claimed, Start) if was_in_doubt && !rules.is_idempotent => {
             (Reconciling, Effect::Reconcile)
@@ -108,7 +108,7 @@ pub(super) fn transition(
             step.failed(next, true, error)
         }
         (Reconciling, CannotTell) => {
-            step.give_up(true, past.crashed.then_some("the gateway stopped during the send"))
+            step.give_up(true, past.has_crashed().then_some("the gateway stopped during the send"))
         }
         (Claimed, Unreadable) => step.give_up(false, Some("the stored reply is unreadable")),
 
@@ -135,10 +135,10 @@ impl Step<'_> {
         self.rules.max_age_ms.map(|most| most - self.past.age_ms - self.now_ms)
     }
 
-    /// A send that kills its process is not given the extra time.
+    /// A send that keeps killing its process is not given the extra time.
     fn is_spent_after(&self, attempts: u32) -> bool {
         let had_its_time = self.failing_ms().unwrap_or(0) >= self.rules.least_effort_ms;
-        attempts >= self.rules.retries.max_attempts && (had_its_time || self.past.crashed)
+        attempts >= self.rules.retries.max_attempts && (had_its_time || self.past.crashes > 1)
     }
 
     fn backoff_ms(&self) -> i64 {
@@ -159,7 +159,7 @@ impl Step<'_> {
         if was_in_doubt && self.is_spent_after(self.past.attempts) {
             self.give_up(
                 is_in_doubt,
-                self.past.crashed.then_some("the gateway stopped during the send"),
+                self.past.has_crashed().then_some("the gateway stopped during the send"),
             )
         } else if self.time_left_ms().is_some_and(|ms| ms < 0) {
             self.give_up(is_in_doubt, Some("it waited longer than `maxAgeMs`"))
@@ -217,4 +217,38 @@ fn release(
 ) -> (State, Effect) {
     let progress = Progress { exposed: is_in_doubt, ..Progress::default() };
     (State::Released, Effect::Release(Update { progress, result, error, end: Some(end) }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::types::SenderOptions;
+
+    /// How often a platform that always refuses is tried, and when for the last time.
+    fn effort(options: &SenderOptions, retry_after_ms: Option<i64>) -> (u32, i64) {
+        let (rules, mut past) = (SenderSettings::new(options).unwrap(), Past::default());
+        loop {
+            let refused = Input::Refused(Refusal { retry_after_ms, ..Refusal::default() });
+            let (send, _) = transition(Send::claimed(past.clone()), Input::Start, &rules, 0);
+            let (send, effect) = transition(send, Input::AccountWaits { ms: 0 }, &rules, 0);
+            assert_eq!(effect, Effect::Send);
+            let (_, Effect::Release(update)) = transition(send, refused, &rules, 0) else {
+                panic!()
+            };
+            let End { next, failing_ms, .. } = update.end.unwrap();
+            past.attempts += 1;
+            let Some(delay_ms) = next.delay_ms() else { return (past.attempts, past.age_ms) };
+            (past.age_ms, past.failing_ms) =
+                (past.age_ms + delay_ms, failing_ms.map(|ms| ms + delay_ms));
+        }
+    }
+
+    #[test]
+    fn a_send_is_tried_for_a_quarter_of_an_hour_unless_max_attempts_is_given() {
+        let options = SenderOptions::new("chat");
+        assert_eq!(effort(&options, Some(1000)), (901, 900_000));
+        assert_eq!(effort(&options, None), (13, 1_111_500));
+        assert_eq!(effort(&options, Some(0)).1, 900_000);
+        assert_eq!(effort(&options.with_max_attempts(12), Some(1000)), (12, 11_000));
+    }
 }

@@ -107,7 +107,9 @@ impl Adapter for Journal {
     }
 
     async fn resolve_turn(&self, event: Event<'_, Message>) -> HookResult<Turn> {
-        let conversation = ConversationFacts::new(ConversationKind::Direct, &*event.raw.room);
+        let room =
+            event.raw.room.repeat(if event.raw.text == "large session" { 100_000 } else { 1 });
+        let conversation = ConversationFacts::new(ConversationKind::Direct, room);
         let facts =
             TurnFacts::new(SenderFacts::default().with_id(&*event.raw.sender), conversation);
         let journal = self.clone();

@@ -39,6 +39,6 @@ async fn a_lost_claim_can_neither_send_nor_deliver_nor_commit() {
     gateway.inbox.close(InboxCloseOptions::default()).await;
     assert!(journal.read("tried").is_empty() && journal.read("delivered").is_empty());
     for key in keys {
-        assert_eq!(gateway.summary(key).await, (Waiting, 1, 0));
+        assert_eq!(gateway.summary(key).await, (Waiting, 0, 0));
     }
 }

@@ -32,6 +32,9 @@ use crate::{
 /// Keeps a transaction short, however high the concurrency.
 const MOST_CLAIMS: usize = 256;
 
+/// How often a queue with items is searched for steps of the clock that fell between two surveys.
+const CLOCK_CHECK: Duration = Duration::from_secs(30);
+
 pub(super) struct ClaimLoop<'a> {
     worker: &'a Worker,
     enrolment: &'a Arc<Enrolment>,
@@ -44,9 +47,10 @@ pub(super) struct ClaimLoop<'a> {
     /// A request that was not acted on, and yet may have been committed.
     void_request: Option<i64>,
     has_dead_neighbour: bool,
-    /// A step of the store's clock that the queue has yet to follow. At first its size is unknown.
+    /// A step of the store's clock that the queue has yet to follow. With 0, only unseen steps are looked for.
     clock_step_ms: Option<i64>,
     clock_steps_seen_ms: i64,
+    clock_checked_at: Instant,
     has_interrupts: bool,
     /// The last claim did not ask for interrupts, and found that some are waiting.
     must_ask_again: bool,
@@ -75,6 +79,7 @@ impl<'a> ClaimLoop<'a> {
             void_request: None,
             has_dead_neighbour: true,
             clock_step_ms: Some(0),
+            clock_checked_at: Instant::now(),
             has_interrupts: true,
             must_ask_again: false,
             next_lane_at: None,
@@ -108,19 +113,20 @@ impl<'a> ClaimLoop<'a> {
         self.tidy().await?;
         self.host.before_claim().await;
 
-        let is_due = self.next_suspect_at.take().is_some_and(|at| at <= Instant::now());
+        let is_due = self.next_suspect_at.take_if(|at| *at <= Instant::now()).is_some();
         let suspects = is_due.then(|| Arc::clone(&self.worker.suspects).try_acquire_owned().ok());
         let suspect = suspects.flatten().map(Arc::new);
         let (slots, most) = (Arc::clone(&self.slots), suspect.as_ref().map_or(MOST_CLAIMS, |_| 1));
         let request = ClaimRequest {
             worker: self.enrolment.id,
             token: *self.void_request.insert(random_id()),
-            room: Box::new(move || slots.room_for_claim().min(most)),
+            room: Box::new(move || slots.room().min(most)),
             suspects: suspect.is_some(),
             interrupts: self.has_interrupts,
             debounce: self.worker.debounce,
         };
         self.work.clear();
+        self.slots.clear_changes();
         let Some(mut claimed) = self.worker.queue.claim(request).await? else {
             self.enrolment.lost.cancel();
             return Ok(());
@@ -150,7 +156,7 @@ impl<'a> ClaimLoop<'a> {
         self.has_dead_neighbour = false;
         if let Some(step_ms) = self.clock_step_ms {
             queue.follow_clock(step_ms).await?;
-            self.clock_step_ms = None;
+            (self.clock_step_ms, self.clock_checked_at) = (None, Instant::now());
         }
         Ok(())
     }
@@ -160,7 +166,10 @@ impl<'a> ClaimLoop<'a> {
         self.next_lane_at = claimed.next_in_ms.map(after);
         // Suspects take turns with the other lanes, and their permit may be taken.
         let least_ms = if had_suspect_due { 100 } else { 0 };
-        self.next_suspect_at = claimed.suspect_in_ms.map(|ms| after(ms.max(least_ms)));
+        let suspect_at = claimed.suspect_in_ms.map(|ms| after(ms.max(least_ms)));
+        // A stream of other claims must not put it off for ever.
+        self.next_suspect_at =
+            suspect_at.map(|at| self.next_suspect_at.map_or(at, |old| old.min(at)));
         self.must_ask_again = claimed.has_interrupts && !self.has_interrupts;
         self.has_interrupts = claimed.has_interrupts;
     }
@@ -212,7 +221,10 @@ impl<'a> ClaimLoop<'a> {
         self.has_dead_neighbour = others().any(|(_, is_held)| !is_held);
         self.has_interrupts |= queue.has_waiting_interrupt;
         let has_work = queue.has_waiting_interrupt || (has_room && queue.has_ready_lane);
-        has_work || self.has_dead_neighbour || step_ms > 0
+        if queue.has_items && self.clock_checked_at.elapsed() > CLOCK_CHECK {
+            self.clock_step_ms.get_or_insert(0);
+        }
+        has_work || self.has_dead_neighbour || self.clock_step_ms.is_some()
     }
 }
 

@@ -35,10 +35,9 @@ impl Slots {
         self.usage.read(|usage| self.limit.saturating_sub(usage.busy))
     }
 
-    /// The room for a claim that is being made now.
-    pub(super) fn room_for_claim(&self) -> usize {
+    /// Forgets the changes so far, since a claim is about to be queued behind them.
+    pub(super) fn clear_changes(&self) {
         self.usage.update(|usage| usage.has_changed = false);
-        self.room()
     }
 
     /// Resolves when another claim may find something.

@@ -1,7 +1,8 @@
 -- This only adds, so a replica that knows format 1 alone can go on working beside newer ones.
 -- Such a replica inserts into most tables without naming their columns: add none to those.
 
--- None of an outbox's sends starts before this time.
+-- None of an outbox's sends starts between these times.
+ALTER TABLE turnkit_queues ADD COLUMN paused_since BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE turnkit_queues ADD COLUMN paused_until BIGINT NOT NULL DEFAULT 0;
 
 -- Requests for claims that their worker has given up on. One that lands late then claims nothing.

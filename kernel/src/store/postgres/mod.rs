@@ -40,18 +40,22 @@ use super::{
     signals::Signals,
     sql::Pending,
 };
-use crate::error::{Error, Result};
+use crate::{
+    error::{Error, Result},
+    problems::Problems,
+};
 
 /// How long `close` waits for a database that has stopped answering.
 const CLOSE_PATIENCE: Duration = Duration::from_secs(1);
 
-pub(super) fn backend(url: &str, signals: Arc<Signals>) -> Result<Backend> {
+pub(super) fn backend(url: &str, signals: Arc<Signals>, problems: Problems) -> Result<Backend> {
     let connector = Arc::new(Connector::parse(url)?);
     let name = connector.name();
     let database = Database {
         pool: Pool::new(Arc::clone(&connector))?,
         connector,
         signals,
+        problems,
         origin: random_id(),
         is_migrated: Mutex::new(false),
         slow_migrations: AtomicU32::new(0),
@@ -69,6 +73,7 @@ struct Database {
     connector: Arc<Connector>,
     pool: Pool,
     signals: Arc<Signals>,
+    problems: Problems,
     /// Tells this handle's notifications from those of others.
     origin: i64,
     is_migrated: Mutex<bool>,
@@ -124,7 +129,8 @@ impl Database {
         let migrate = async {
             let mut is_migrated = self.is_migrated.lock().await;
             if !*is_migrated {
-                *is_migrated = migrate::migrate(connection.client(), access).await?;
+                *is_migrated =
+                    migrate::migrate(connection.client(), access, &self.problems).await?;
             }
             Ok(*is_migrated)
         };

@@ -35,35 +35,28 @@ pub(super) struct PostgresTransaction<'a> {
     /// Reads need no transaction: each statement has a snapshot of its own in any case.
     access: Access,
     origin: i64,
-    phase: Phase,
+    is_open: bool,
     limit: Duration,
     topics: IndexSet<Topic>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Phase {
-    NotBegun,
-    Open,
-    Ended,
 }
 
 impl<'a> PostgresTransaction<'a> {
     /// `origin` tells this replica's notifications from those of others.
     pub(super) fn new(connection: &'a mut Pooled, access: Access, origin: i64) -> Self {
-        let (phase, topics) = (Phase::NotBegun, IndexSet::new());
-        Self { connection, access, origin, phase, limit: ROUND_TRIP_LIMIT, topics }
+        let (is_open, topics) = (false, IndexSet::new());
+        Self { connection, access, origin, is_open, limit: ROUND_TRIP_LIMIT, topics }
     }
 
     /// Commits, unless the last statements did. Gives the topics to raise in this process.
     pub(super) async fn commit(&mut self) -> Result<impl Iterator<Item = Topic> + use<>> {
-        if self.phase == Phase::Open {
+        if self.is_open {
             self.round_trip(&[], true).await?;
         }
         Ok(std::mem::take(&mut self.topics).into_iter())
     }
 
     pub(super) async fn roll_back(&mut self) -> Result<()> {
-        if self.phase != Phase::Open {
+        if !self.is_open {
             return Ok(());
         }
         // A connection whose transaction is still open must not be used again.
@@ -86,8 +79,8 @@ impl<'a> PostgresTransaction<'a> {
         self.prepare(&all).await?;
 
         let is_alone = are_last && all.len() <= 1;
-        let begins = self.phase == Phase::NotBegun && self.access == Access::Write && !is_alone;
-        let commits = are_last && (begins || self.phase == Phase::Open);
+        let begins = !self.is_open && self.access == Access::Write && !is_alone;
+        let commits = are_last && (begins || self.is_open);
         let mebibytes = all.iter().map(|statement| values::bytes(statement)).sum::<usize>() >> 20;
         let limit = self.limit + Duration::from_secs(mebibytes as u64);
         let (client, prepared) = (self.connection.client(), &self.connection.statements);
@@ -97,13 +90,11 @@ impl<'a> PostgresTransaction<'a> {
             .chain(queries)
             .chain(commits.then(|| control(client, "COMMIT", limit).boxed()));
 
-        if begins {
-            self.phase = Phase::Open;
-        }
+        self.is_open |= begins;
         let sent = send_in_order(requests.collect()).await?;
         if are_last {
             // After a statement has failed, this `COMMIT` rolls back.
-            self.phase = Phase::Ended;
+            self.is_open = false;
         }
         let mut answers = Vec::with_capacity(sent.len());
         for answer in sent {
@@ -193,6 +184,10 @@ impl Transaction for PostgresTransaction<'_> {
 
     fn signal(&mut self, topic: Topic) {
         self.topics.insert(topic);
+    }
+
+    fn is_postgres(&self) -> bool {
+        true
     }
 
     fn allow(&mut self, extra: Duration) {

@@ -1,6 +1,9 @@
 //! Adds events to an inbox.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::atomic::{AtomicBool, Ordering},
+};
 
 use super::{ItemKind, Queue, TALLY, lanes, survey};
 use crate::{
@@ -10,7 +13,7 @@ use crate::{
         backend::Access,
         batch::{Batch, Batcher},
         signals::Topic,
-        sql::{Pending, Script, Tx, damaged, params},
+        sql::{Param, Pending, Script, Tx, damaged, params},
     },
     types::AcceptResult,
 };
@@ -30,6 +33,14 @@ pub(crate) struct NewEvent {
     pub _undecided: Box<dyn Send + Sync>,
 }
 
+impl NewEvent {
+    /// A row of `given(key, lane, place, stops, sender, body)`.
+    fn row(&self) -> Vec<Param<'_>> {
+        let (place, stops) = (self.kind == ItemKind::Ordinary, self.kind == ItemKind::Stop);
+        params![&self.key, &self.lane, place, stops, &self.debounce_by, &self.body]
+    }
+}
+
 /// How many events may wait or run.
 #[derive(Clone, Copy)]
 pub(crate) struct Limits {
@@ -45,7 +56,8 @@ pub(crate) struct Intake {
 
 impl Intake {
     pub(crate) fn new(queue: &Queue, limits: Limits) -> Self {
-        let batcher = Batcher::new(Accepts { queue: queue.id, limits });
+        let batcher =
+            Batcher::new(Accepts { queue: queue.id, limits, was_plain: AtomicBool::new(true) });
         Self { store: queue.store.clone(), batcher }
     }
 
@@ -62,6 +74,8 @@ impl Intake {
 struct Accepts {
     queue: i64,
     limits: Limits,
+    /// Every event of the last batch was accepted.
+    was_plain: AtomicBool,
 }
 
 impl Batch for Accepts {
@@ -118,8 +132,65 @@ impl Load {
 /// Replicas take turns here, which makes the limits exact and the order of ids that of commits.
 const LOCK_INBOX: &str = "SELECT refused FROM turnkit_queues WHERE id = $1 FOR UPDATE";
 
+/// Adds all the events if each is new and there is room for them, and otherwise changes no row.
+/// Counting `marked` has the lanes locked before the tally, as everywhere else.
+const ADD_IF_PLAIN: &str = "WITH event AS MATERIALIZED (
+        SELECT given.key, given.lane, given.place, given.stops, given.sender, given.body
+        [FROM given(key, lane, place, stops, sender, body)]),
+    added AS (
+        INSERT INTO turnkit_items (queue, key, lane, place, stops, debounce_by, created_at, body)
+        SELECT $1, key, lane, place, stops, sender, $now, body FROM event
+        WHERE (SELECT coalesce(sum(pending), 0) FROM turnkit_tallies WHERE queue = $1) <= $2
+          AND (SELECT count((SELECT id FROM turnkit_items WHERE queue = $1 AND key = new.key))
+               FROM event new) = 0
+          AND ($3 IS NULL OR NOT EXISTS (
+               SELECT FROM event new GROUP BY new.lane HAVING $3 < count(*) + (
+                   SELECT coalesce(sum(parts), 0) FROM turnkit_items
+                   WHERE queue = $1 AND lane = new.lane AND ended_at IS NULL)))
+        RETURNING lane),
+    marked AS (
+        INSERT INTO turnkit_lanes (queue, name, ready_at)
+        SELECT $1, lane, $now FROM added GROUP BY lane ORDER BY lane
+        ON CONFLICT (queue, name) DO UPDATE SET ready_at = excluded.ready_at
+        WHERE turnkit_lanes.ready_at > excluded.ready_at
+        RETURNING name)
+    INSERT INTO turnkit_tallies SELECT $1, 0, count(*) FROM added
+    HAVING (SELECT count(*) FROM marked) >= 0 AND count(*) > 0
+    ON CONFLICT (queue, shard) DO UPDATE SET pending = turnkit_tallies.pending + excluded.pending";
+
 impl Accepts {
     async fn accept(&self, tx: &mut Tx<'_>, events: &[NewEvent]) -> Result<Vec<AcceptResult>> {
+        if tx.is_postgres()
+            && self.was_plain.load(Ordering::Relaxed)
+            && self.add_if_plain(tx, events).await?
+        {
+            return Ok(vec![AcceptResult::Accepted; events.len()]);
+        }
+        let results = self.decide_on_each(tx, events).await?;
+        self.was_plain
+            .store(results.iter().all(|it| *it == AcceptResult::Accepted), Ordering::Relaxed);
+        Ok(results)
+    }
+
+    /// The usual case, in one round trip where deciding takes two.
+    async fn add_if_plain(&self, tx: &mut Tx<'_>, events: &[NewEvent]) -> Result<bool> {
+        if HashSet::<&String>::from_iter(events.iter().map(|it| &it.key)).len() < events.len() {
+            return Ok(false);
+        }
+        let most_before = self.limits.in_all - events.len() as i64;
+        let mut script = Script::default();
+        script.lock(LOCK_INBOX, params![self.queue]);
+        let values = params![self.queue, most_before, self.limits.per_lane];
+        let added = script.add_for_each(ADD_IF_PLAIN, values, events.iter().map(NewEvent::row));
+        self.announce(tx, events);
+        Ok(tx.finish(script).await?.changed(added) > 0)
+    }
+
+    async fn decide_on_each(
+        &self,
+        tx: &mut Tx<'_>,
+        events: &[NewEvent],
+    ) -> Result<Vec<AcceptResult>> {
         let (mut load, expired, refused_before) = self.read_load(tx, events).await?;
         let results = Vec::from_iter(events.iter().map(|event| load.decide(event, self.limits)));
         let decided = |wanted| {
@@ -142,11 +213,10 @@ impl Accepts {
         let count = "SELECT refused, (SELECT CAST(coalesce(sum(pending), 0) AS BIGINT)
                                       FROM turnkit_tallies WHERE queue = $1)
                      FROM turnkit_queues WHERE id = $1";
-        let known =
-            "SELECT key, id, coalesce(expires_at, (SELECT expires_at FROM turnkit_items turn
-                                                           WHERE turn.id = own.parent)) - $now
-                     FROM turnkit_items own [, given(name)]
-                     WHERE queue = $1 AND key = ANY(given.name)";
+        let known = "[EACH given(name)]
+            SELECT key, id, coalesce(expires_at, (SELECT expires_at FROM turnkit_items turn
+                                                  WHERE turn.id = own.parent)) - $now
+            FROM turnkit_items own WHERE queue = $1 AND key = given.name";
         // Counting stops at the limit, and without one only asks whether the lane has anything.
         let in_lane = "SELECT given.name,
                 (SELECT CAST(coalesce(sum(parts), 0) AS BIGINT) FROM (SELECT parts FROM turnkit_items
@@ -154,7 +224,7 @@ impl Accepts {
                 coalesce((SELECT stops FROM turnkit_items WHERE queue = $1 AND lane = given.name
                           AND ended_at IS NULL AND place < 1 AND stops = 1 LIMIT 1), 0)
             [FROM given(name)]";
-        let Self { queue, limits } = *self;
+        let Self { queue, limits, .. } = *self;
         let counted =
             events.iter().filter(|it| limits.per_lane.is_some() || it.kind == ItemKind::Stop);
         let counted = HashSet::<&str>::from_iter(counted.map(|it| it.lane.as_str()));
@@ -208,16 +278,16 @@ impl Accepts {
                       SELECT $1, given.key, given.lane, given.place, given.stops, given.sender,
                              $now, given.body
                       [FROM given(key, lane, place, stops, sender, body)]";
-        let rows = events.iter().map(|NewEvent { key, lane, kind, body, debounce_by, .. }| {
-            let (place, stops) = (*kind == ItemKind::Ordinary, *kind == ItemKind::Stop);
-            params![key, lane, place, stops, debounce_by, body]
-        });
         // The lanes come second, so that they are not locked while large bodies travel.
-        script.add_for_each(insert, params![self.queue], rows);
+        script.add_for_each(insert, params![self.queue], events.iter().map(|it| it.row()));
         lanes::mark_ready(script, self.queue, events.iter().map(|event| event.lane.as_str()));
         script.add(TALLY, params![self.queue, events.len()]);
+        self.announce(tx, events.iter().copied());
+    }
+
+    fn announce<'a>(&self, tx: &mut Tx<'_>, events: impl IntoIterator<Item = &'a NewEvent>) {
         tx.signal(Topic::Work(self.queue));
-        if events.iter().any(|event| event.kind != ItemKind::Ordinary) {
+        if events.into_iter().any(|event| event.kind != ItemKind::Ordinary) {
             tx.signal(Topic::Interrupt(self.queue));
         }
     }

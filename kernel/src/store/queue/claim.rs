@@ -87,7 +87,9 @@ const CLAIM_INTERRUPTS: &str = claim_items!(
     running!(),
     " = 1 AND ",
     is_wanted!(),
-    "))"
+    " AND (SELECT place FROM turnkit_items WHERE queue = $1 AND lane = name AND ended_at IS NULL
+           AND claim IS NULL ORDER BY place, id LIMIT 1) = 0
+         FOR UPDATE SKIP LOCKED))"
 );
 
 const LOOK_AHEAD: &str = "SELECT

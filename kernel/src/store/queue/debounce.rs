@@ -42,11 +42,13 @@ impl Debounce {
             part.sender == first.sender && bytes <= MAX_BODY_BYTES
         });
         let burst = &front[..parts.count()];
-        if burst.len() < front.len() || burst.len() == MOST_PARTS {
+        // An event from the future means that the clock was set back.
+        let is_untimely = burst.iter().any(|part| part.age_ms < 0);
+        if burst.len() < front.len() || burst.len() == MOST_PARTS || is_untimely {
             return Some((burst, 0));
         }
-        let until_quiet = self.quiet_ms - burst.last()?.age_ms.max(0);
-        let until_due = self.max_ms.map_or(i64::MAX, |max_ms| max_ms - first.age_ms.max(0));
+        let until_quiet = self.quiet_ms - burst.last()?.age_ms;
+        let until_due = self.max_ms.map_or(i64::MAX, |max_ms| max_ms - first.age_ms);
         Some((burst, until_quiet.min(until_due)))
     }
 }

@@ -44,8 +44,8 @@ pub(crate) enum ItemKind {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Past {
     pub attempts: u32,
-    /// The last attempt ended with its process or its lease.
-    pub crashed: bool,
+    /// How many of the last attempts ended with their process or its lease.
+    pub crashes: u32,
     /// What went wrong last, even if the operator has since given it its attempts back.
     pub error: Option<String>,
     pub delivered: u32,
@@ -54,6 +54,12 @@ pub(crate) struct Past {
     pub age_ms: i64,
     /// How long ago it was first put off by `RetryLater`, or its first send failed.
     pub failing_ms: Option<i64>,
+}
+
+impl Past {
+    pub(crate) fn has_crashed(&self) -> bool {
+        self.crashes > 0
+    }
 }
 
 /// What a later attempt must know of this one, if it is cut off.
@@ -199,7 +205,7 @@ impl FromRow for Item {
             (false, false) => ItemKind::Interrupt,
             (false, true) => ItemKind::Stop,
         };
-        let (attempts, crashed, error, delivered) = row.take()?;
+        let (attempts, crashes, error, delivered) = row.take()?;
         let (admitted, exposed, answered) = row.take()?;
         let (age_ms, failing_ms, body_bytes): (i64, Option<i64>, u32) = row.take()?;
         Ok(Self {
@@ -208,7 +214,7 @@ impl FromRow for Item {
             kind,
             past: Past {
                 attempts,
-                crashed,
+                crashes,
                 error,
                 delivered,
                 progress: Progress { admitted, exposed, answered },

@@ -1,5 +1,7 @@
 //! The row of a lane, which says who runs it and when it is next worth a look.
 
+use std::collections::BTreeSet;
+
 use indexmap::IndexSet;
 
 use crate::store::sql::{Script, params};
@@ -56,9 +58,10 @@ pub(super) fn lock<'a>(
     queue: i64,
     lanes: impl IntoIterator<Item = &'a str>,
 ) {
-    let sql = "SELECT 1 FROM turnkit_lanes [, given(lane)]
-               WHERE queue = $1 AND name = ANY(given.lane) ORDER BY name FOR UPDATE";
-    script.lock_each(sql, params![queue], lanes.into_iter().map(|lane| params![lane]));
+    let sql = "[EACH given(lane)]
+               SELECT 1 FROM turnkit_lanes WHERE queue = $1 AND name = given.lane FOR UPDATE";
+    let sorted = BTreeSet::from_iter(lanes);
+    script.lock_each(sql, params![queue], sorted.into_iter().map(|lane| params![lane]));
 }
 
 /// Locks lanes, making them if need be, and has workers look at them again.

@@ -170,7 +170,8 @@ async fn requeue(tx: &mut Tx<'_>, id: i64) -> Result<bool> {
     };
     // An old interrupt must not abort whatever runs now. Only a whole answer spares the turn.
     let reset = "UPDATE turnkit_items SET state = 'waiting', ended_at = NULL, place = 1,
-                     attempts = 0, crashes = 0, exposed = 0, given_up = 0,
+                     attempts = CASE WHEN answered = 1 THEN attempts ELSE 0 END,
+                     crashes = 0, exposed = 0, given_up = 0,
                      answered = CASE WHEN answered = 1 THEN 1 ELSE 0 END,
                      failing_since = NULL, requeued_at = $now
                  WHERE id = $1";

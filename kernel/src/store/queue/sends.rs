@@ -80,8 +80,8 @@ impl Batch for SendReads {
         reads: &'a mut [Self::Input],
     ) -> Pending<'a, Vec<Self::Output>> {
         Box::pin(async move {
-            let sql = "SELECT key, state, result, error FROM turnkit_items [, given(outbox, name)]
-                       WHERE queue = ANY(given.outbox) AND key = ANY(given.name)";
+            let sql = "[EACH given(outbox, name)] SELECT key, state, result, error
+                       FROM turnkit_items WHERE queue = given.outbox AND key = given.name";
             let rows =
                 reads.iter().flat_map(|(outbox, ids)| ids.iter().map(|id| params![*outbox, id]));
             let mut script = Script::default();

@@ -160,8 +160,8 @@ fn add_tallies<'a>(script: &mut Script<'a>, queue: i64, shard: i64, writes: &[&'
 /// The platform's limit holds whoever has the claim by now.
 fn add_pause(script: &mut Script<'_>, queue: i64, writes: &[&Write]) {
     if let Some(longest) = writes.iter().filter_map(|write| write.end()?.1.pause_ms).max() {
-        let sql = "UPDATE turnkit_queues SET paused_until = greatest(paused_until, $now + $2)
-                   WHERE id = $1";
+        let sql = "UPDATE turnkit_queues SET paused_since = $now, paused_until = $now + $2
+                   WHERE id = $1 AND paused_until < $now + $2";
         script.add(sql, params![queue, longest.min(LONGEST_MS)]);
     }
 }

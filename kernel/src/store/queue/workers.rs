@@ -86,7 +86,7 @@ impl Queue {
         let retire = self.store.write((), move |tx, ()| {
             Box::pin(async move {
                 let mut script = Script::default();
-                add_retirement(&mut script, queue, worker, void, recovery);
+                add_retirement(&mut script, queue, worker, Leaving::ByItself { void }, recovery);
                 // This also passes on the lanes that it freed last.
                 tx.signal(Topic::Work(queue));
                 tx.finish(script).await.map(drop)
@@ -120,10 +120,19 @@ async fn retire_dead(tx: &mut Tx<'_>, queue: i64, own: i64, recovery: Recovery) 
     let held = tx.are_held(&leases).await?;
     let mut script = Script::default();
     for (&worker, _) in workers.iter().zip(&held).filter(|(_, is_held)| !**is_held) {
-        add_retirement(&mut script, queue, worker, None, recovery);
+        add_retirement(&mut script, queue, worker, Leaving::Died, recovery);
         tx.signal(Topic::Work(queue));
     }
     tx.finish(script).await.map(|_| held.into_iter().filter(|is_held| *is_held).count())
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Leaving {
+    Died,
+    /// Anything that it still runs was cut off by the store, and so spends no attempt.
+    ByItself {
+        void: Option<i64>,
+    },
 }
 
 /// Removes a worker. Whatever it still runs has crashed.
@@ -131,7 +140,7 @@ fn add_retirement(
     script: &mut Script<'_>,
     queue: i64,
     worker: i64,
-    void: Option<i64>,
+    leaving: Leaving,
     recovery: Recovery,
 ) {
     // One crash is a restart. After two, or before the last attempt, the item may be the cause, and
@@ -142,16 +151,16 @@ fn add_retirement(
                        THEN 1 ELSE 0 END
                    WHERE queue = $1 AND worker = $2";
     let crash = "UPDATE turnkit_items SET state = 'waiting', claim = NULL, ready_at = $now + $3,
-                     waits_since = $now, attempts = attempts + 1, crashes = crashes + 1
+                     waits_since = $now, attempts = attempts + $4, crashes = crashes + 1
                  WHERE queue = $1 AND claim IS NOT NULL AND lane = ANY (ARRAY(
                      SELECT name FROM turnkit_lanes WHERE queue = $1 AND worker = $2))";
     script.add("DELETE FROM turnkit_workers WHERE id = $1", params![worker]);
     script.add("DELETE FROM turnkit_void_claims WHERE worker = $1", params![worker]);
     script.lock(LOCK_LANES, params![queue, worker]);
-    if let Some(token) = void {
+    if let Leaving::ByItself { void: Some(token) } = leaving {
         script.add(UNCLAIM, params![queue, token]);
     }
     script.add(suspect, params![queue, worker, recovery.max_attempts]);
-    script.add(crash, params![queue, worker, recovery.delay_ms]);
+    script.add(crash, params![queue, worker, recovery.delay_ms, leaving == Leaving::Died]);
     script.add(FREE_LANES, params![queue, worker]);
 }

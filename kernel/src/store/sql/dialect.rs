@@ -1,12 +1,14 @@
 //! Spells the store's statements for each database.
 //!
-//! They are written as PostgreSQL takes them, with two additions:
+//! They are written as PostgreSQL takes them, with three additions:
 //!
 //! - `$now` is the store's clock, in milliseconds since the Unix epoch.
 //! - `[FROM given(a, b)]` brings in rows from the caller, as `given.a` and `given.b`. `USING` or a
 //!   comma may stand for `FROM`. PostgreSQL runs the statement once, over arrays, and SQLite once
 //!   for each row, so no row may depend on what another does. `ANY(given.a)` is any row's `a`.
 //!   Beside a join it is redundant, but leads the planner to an index.
+//! - `[EACH given(a, b)]` before a query runs it for each row, in order. It is for a lookup by the
+//!   second column of an index, where `ANY` may be planned as a scan of all that share the first.
 
 /// A statement's `[… given(…)]`.
 struct Given<'a> {
@@ -39,7 +41,12 @@ pub(in crate::store) fn for_postgres(sql: &str, params: usize) -> String {
     if let Some(given) = Given::of(sql) {
         let arrays = (1..=given.columns.len()).map(|place| format!("${}", params + place));
         let (arrays, names) = (Vec::from_iter(arrays).join(", "), given.columns.join(", "));
-        let table = format!("{} unnest({arrays}) AS given({names})", given.keyword);
+        let rows = format!("unnest({arrays}) AS given({names})");
+        if given.keyword == "EACH" {
+            let query = spelled.replace(given.clause, "");
+            return format!("SELECT found.* FROM {rows}, LATERAL ({query} OFFSET 0) found");
+        }
+        let table = format!("{} {rows}", given.keyword);
         let joins = sql.matches("given.").count() > sql.matches("ANY(given.").count();
         spelled = spelled.replace(given.clause, if joins { &table } else { "" });
         for (name, number) in given.numbered(params) {

@@ -28,7 +28,8 @@ use crate::{
 /// How long a statement may take if its work grows with the size of the store.
 pub(super) const LONG_WORK: Duration = Duration::from_secs(300);
 
-/// One transaction. It begins with its first statement.
+/// One transaction. It begins with its first statement. On PostgreSQL, a statement after the last
+/// begins another.
 pub(crate) trait Transaction: Send {
     /// Runs `statements` in order, in one round trip. With `are_last`, it may commit in the same.
     fn execute<'a>(
@@ -43,6 +44,11 @@ pub(crate) trait Transaction: Send {
     /// Wakes those who listen to `topic`, once this transaction has committed. After the last
     /// statements it reaches only this process.
     fn signal(&mut self, topic: Topic);
+
+    /// Whether the database is PostgreSQL, where a statement of its own may save a round trip.
+    fn is_postgres(&self) -> bool {
+        false
+    }
 
     /// Gives each later round trip this much more time, where the database is across a network.
     fn allow(&mut self, _extra: Duration) {}

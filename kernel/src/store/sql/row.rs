@@ -3,7 +3,7 @@
 use serde::de::DeserializeOwned;
 
 use super::damaged;
-use crate::error::Result;
+use crate::{error::Result, store::failure::FailureKind, types::ErrorCode};
 
 #[derive(Default)]
 pub(crate) struct Rows {
@@ -89,7 +89,9 @@ pub(in crate::store) struct Json<T>(pub T);
 impl<T: DeserializeOwned> Json<T> {
     pub(in crate::store) fn parse(json: &str) -> Result<T> {
         // serde's message may quote the value, which may be a user's text.
-        serde_json::from_str(json).map_err(|_| damaged("a column holds unreadable JSON"))
+        let problem = "a column holds unreadable JSON";
+        serde_json::from_str(json)
+            .map_err(|_| FailureKind::BadValue.error_with(ErrorCode::StoreDamaged, problem))
     }
 }
 

@@ -26,6 +26,7 @@ param_from! {
     bool => |value| Param::Int(Some(i64::from(value)));
     Option<i64> => |value| Param::Int(value);
     &'a str => |value| Param::Text(Some(value));
+    Option<&'a str> => |value| Param::Text(value);
     &'a String => |value| Param::Text(Some(value));
     &'a Option<String> => |value| Param::Text(value.as_deref());
 }

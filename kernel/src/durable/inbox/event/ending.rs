@@ -37,7 +37,7 @@ impl Ending {
     /// The ending of an event whose turn is not to be run, or `None` if it is.
     pub(super) fn without_turn(facts: &Facts, rules: &InboxSettings) -> Option<Self> {
         let Facts { past, progress, .. } = facts;
-        let after_crash = |next, cause: &str| match past.crashed {
+        let after_crash = |next, cause: &str| match past.has_crashed() {
             true => Self::untried(next).because(cause),
             false => Self::untried(next),
         };
@@ -185,7 +185,8 @@ impl Judge<'_> {
             FailureKind::RetryLater { after_ms } if !self.facts.has_delivered => {
                 return self.in_outage(after_ms, message);
             }
-            FailureKind::StoreDown => {
+            // The bound is for a fault that only this event's own writes meet.
+            FailureKind::StoreDown if self.facts.past.age_ms < self.rules.max_outage_ms => {
                 let delay_ms = retries.first_delay_ms.max(SHORTEST_FREE_RETRY_MS);
                 self.put_back(Next::Wait { delay_ms })
             }

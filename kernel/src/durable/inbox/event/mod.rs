@@ -5,6 +5,8 @@
 
 mod ending;
 mod summary;
+#[cfg(test)]
+mod tests;
 mod transition;
 
 use self::ending::Ending;
