@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Runs the benchmarks of docs/performance.md.
 #
-# usage: run.sh [side-by-side] [rust] [soak]    Default: all three
+# usage: run.sh [side-by-side] [rust] [soak] [postgres]    Default: all four
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 source .ci/lib.sh
@@ -12,7 +12,7 @@ build_sdk() {
   node bindings/node/scripts/build.mjs
 }
 
-(($#)) || set -- side-by-side rust soak
+(($#)) || set -- side-by-side rust soak postgres
 for part; do
   case $part in
     side-by-side)
@@ -24,6 +24,15 @@ for part; do
       ;;
     rust) cargo bench --package turnkit-bench ;;
     soak) build_sdk && node --expose-gc tests/bench/soak.mjs ;;
-    *) echo "no benchmark is named $part: try side-by-side, rust or soak" >&2 && exit 2 ;;
+    postgres)
+      peers=${XDG_CACHE_HOME:-$HOME/.cache}/turnkit/queues
+      [ -d "$peers/node_modules/pg-boss" ] ||
+        npm install --prefix "$peers" --ignore-scripts pg@8.23.1 graphile-worker@0.18.0 pg-boss@12.40.0
+      build_sdk
+      # shellcheck disable=SC2016 # The inner shell has the variable.
+      tests/with-postgres.sh sh -c 'node tests/bench/postgres-side-by-side.mjs "$TURNKIT_TEST_POSTGRES" bindings/node "$0"' "$peers"
+      tests/with-postgres.sh node tests/bench/postgres-scale.mjs bindings/node
+      ;;
+    *) echo "no benchmark is named $part: try side-by-side, rust, soak or postgres" >&2 && exit 2 ;;
   esac
 done

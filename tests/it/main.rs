@@ -2,6 +2,7 @@
 
 mod calls;
 mod fuzz;
+mod inbox_scenarios;
 mod released;
 mod scenarios;
 mod typescript;

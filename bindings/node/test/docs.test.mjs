@@ -14,6 +14,7 @@ for (const page of [
   "docs/durability.md",
   "docs/state.md",
   "docs/pairing.md",
+  "docs/operating.md",
   "docs/from-openclaw.md",
 ]) {
   test(`the JavaScript in ${page} prints what follows it`, () => {

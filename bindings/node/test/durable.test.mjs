@@ -324,3 +324,32 @@ test("a gate may refuse the retry of an admitted event", async (t) => {
   const { state, admission, attempts } = await inbox.outcome("a");
   assert.deepEqual([state, admission.reason, attempts], ["done", "dm-denied", 2]);
 });
+
+test("large events that wait for room are stored as they were when they were given", async (t) => {
+  const seen = [];
+  const ingest = (raw) => void seen.push([raw.name, raw.text.length, raw.when]);
+  const inbox = openInbox(openRuntime(t), { adapter: { ingest } });
+  const raw = { text: "x".repeat(3 << 20), when: new Date(0) };
+  const names = ["a", "b\ud800", "c"];
+  await Promise.all(names.map((name) => inbox.say(name, { raw: Object.assign(raw, { name }) })));
+  await inbox.drain();
+  assert.deepEqual(
+    seen,
+    names.map((name) => [name, 3 << 20, "1970-01-01T00:00:00.000Z"]),
+  );
+});
+
+for (const [name, onProblem] of [
+  ["without onProblem", undefined],
+  ["if onProblem throws", () => assert.fail()],
+]) {
+  test(`${name}, a problem is a warning that does not quote the hook's error`, async (t) => {
+    const warning = new Promise((resolve) => process.once("warning", resolve));
+    const agent = (ctx) => assert.fail(`cannot answer ${ctx.BodyForAgent}`);
+    await openInbox(openRuntime(t, { agent, onProblem }), { maxAttempts: 1 }).say("k", { raw: { text: "secret" } });
+    const { code, message } = await warning;
+    assert.equal(code, "dead-letter");
+    assert.match(message, /^event "k" of channel "irc"/);
+    assert.doesNotMatch(message, /secret/);
+  });
+}

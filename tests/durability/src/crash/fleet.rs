@@ -12,7 +12,11 @@ use crate::wire::{self, ToGateway, ToPlatform};
 /// Tells a child that it is a gateway, and where its store is.
 pub const GATEWAY_STORE: &str = "TURNKIT_CRASH_GATEWAY_STORE";
 
+/// Names another build of this program, such as an older release's. Every second gateway runs that.
+const OTHER_BUILD: &str = "TURNKIT_CRASH_OTHER_BUILD";
+
 pub struct Fleet {
+    started: usize,
     store: String,
     children: Vec<Child>,
     lines: (Sender<Line>, Receiver<Line>),
@@ -23,13 +27,16 @@ type Line = (u32, ToPlatform);
 
 impl Fleet {
     pub fn start(store: &str, replicas: usize) -> io::Result<Self> {
-        let mut fleet = Self { store: store.into(), children: Vec::new(), lines: mpsc::channel() };
+        let mut fleet =
+            Self { started: 0, store: store.into(), children: Vec::new(), lines: mpsc::channel() };
         (0..replicas).try_for_each(|_| fleet.spawn())?;
         Ok(fleet)
     }
 
     fn spawn(&mut self) -> io::Result<()> {
-        let mut child = Command::new(std::env::current_exe()?)
+        let other = std::env::var_os(OTHER_BUILD).filter(|_| self.started.is_multiple_of(2));
+        self.started += 1;
+        let mut child = Command::new(other.map_or_else(std::env::current_exe, |it| Ok(it.into()))?)
             .args(std::env::args_os().skip(1))
             .env(GATEWAY_STORE, &self.store)
             .stdin(Stdio::piped())
