@@ -21,7 +21,7 @@ const PAGE: usize = 1000;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Store options")]
 pub struct Options {
-    /// A SQLite path or a postgres:// URL [default: $TURNKIT_STORE, else .turnkit/store.db].
+    /// A SQLite path, or a PostgreSQL URL or keyword string [default: $TURNKIT_STORE, else .turnkit/store.db].
     #[arg(long, value_name = "LOCATION", global = true)]
     store: Option<String>,
     /// Print JSON: one object, or one object a line for a list.

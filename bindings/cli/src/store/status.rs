@@ -3,7 +3,10 @@
 use std::process::ExitCode;
 
 use serde::Serialize;
-use turnkit::admin::{QueueKind, QueueStatus, Status};
+use turnkit::{
+    admin::{QueueKind, QueueStatus, Status},
+    types::ErrorCode,
+};
 
 use super::{Options, table::Table, time};
 use crate::{
@@ -23,6 +26,9 @@ use crate::{
 pub struct Args {
     #[command(flatten)]
     options: Options,
+    /// For a monitor: exit with 1 if the store cannot be reached, or a queue has work and no live worker.
+    #[arg(long)]
+    check: bool,
 }
 
 #[derive(Serialize)]
@@ -32,18 +38,44 @@ struct Located<'a> {
     status: &'a Status,
 }
 
-pub async fn run(Args { options }: Args) -> Outcome {
-    options
-        .with_store(async |admin| {
-            let status = admin.status().await?;
-            if options.json {
-                terminal::print_json(&Located { store: admin.location(), status: &status })?;
-            } else {
-                print(admin.location(), &status)?;
-            }
-            Ok(ExitCode::SUCCESS)
-        })
-        .await
+pub async fn run(Args { options, check }: Args) -> Outcome {
+    let outcome = options.with_store(async |admin| {
+        let status = admin.status().await?;
+        let printed = if options.json {
+            terminal::print_json(&Located { store: admin.location(), status: &status })
+        } else {
+            print(admin.location(), &status)
+        };
+        // The verdict stands even if nobody reads the table.
+        if check && !are_attended(&status.queues) {
+            return Ok(ExitCode::FAILURE);
+        }
+        printed.map(|()| ExitCode::SUCCESS).map_err(Into::into)
+    });
+    match outcome.await {
+        Err(failure) if check && failure.downcast_ref().is_some_and(is_outage) => {
+            terminal::complain(failure);
+            Ok(ExitCode::FAILURE)
+        }
+        outcome => outcome,
+    }
+}
+
+fn is_outage(error: &turnkit::Error) -> bool {
+    matches!(error.code(), ErrorCode::StoreFailed | ErrorCode::StoreDamaged)
+}
+
+/// Complains of each queue that has work and no worker.
+fn are_attended(queues: &[QueueStatus]) -> bool {
+    let unattended = queues.iter().filter(|it| it.workers == 0 && it.waiting + it.running > 0);
+    let complaints = unattended.inspect(|QueueStatus { kind, channel, account_id, waiting, running, .. }| {
+        terminal::complain(format_args!(
+            "the {} of channel `{channel}`, account `{account_id}` has {} waiting and no live worker",
+            kind.as_str(),
+            waiting + running
+        ));
+    });
+    complaints.count() == 0
 }
 
 fn print(location: &str, status: &Status) -> std::io::Result<()> {

@@ -167,6 +167,30 @@ fn a_store_that_does_not_exist_is_named_and_not_created() {
     assert!(!folder.path(".turnkit").exists());
 }
 
+#[tokio::test(flavor = "multi_thread")]
+async fn a_check_fails_for_work_without_a_worker_and_for_a_store_out_of_reach() {
+    let gateway = Gateway::after(None, &["broken", "fine"]).await;
+    gateway.run("status --check").ok();
+    gateway.runtime.close().await;
+    gateway.run("status --check").ok();
+
+    gateway.run("dead-letters retry --all").ok();
+    gateway.run("status").ok();
+    let ran = gateway.run("status --check");
+    assert_eq!(ran.code, 1);
+    assert!(
+        ran.err.contains("inbox of channel `pager`, account `default` has 1 waiting"),
+        "{ran:?}"
+    );
+
+    let code = |args| gateway.folder.run(args).code;
+    assert_eq!(
+        [code("status --check --store absent.db"), code("status --store absent.db")],
+        [1, 2]
+    );
+    assert_eq!(code("status --check --store mysql://db"), 2);
+}
+
 #[test]
 fn settling_needs_ids_or_all() {
     for args in ["sends discard", "sends discard 1 --all"] {

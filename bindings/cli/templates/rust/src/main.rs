@@ -12,6 +12,7 @@ use crate::{plugin::ChatPlugin, terminal::Terminal};
 async fn main() -> turnkit::Result<()> {
     let runtime = Runtime::builder()
         .agent(|turn| async move { Ok(format!("You said: {}", turn.text())) })
+        .on_problem(|problem| eprintln!("problem: {problem:?}"))
         .build();
 
     let terminal = Terminal::default();

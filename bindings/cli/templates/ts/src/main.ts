@@ -4,6 +4,7 @@ import { Terminal } from "./terminal.js";
 
 const runtime = createPluginRuntime({
   agent: (ctx) => ({ text: `You said: ${ctx.BodyForAgent}` }),
+  onProblem: (problem) => console.error(`problem: ${JSON.stringify(problem)}`),
 });
 
 const terminal = new Terminal();
