@@ -35,6 +35,7 @@ without_rust() { PATH=$work/node-only "$@"; }
 check_sdk() {
   cp "$checkout/tests/packages/turn.mjs" .
   says 0 "You said: hello" without_rust node turn.mjs
+  says 0 "function" without_rust node --print 'typeof require("turnkit/openclaw").asOpenClawRuntime'
   echo 'import { chunkText } from "turnkit/plugin-sdk/core"; chunkText("text", { limt: 1 });' >typo.mts
   says 2 "'limt' does not exist" "$checkout/bindings/node/node_modules/.bin/tsc" --strict --noEmit --skipLibCheck --module node16 typo.mts
 }

@@ -21,6 +21,7 @@ mod error;
 #[rustfmt::skip]
 mod generated;
 mod limits;
+mod openclaw;
 mod pairing;
 mod plugin;
 mod problems;
@@ -68,6 +69,7 @@ pub mod host {
         },
         envelope::envelope_header,
         limits::{MAX_TEXT_BYTES, check_text},
+        openclaw::{response_prefix, split_at_tables},
         problems::describe_problem,
         reply::{
             CONTENT_KEYS, Deliveries, Prefix, REPLY_BUFFER, Reply, ReplyHost, ReplySetup, Rewrite,

@@ -1,10 +1,12 @@
 // Loads both kernels, and plays a case through each.
-import assert from "node:assert/strict";
-import { existsSync, mkdtempSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, mkdtempSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { pathToFileURL } from "node:url";
+import { asOpenClawRuntime } from "turnkit/openclaw";
 import * as turnkit from "turnkit/plugin-sdk/core";
-import { type Random, seeded } from "./random.ts";
+import type { Random } from "./random.ts";
+import { channelOf, compareSeeded, snapshot } from "./releases.ts";
+
+export { snapshot };
 
 export type Helpers = Pick<
   typeof turnkit,
@@ -18,21 +20,10 @@ export interface Kernel {
   readSession(storePath: string, sessionKey: string): Promise<turnkit.SessionEntry | undefined>;
 }
 
-/** OpenClaw hands this object to plugins, and has no public constructor for it. */
-async function openclawChannel(): Promise<Kernel["channel"]> {
-  const dist = resolve("node_modules/openclaw/dist");
-  for (const file of readdirSync(dist).filter((name) => /^runtime-channel-.*\.js$/.test(name))) {
-    const exported: Record<string, () => Kernel["channel"]> = await import(pathToFileURL(join(dist, file)).href);
-    const create = Object.values(exported).find((value) => value.name === "createRuntimeChannel");
-    if (create) return create();
-  }
-  throw new Error("createRuntimeChannel not found: this check needs openclaw@2026.5.12");
-}
-
 const pluginSdk = (name: string): Promise<Helpers> => import(`openclaw/plugin-sdk/${name}`);
 
 export const theirs: Kernel = {
-  channel: await openclawChannel(),
+  channel: await channelOf<Kernel["channel"]>("2026.5.12"),
   helpers: { ...(await pluginSdk("inbound-reply-dispatch")), ...(await pluginSdk("direct-dm")) },
   readSession: async (storePath, sessionKey) =>
     existsSync(storePath) ? JSON.parse(readFileSync(storePath, "utf8"))[sessionKey.toLowerCase()] : undefined,
@@ -44,6 +35,9 @@ export const ours: Kernel = {
   helpers: turnkit,
   readSession: (storePath, sessionKey) => channel.session.readSession({ storePath, sessionKey }),
 };
+
+/** The same kernel, through `turnkit/openclaw`. */
+export const translated: Kernel = { ...ours, channel: asOpenClawRuntime({ channel }).channel };
 
 export const newStorePath = (): string => join(mkdtempSync(resolve("store-")), "sessions.json");
 
@@ -65,22 +59,11 @@ export async function storedSession(kernel: Kernel, storePath: string, key: stri
   };
 }
 
-/** A copy as JSON has it, with errors as their messages. */
-export function snapshot(value: unknown): unknown {
-  const json = JSON.stringify(value ?? null, (_, item) => (item instanceof Error ? `Error: ${item.message}` : item));
-  return JSON.parse(json.replaceAll(/unique-\d+/g, "unique"));
-}
-
 /** Plays `count` seeded cases through both kernels, and fails on the first that they end differently. */
 export async function compare(
   count: number,
   play: (kernel: Kernel, random: Random) => unknown,
-  actual: Kernel = ours,
+  actual?: Kernel,
 ): Promise<void> {
-  const first = Number(process.env.SEED ?? 0);
-  for (let seed = first; seed < first + count; seed++) {
-    const wanted = snapshot(await play(theirs, seeded(seed)));
-    const got = snapshot(await play(actual, seeded(seed)));
-    assert.deepEqual({ seed, outcome: got }, { seed, outcome: wanted });
-  }
+  for (const kernel of actual ? [actual] : [ours, translated]) await compareSeeded(count, theirs, kernel, play);
 }

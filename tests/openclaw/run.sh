@@ -1,12 +1,14 @@
 #!/usr/bin/env bash
-# Compares turnkit with OpenClaw 2026.5.12: its types with tsc, and seeded random turns through both kernels.
+# Compares turnkit with OpenClaw 2026.5.12 and 2026.9.6: types with tsc, and seeded random calls through both.
+# Then it runs both generations' IRC plugins on turnkit. It needs Node 24.16 or later, and ngircd.
 #
-# usage: run.sh [NAME.test.ts ...]
+# usage: run.sh [TEST_FILE ...]
 # SEED  the first seed. Default: 0
 set -euo pipefail
 
 here=$(cd "$(dirname "$0")" && pwd)
 sdk=$(cd "$here/../../bindings/node" && pwd)
+newer=$("$here/install.sh" 2026.9.6)
 peer=$("$here/install.sh")
 [ -d "$sdk/node_modules" ] || npm ci --prefix "$sdk"
 node "$sdk/scripts/build.mjs" --debug
@@ -16,13 +18,15 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 mkdir "$work/node_modules"
 ln -s "$peer/node_modules/openclaw" "$sdk/node_modules/@types" "$work/node_modules/"
+ln -s "$newer/node_modules/openclaw" "$work/node_modules/openclaw-2026.9.6"
+ln -s "$newer/node_modules/@openclaw" "$work/node_modules/"
 ln -s "$sdk" "$work/node_modules/turnkit"
-cp "$here"/*.ts "$here/tsconfig.json" "$work"
+cp "$here"/*.ts "$here"/*.mjs "$here/../irc/network.mjs" "$here/tsconfig.json" "$work"
 cd "$work"
 echo '{ "type": "module" }' > package.json
 
 status=0
 node "$sdk/node_modules/typescript/bin/tsc" || status=1
-HOME=$work OPENCLAW_STATE_DIR=$work OPENCLAW_LOG_LEVEL=silent TZ=UTC TURNKIT_ADDON=$sdk/debug/turnkit.node \
-  node --test --test-reporter=spec "${@:-*.test.ts}" || status=1
+PATH=$PATH:/usr/sbin HOME=$work OPENCLAW_STATE_DIR=$work OPENCLAW_LOG_LEVEL=silent TZ=UTC TURNKIT_ADDON=$sdk/debug/turnkit.node \
+  node --test --test-reporter=spec "${@:-*.test.*}" || status=1
 exit $status

@@ -19,7 +19,7 @@ const options = { absWorkingDir: root, bundle: true, platform: "node", target: "
 buildSync({ ...options, entryPoints: ["src/sdk.ts"], outfile: path.join(out, "sdk.js") });
 
 // `import` and `require` reach the same objects, so the SDK has one copy of its state.
-for (const name of ["core", "testing"]) {
+for (const name of ["core", "testing", "openclaw"]) {
   const entryPoints = [`src/${name}.ts`];
   const { metafile } = buildSync({ ...options, entryPoints, format: "esm", metafile: true, write: false });
   const [{ exports }] = Object.values(metafile.outputs);

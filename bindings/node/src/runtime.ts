@@ -20,6 +20,12 @@ import { ownDispatchers, type TurnDefaults } from "./turn/resolved.js";
 import { run, runStandalone, withAdapter } from "./turn/run.js";
 import type { ChannelTurnOptions, ChannelTurnResult, RunChannelTurnParams } from "./turn/types.js";
 
+/**
+ * What is behind each runtime, by its `readSession`: a host may hand on a copy of the runtime's objects.
+ * @internal
+ */
+export const runtimeParts = new WeakMap<object, { kernel: Kernel; cfg: PluginRuntimeOptions["cfg"] }>();
+
 const encodeOptions = encoder("RuntimeOptions");
 
 function listener(report: (json: string) => void): (message: number | string) => void {
@@ -72,6 +78,7 @@ export function createPluginRuntime(options?: PluginRuntimeOptions): Runtime {
     },
     start: (plugin) => startPlugin(kernel, runtime, plugin),
   };
+  runtimeParts.set(runtime.channel.session.readSession, { kernel, cfg: options?.cfg });
   return runtime;
 }
 

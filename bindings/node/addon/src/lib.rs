@@ -8,6 +8,7 @@ mod decode;
 pub mod functions;
 pub mod inbox;
 mod js_thread;
+mod openclaw;
 pub mod operation;
 mod pairing;
 mod reply_host;

@@ -1,0 +1,2 @@
+// The declarations of the ES module that scripts/compile.mjs writes.
+export * from "./openclaw.js";

@@ -1,0 +1,3 @@
+import { compareMembers } from "./members.ts";
+
+await compareMembers("2026.5.12");
