@@ -35,7 +35,9 @@ without_rust() { PATH=$work/node-only "$@"; }
 check_sdk() {
   cp "$checkout/tests/packages/turn.mjs" .
   says 0 "You said: hello" without_rust node turn.mjs
-  says 0 "function" without_rust node --print 'typeof require("turnkit/openclaw").asOpenClawRuntime'
+  for extension in mts cts; do cp "$checkout/tests/packages/openclaw.ts" "openclaw.$extension"; done
+  "$checkout/bindings/node/node_modules/.bin/tsc" --strict --skipLibCheck --module node16 openclaw.{mts,cts}
+  for program in openclaw.{mjs,cjs}; do says 0 "You said: hello" without_rust node "$program"; done
   echo 'import { chunkText } from "turnkit/plugin-sdk/core"; chunkText("text", { limt: 1 });' >typo.mts
   says 2 "'limt' does not exist" "$checkout/bindings/node/node_modules/.bin/tsc" --strict --noEmit --skipLibCheck --module node16 typo.mts
 }

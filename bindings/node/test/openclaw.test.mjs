@@ -1,5 +1,6 @@
 // What `turnkit/openclaw` promises beyond OpenClaw's behaviour. tests/openclaw compares the rest with the real packages.
 import assert from "node:assert/strict";
+import fs from "node:fs";
 import test from "node:test";
 import { asOpenClawRuntime, hasFinalInboundReplyDispatch, recordOutboundMessageIdentity } from "turnkit/openclaw";
 import { openRuntime, storeFile, wholeFacts } from "./support.mjs";
@@ -83,10 +84,40 @@ test("a room event is read but not answered", async (t) => {
   assert.deepEqual([dispatched, sent, events.includes("warning")], [true, [], true]);
 });
 
+test("a session that was imported with `/send off` is read but not answered", async (t) => {
+  const storePath = `${storeFile(t)}.json`;
+  const entry = { sessionId: "s", updatedAt: Date.now(), sendPolicy: "deny" };
+  fs.writeFileSync(storePath, JSON.stringify({ [route.sessionKey]: entry }));
+  let runs = 0;
+  const { inbound, reply, routed, sent } = open(t, { agent: () => `answer ${++runs}` });
+  const cfg = { session: { store: storePath } };
+  await inbound.dispatch(routed({}, { cfg }));
+
+  const { ctxPayload: ctx, delivery: dispatcherOptions, ...prepared } = routed({}, { cfg });
+  const runDispatch = () => reply.dispatchReplyWithBufferedBlockDispatcher({ ctx, cfg, dispatcherOptions });
+  await inbound.runPreparedReply({ ...prepared, ctxPayload: ctx, runDispatch });
+
+  await inbound.dispatch(routed({}, { cfg: { session: { store: `${storePath}.other` } } }));
+  assert.deepEqual(sent, ["answer 3"]);
+});
+
+test("a setting that turnkit does not obey is reported once, by name", async (t) => {
+  const emitWarning = t.mock.method(process, "emitWarning", () => {});
+  const { inbound, routed } = open(t);
+  const messages = { visibleReplies: "message_tool" };
+  const cfg = { broadcast: {}, commands: { allowFrom: {}, ownerAllowFrom: [] }, messages };
+  for (let turns = 0; turns < 2; turns++) await inbound.dispatch(routed({}, { cfg }));
+  assert.deepEqual(
+    emitWarning.mock.calls.map((call) => call.arguments[0].split(" ")[0]),
+    ["cfg.broadcast", "cfg.commands.allowFrom", "cfg.commands.ownerAllowFrom", "cfg.messages.visibleReplies"],
+  );
+});
+
 test("a plugin of 2026.9 may say `turn`, and hand back the runtime's dispatchReplyFromConfig", async (t) => {
   const { turn, reply, routed, sent } = open(t);
   const ctx = turn.buildContext(wholeFacts({ message: { rawBody: "hello", inboundEventKind: "room_event" } }));
   assert.equal(ctx.InboundEventKind, "room_event");
+  assert.ok(turn.buildContext(wholeFacts({ access: { toolPolicy: { deny: ["*"] } } })).ConversationToolPolicy);
   await turn.dispatch(routed({}, { dispatchReplyFromConfig: reply.dispatchReplyFromConfig }));
   assert.deepEqual(sent, ["You said: hello"]);
 });
@@ -158,6 +189,7 @@ test("a name that is not ASCII is a mention", (t) => {
 test("a session's time is read from the store, whoever recorded it", async (t) => {
   const [store, place] = [storeFile(t), { storePath: "set", sessionKey: "k" }];
   const [writer, reader] = [open(t, { store }).session, open(t, { store }).session];
+  await reader.readSession(place);
   assert.equal(reader.readSessionUpdatedAt(place), undefined);
   await writer.recordInboundSession({ ...place, ctx: { From: "irc:ada", Provider: "irc" } });
   assert.equal(reader.readSessionUpdatedAt(place), (await writer.readSession(place)).updatedAt);

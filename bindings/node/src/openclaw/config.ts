@@ -4,7 +4,6 @@ import type { GatewayConfig } from "../generated/types.js";
 import { resolveAgentRoute } from "../routing.js";
 import { responsePrefix } from "./native.js";
 import type { ChannelPluginTraits, OpenClawChannel } from "./runtime-types.js";
-import { unsupported, warnOnce } from "./unsupported.js";
 
 /** What lies at a path of keys, if anything does. */
 export function valueAt(root: unknown, ...path: string[]): unknown {
@@ -54,22 +53,6 @@ export type FindPlugin = (channel: unknown) => ChannelPluginTraits | undefined;
 
 export function pluginFinder(plugins: readonly ChannelPluginTraits[]): FindPlugin {
   return (channel) => plugins.find((it) => it.id.toLowerCase() === nonBlank(channel)?.toLowerCase());
-}
-
-/** Refuses or reports the settings with which OpenClaw's host would answer other people than turnkit does. */
-export function checkReplyPolicy(cfg: unknown): void {
-  const rules = valueAt(cfg, "session", "sendPolicy", "rules");
-  const denies = Array.isArray(rules) && rules.some((rule) => valueAt(rule, "action") !== "allow");
-  if (denies || valueAt(cfg, "session", "sendPolicy", "default") === "deny") {
-    throw unsupported("cfg.session.sendPolicy", "refuse those conversations in the agent, and remove the setting");
-  }
-  if (valueAt(cfg, "broadcast") != null) warnOnce("cfg.broadcast is ignored: turnkit runs one agent for a message");
-  for (const path of [["visibleReplies"], ["groupChat", "visibleReplies"]]) {
-    if (valueAt(cfg, "messages", ...path) !== "message_tool") continue;
-    warnOnce(
-      `cfg.messages.${path.join(".")} is ignored: turnkit has no message tool, and delivers the agent's replies`,
-    );
-  }
 }
 
 export const resolveEffectiveMessagesConfig: OpenClawChannel["reply"]["resolveEffectiveMessagesConfig"] = (

@@ -2,7 +2,7 @@
 import { invalid } from "../error.js";
 import type { BuildContextParams, FinalizedMsgContext } from "../generated/types.js";
 import type { ChannelTurnRuntime } from "../runtime-types.js";
-import { nonBlank } from "./config.js";
+import { nonBlank, valueAt } from "./config.js";
 import { completed, forKernel } from "./media.js";
 import type { CommandTurn, InboundContext, InboundContextParams, InboundMedia } from "./turn-types.js";
 
@@ -13,6 +13,12 @@ const REMOVED_KEYS = [
   ...["MediaPath", "MediaPaths", "MediaUrl", "MediaUrls", "MediaType", "MediaTypes", "MediaTranscribedIndexes"],
   "UntrustedStructuredContext",
 ];
+
+/** Those of 2026.9's fields without which a turn would be answered differently, or show the agent more. */
+const ADDED_FIELDS = [
+  ...["message.inboundEventKind", "command", "commandTurn", "channelIngress", "resolveSupplementalMedia"],
+  ...["access.toolPolicy", "supplemental.quote.isSelf", "supplemental.channelStructuredContext"],
+].map((path) => path.split("."));
 
 const removedValues = new WeakMap<object, object>();
 
@@ -147,8 +153,7 @@ async function buildWithMedia(build: Build, params: InboundContextParams): Promi
 
 /** Whether facts have a field that only 2026.9 knows. Its plugins may still say `turn` for `inbound`. */
 export function areInboundFacts(params: InboundContextParams): boolean {
-  const { message, command, commandTurn, channelIngress, resolveSupplementalMedia } = params ?? {};
-  return (message?.inboundEventKind ?? command ?? commandTurn ?? channelIngress ?? resolveSupplementalMedia) != null;
+  return ADDED_FIELDS.some((path) => valueAt(params, ...path) != null);
 }
 
 export function buildInboundContext(

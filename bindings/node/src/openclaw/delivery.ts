@@ -17,6 +17,17 @@ function noCounts(): SettledCounts {
   return { delivered: 0, deliveredNotVisible: 0, cancelled: 0, failedBeforeSend: 0, failedAfterSend: 0 };
 }
 
+/** The platform took the send and gave no id, so it is not known to be delivered. */
+function isUnconfirmed(result: Sent[2]): boolean {
+  return result?.suppression?.reason === "adapter_returned_no_identity";
+}
+
+function outcomeOf(result: Sent[2]): keyof SettledCounts {
+  if (isUnconfirmed(result)) return "deliveredNotVisible";
+  if (result?.ambiguous === true) return "failedAfterSend";
+  return result?.visibleReplySent === false ? "deliveredNotVisible" : "delivered";
+}
+
 export class SettlingDelivery {
   readonly #own: InboundDelivery;
   readonly #counts = { tool: noCounts(), block: noCounts(), final: noCounts() };
@@ -112,8 +123,8 @@ export class SettlingDelivery {
   }
 
   #report(...[payload, info, result]: Sent): unknown {
-    this.#counts[info.kind][result?.visibleReplySent === false ? "deliveredNotVisible" : "delivered"]++;
-    return this.#own.onDelivered?.(payload, info, result);
+    this.#counts[info.kind][outcomeOf(result)]++;
+    return isUnconfirmed(result) ? undefined : this.#own.onDelivered?.(payload, info, result);
   }
 }
 

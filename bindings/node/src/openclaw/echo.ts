@@ -1,4 +1,5 @@
-// Knows the bot's own messages when a platform hands them back.
+// The sends that a plugin registers itself, by id alone. The kernel knows only those that it made, by id and text.
+import { invalid } from "../error.js";
 import { canonicalAccountId, nonBlank } from "./config.js";
 import type { InboundTurn } from "./turn-types.js";
 import { warnOnce } from "./unsupported.js";
@@ -18,49 +19,46 @@ export interface OutboundMessageIdentity {
 }
 
 const MEMORY_MS = 30_000;
+const MAX_IDS = 10_000;
 
-/** When each key is forgotten, soonest first. */
-const sent = new Map<string, number>();
-let isUsed = false;
+/**
+ * When each key is forgotten, soonest first. An unmodified plugin imports OpenClaw's function, which writes to this
+ * table of the process, so the table's name and keys are OpenClaw's.
+ */
+const TABLE = Symbol.for("openclaw.outboundMessageIdentities");
+const shared = globalThis as { [TABLE]?: Map<string, number> };
 
 function keysOf({ channel, accountId, conversationId, messageId, sourceId }: OutboundMessageIdentity): string[] {
   const place = [nonBlank(channel)?.toLowerCase(), canonicalAccountId(accountId), nonBlank(conversationId)];
-  return [messageId, sourceId].flatMap((id, kind) =>
-    nonBlank(id) ? [JSON.stringify([place, kind, nonBlank(id)])] : [],
-  );
-}
-
-function forgetOld(): void {
-  for (const [key, until] of sent) {
-    if (until > Date.now()) break;
-    sent.delete(key);
-  }
+  const ids = Object.entries({ message: nonBlank(messageId), source: nonBlank(sourceId) });
+  return ids.filter(([, id]) => id).map((id) => JSON.stringify([...place, ...id]));
 }
 
 /** For 30 seconds, a turn of this process for the same message is dropped as `outbound-echo`. */
 export function recordOutboundMessageIdentity(identity: OutboundMessageIdentity): void {
-  isUsed = true;
-  forgetOld();
+  if (identity == null) throw invalid("argument", "is missing");
+  shared[TABLE] ??= new Map();
+  const [sent, now] = [shared[TABLE], Date.now()];
   for (const key of keysOf(identity)) {
     sent.delete(key);
-    sent.set(key, Date.now() + MEMORY_MS);
+    sent.set(key, now + MEMORY_MS);
+  }
+  for (const [oldest, until] of sent) {
+    if (until > now && sent.size <= MAX_IDS) break;
+    sent.delete(oldest);
   }
 }
 
 /** @internal */
 export function isEcho(turn: Partial<InboundTurn>, messageId: string | undefined): boolean {
   const { accountId, ctxPayload: ctx, outboundEchoSourceId: sourceId } = turn;
-  const channel = turn.channel ?? "";
-  if (sourceId && !isUsed) {
-    warnOnce(
-      "outboundEchoSourceId finds only the sends that were given to recordOutboundMessageIdentity from " +
-        "turnkit/openclaw, and there are none so far. With OpenClaw's own function, the bot may answer itself.",
-    );
+  const [sent, channel] = [shared[TABLE], turn.channel ?? ""];
+  if (sourceId && !sent) {
+    warnOnce("outboundEchoSourceId finds only sends that were given to recordOutboundMessageIdentity, and none was");
   }
-  forgetOld();
   const conversationId = nonBlank(ctx?.NativeChannelId) ?? nonBlank(ctx?.ChatId);
-  if (sent.size === 0 || !conversationId) return false;
-  const isKnown = (id: string | null | undefined): boolean =>
-    keysOf({ channel, accountId, conversationId, sourceId, messageId: id ?? undefined }).some((key) => sent.has(key));
-  return [messageId, ctx?.MessageSidFull, ctx?.MessageSid].some(isKnown);
+  if (!sent?.size || !conversationId) return false;
+  return [messageId, ctx?.MessageSidFull, ctx?.MessageSid]
+    .flatMap((id) => keysOf({ channel, accountId, conversationId, sourceId, messageId: id ?? undefined }))
+    .some((key) => (sent.get(key) ?? 0) > Date.now());
 }

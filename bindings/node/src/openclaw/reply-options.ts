@@ -1,8 +1,8 @@
 // What 2026.9 added to one run of the agent, for a turn and for a plugin's own call of the dispatcher.
 import type { FinalizedMsgContext, GatewayConfig } from "../generated/types.js";
 import type { ChannelTurnReplyOptions } from "../reply/types.js";
-import { checkReplyPolicy } from "./config.js";
 import { restoreKernelKeys } from "./context.js";
+import { checkReplyPolicy, isMuted } from "./reply-policy.js";
 import type { InboundTurn, TurnAdoptionLifecycle } from "./turn-types.js";
 import { isStandIn, unsupported } from "./unsupported.js";
 
@@ -23,8 +23,8 @@ export function replyOptionsOf(run: Run, ctx: Partial<FinalizedMsgContext> | und
     added.abortSignal = own ? AbortSignal.any([own, lifecycle.abortSignal]) : lifecycle.abortSignal;
   }
   if (run.toolsAllow) added.toolsAllow = run.toolsAllow;
-  // Nobody addressed the bot, so OpenClaw lets the agent read it and sends nothing.
-  if (ctx?.InboundEventKind === "room_event") added.sourceReplyDeliveryMode = "message_tool_only";
+  if (ctx && isMuted(ctx, run.replyOptions?.sourceReplyDeliveryMode))
+    added.sourceReplyDeliveryMode = "message_tool_only";
   return Object.keys(added).length === 0 ? run.replyOptions : { ...run.replyOptions, ...added };
 }
 

@@ -20,6 +20,17 @@ type WithAdapter<F extends (params: never) => unknown> = (
 /** How tables are rewritten. `block` is for a platform that shows them, and is otherwise `code`. */
 export type MarkdownTableMode = "off" | "bullets" | "code" | "block";
 
+/** Whether each group has a session of its own, or joins the agent's main session. */
+export type GroupScope = "per-group" | "main";
+
+/** A route, with the scopes that 2026.9 added. These two are not enumerable. */
+export interface OpenClawRoute extends ResolvedAgentRoute {
+  /** How direct chats are keyed. */
+  dmScope: DmScope;
+  /** How groups are keyed. */
+  groupScope: GroupScope;
+}
+
 /** How a plugin spells the ids on its allowlist. Both hooks run when a request is made. */
 export interface PairingAdapter {
   /** Gives an id's canonical form. */
@@ -79,22 +90,22 @@ export interface OpenClawChannel extends Omit<Own, "turn" | "session" | "routing
   };
   /** Picks agents and sessions. */
   readonly routing: {
-    /** Picks the agent and session key. The scopes override those of `cfg.session`. */
+    /** Picks the agent and session key. The scopes override those of `cfg.session`, but not a binding's. */
     resolveAgentRoute(
       params: ResolveAgentRouteParams & {
         cfg?: Config;
         defaultAgentId?: string | undefined;
         dmScope?: DmScope | undefined;
-        groupScope?: "main" | "per-group" | undefined;
+        groupScope?: GroupScope | undefined;
       },
-    ): ResolvedAgentRoute;
+    ): OpenClawRoute;
     /** The session key of a conversation with this agent. */
     buildAgentSessionKey(
       params: Pick<ResolveAgentRouteParams, "channel" | "accountId" | "peer"> & {
         agentId: string;
         mainKey?: string | undefined;
         dmScope?: DmScope | undefined;
-        groupScope?: "main" | "per-group" | undefined;
+        groupScope?: GroupScope | undefined;
         identityLinks?: Record<string, string[]> | undefined;
       },
     ): string;

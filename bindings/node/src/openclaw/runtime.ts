@@ -12,6 +12,7 @@ import { dispatchReply, run, runResolvedTurn } from "./entry-points.js";
 import { formatAgentEnvelope, resolveEnvelopeFormatOptions } from "./envelope.js";
 import { buildMentionRegexes, matchesMentionPatterns } from "./mentions.js";
 import { openClawPairing } from "./pairing.js";
+import { recorderOf } from "./reply-policy.js";
 import { buildAgentSessionKey, resolveRoute } from "./routing.js";
 import type { OpenClawChannel, OpenClawRuntime, OpenClawRuntimeOptions } from "./runtime-types.js";
 import { resolveStorePath, updatedAtReader } from "./sessions.js";
@@ -69,10 +70,11 @@ export function asOpenClawRuntime(runtime: PluginRuntime, options?: OpenClawRunt
   const findPlugin = pluginFinder(options?.plugins ?? []);
   const dispatcher: typeof own.reply.dispatchReplyWithBufferedBlockDispatcher = (params) =>
     dispatchReply({ channel: own, cfg }, params);
+  const recordInboundSession = recorderOf(own.session);
   const channel: OpenClawChannel = {
     ...own,
-    ...entryPoints({ channel: own, cfg, dispatcher, botPairs: new BotPairs() }),
-    session: { ...own.session, resolveStorePath, readSessionUpdatedAt: updatedAtReader(kernel) },
+    ...entryPoints({ channel: own, cfg, dispatcher, recordInboundSession, botPairs: new BotPairs() }),
+    session: { ...own.session, recordInboundSession, resolveStorePath, readSessionUpdatedAt: updatedAtReader(kernel) },
     routing: { buildAgentSessionKey, resolveAgentRoute: (params) => resolveRoute(params?.cfg ?? cfg, params) },
     reply: {
       ...own.reply,

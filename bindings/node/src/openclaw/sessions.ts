@@ -5,6 +5,7 @@ import { TurnkitError } from "../error.js";
 import { canonicalAgentId, nonBlank } from "./config.js";
 import { readSessionNow } from "./native.js";
 import type { OpenClawChannel } from "./runtime-types.js";
+import { warnOnce } from "./unsupported.js";
 
 type Session = OpenClawChannel["session"];
 
@@ -30,7 +31,8 @@ export function updatedAtReader(kernel: Kernel): Session["readSessionUpdatedAt"]
       return readSessionNow(kernel, params)?.updatedAt ?? undefined;
     } catch (error) {
       if (!(error instanceof TurnkitError) || error.code === "invalid-input") throw error;
-      // The time only decorates an envelope. Recording the session reports what is wrong with the store.
+      // Plugins do not expect a throw here. Recording the session reports what is wrong with the store.
+      warnOnce(`readSessionUpdatedAt gave no time, because the store could not be read (${error.code})`);
       if (error.code === "store-failed") pausedUntil = performance.now() + PAUSE_MS;
       return undefined;
     }

@@ -168,6 +168,8 @@ export interface BotLoopProtection {
 export interface InboundDeliveryResult extends ChannelDeliveryResult {
   /** The text that was shown. */
   content?: string | undefined;
+  /** The send may or may not have arrived. It counts as `failedAfterSend`. */
+  ambiguous?: boolean | undefined;
   /** Why nothing was shown. */
   suppression?: { reason: string } | undefined;
   /** Awaited after the dispatch, before `onDelivered`. Its fields override these, and its rejection fails the turn. */
@@ -238,6 +240,8 @@ export interface InboundTurn<TDispatchResult = unknown>
   sessionInitRetry?: unknown;
   /** Dispatches a prepared turn. */
   runDispatch?(): MaybePromise<TDispatchResult>;
+  /** Gets the error if a prepared turn cannot be recorded. */
+  onPreDispatchFailure?(error: unknown): unknown;
   /** Is told when `runDispatch` will not be called. `refused` stands for a gate or the turn's own `admission`. */
   runDispatchLifecycle?: {
     turnAdoptionLifecycle?: TurnAdoptionLifecycle | undefined;

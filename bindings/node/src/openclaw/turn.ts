@@ -22,6 +22,8 @@ export interface Host {
   readonly botPairs: BotPairs;
   /** The dispatcher that plugins are handed. */
   readonly dispatcher: unknown;
+  /** The recorder that plugins are handed. */
+  readonly recordInboundSession: (params: RecordInboundSessionParams) => unknown;
 }
 
 /** What the entry point knows about a turn. */
@@ -100,19 +102,24 @@ export class TranslatedTurn {
     if (this.#isInbound && turn.delivery && !turn.runDispatch) this.#delivery = new SettlingDelivery(turn.delivery);
     const dispatcher = given.dispatchReplyWithBufferedBlockDispatcher;
     const forwarded = { toolsAllow: turn.toolsAllow, dispatchReplyFromConfig: turn.dispatchReplyFromConfig };
-    return {
+    const translated = {
       ...turn,
       cfg: withAgentList(turn.cfg ?? this.#host.cfg),
       admission: this.#guard ? { kind: "drop", reason: GUARDS[this.#guard] } : turn.admission,
       log: (event: ChannelTurnLogEvent) => this.log(event),
-      recordInboundSession: (params: RecordInboundSessionParams) => this.#record(params),
+      recordInboundSession: async (params: RecordInboundSessionParams) => {
+        await this.#record(params);
+        // Only now is it known whether the session is muted.
+        translated.replyOptions = replyOptionsOf(turn, params.ctx);
+      },
+      onPreDispatchFailure: given.onPreDispatchFailure?.bind(given),
       runDispatch: given.runDispatch?.bind(given),
       delivery: this.#delivery?.adapter() ?? turn.delivery,
       dispatcherOptions: this.#delivery?.dispatcherOptions(turn.dispatcherOptions) ?? turn.dispatcherOptions,
-      replyOptions: replyOptionsOf(turn, turn.ctxPayload),
       dispatchReplyWithBufferedBlockDispatcher:
         this.#usesOwnDispatcher || !dispatcher ? undefined : (params) => dispatcher({ ...forwarded, ...params }),
     } as AssembledChannelTurn & { channel: string };
+    return translated;
   }
 
   /** Passes on an event of the kernel, for which a guard's drop came from `resolveTurn`. */
@@ -170,7 +177,7 @@ export class TranslatedTurn {
 
   async #record(params: RecordInboundSessionParams): Promise<void> {
     const given = this.#given;
-    const record = given.recordInboundSession ?? this.#host.channel.session.recordInboundSession;
+    const record = given.recordInboundSession ?? this.#host.recordInboundSession;
     await record.call(given, { ...params, sessionKey: given.record?.sessionKey ?? params.sessionKey });
     await given.afterRecord?.();
     if (this.#usesOwnDispatcher) await adopt(this.#turn, params.ctx);
