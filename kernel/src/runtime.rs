@@ -15,6 +15,7 @@ use crate::{
     pairing::Pairing,
     plugin::{Agent, AgentTurn, PreparedTurns, Replies},
     problems::Problems,
+    reply::Echoes,
     session::Sessions,
     state::PluginState,
     store::{StoreHandle, sweeper::SweptStore},
@@ -51,6 +52,7 @@ struct Shared {
     sessions: Sessions,
     durability: Durability,
     bot_loops: Mutex<BotLoops>,
+    echoes: Arc<Echoes>,
     prepared_turns: PreparedTurns,
     closed: AtomicBool,
 }
@@ -139,6 +141,7 @@ impl RuntimeBuilder {
             swept_store: SweptStore::new(store.clone()),
             store,
             bot_loops: Mutex::default(),
+            echoes: Arc::default(),
             prepared_turns: PreparedTurns::default(),
             closed: AtomicBool::new(false),
         };
@@ -252,6 +255,10 @@ impl PluginRuntime {
 
     pub(crate) fn prepared_turns(&self) -> &PreparedTurns {
         &self.0.prepared_turns
+    }
+
+    pub(crate) fn echoes(&self) -> &Arc<Echoes> {
+        &self.0.echoes
     }
 
     pub(crate) fn bot_loops(&self) -> MutexGuard<'_, BotLoops> {

@@ -3,15 +3,16 @@ import { createRequire } from "node:module";
 import { json } from "node:stream/consumers";
 
 const sdk = createRequire(new URL("../../bindings/node/package.json", import.meta.url));
-const { createPluginRuntime } = sdk("turnkit/plugin-sdk/core");
+const { createPluginRuntime, SendError } = sdk("turnkit/plugin-sdk/core");
 
 function act(script, fallback) {
+  if (script?.sendError) throw new SendError(script.throws, script.sendError);
   if (script?.throws) throw new Error(script.throws);
   return script && "returns" in script ? script.returns : fallback;
 }
 
 class Play {
-  seen = { calls: [], events: [], payloads: [], infos: [], finalized: [], deliveryErrors: [], skipped: [] };
+  seen = { calls: [], events: [], payloads: [], infos: [], sends: [], finalized: [], deliveryErrors: [], skipped: [] };
   controller = new AbortController();
 
   constructor(stage, script) {
@@ -49,6 +50,7 @@ class Play {
       dispatcherOptions: { ...script.dispatcherOptions, onSkip: (_, { reason }) => seen.skipped.push(reason) },
       delivery: {
         chunk: script.chunk,
+        durable: script.durable,
         preparePayload: script.prepareSuffix && ((it) => ({ ...it, text: it.text + script.prepareSuffix })),
         deliver(payload, info) {
           seen.calls.push("deliver");
@@ -85,9 +87,22 @@ class Play {
     return value?.history ? { ...value, history: { ...value.history, historyMap: this.stage.historyMap } } : value;
   }
 
+  send({ text }, { piece }) {
+    return { platformMessageIds: [`s${this.seen.sends.push({ text, piece: piece ?? null })}`] };
+  }
+
+  async accept(adapter) {
+    const inbox = this.stage.runtime.channel.inbox.open({ channel: "irc", adapter });
+    const key = this.script.id ?? "m1";
+    await inbox.accept({ key, lane: "a", raw: null });
+    await inbox.drain();
+    this.seen.outcome = await inbox.outcome(key);
+    await inbox.close();
+  }
+
   call() {
     const { script, seen } = this;
-    const input = { id: "m1", rawText: script.text ?? "hello" };
+    const input = { id: script.id ?? "m1", rawText: script.text ?? "hello" };
     const log = (event) => {
       seen.events.push({ ...event, error: event.error?.message });
       act(script.log);
@@ -105,7 +120,9 @@ class Play {
         this.hook("onFinalize");
       },
     };
-    const { turn } = this.stage.runtime.channel;
+    const { outbound, turn } = this.stage.runtime.channel;
+    if (script.delivery?.durable) outbound.register({ channel: "irc", send: (...sent) => this.send(...sent) });
+    if (script.entry === "inbox") return this.accept(adapter);
     if (script.entry === undefined) return turn.run({ ...common, raw: null, adapter });
     if (script.entry === "runResolved") return turn.runResolved({ ...common, raw: null, input, resolveTurn });
     return turn[script.entry]({ ...common, ...this.turn() });
@@ -113,8 +130,9 @@ class Play {
 
   async run() {
     try {
-      const { ctxPayload, messageIds = [], receipts = [], ...result } = await this.call();
-      Object.assign(this.seen, result, { messageIds, receipts });
+      const returned = await this.call();
+      const { ctxPayload, messageIds = [], receipts = [], ...result } = returned ?? {};
+      if (returned) Object.assign(this.seen, result, { messageIds, receipts });
     } catch (error) {
       Object.assign(this.seen, { error: error.message, code: error.code ?? "hook-failed" });
     }

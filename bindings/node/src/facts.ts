@@ -1,5 +1,6 @@
 // The encoders of what an adapter says about an event.
 import { encoder, skip, type Writer, writer } from "./bridge/encode.js";
+import { shapes } from "./generated/shapes.js";
 
 const text = writer({ kind: "scalar", types: ["string"] });
 
@@ -7,9 +8,13 @@ const text = writer({ kind: "scalar", types: ["string"] });
 const reason: Writer = (value, admission) =>
   text(value) ?? ((admission as { kind?: unknown }).kind === "dispatch" ? undefined : '""');
 
+/** A plugin's entries may have a `media` of their own, in another shape. */
+export const historyMedia: Writer = writer(shapes.HistoryEntry.fields.media, { lenient: true });
+
 /** Untrusted context stays in JavaScript, where its payloads keep their identity. */
 export const factFields: Readonly<Record<string, Writer>> = {
   "ChannelTurnAdmission.reason": reason,
+  "HistoryEntry.media": historyMedia,
   "SupplementalContextFacts.untrustedContext": skip,
 };
 

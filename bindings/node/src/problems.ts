@@ -1,5 +1,6 @@
 // Hands the kernel's problems to the host.
 import { AsyncResource } from "node:async_hooks";
+import { fromStoredKey } from "./durable/keys.js";
 import type { Problem } from "./generated/types.js";
 
 /** The host's `onProblem`. */
@@ -13,6 +14,7 @@ export function problemListener(onProblem: OnProblem | undefined): (json: string
   const tell = onProblem && AsyncResource.bind(async (problem: Problem) => onProblem(problem));
   return (json) => {
     const [problem, line] = JSON.parse(json) as [Problem, string];
+    if (problem.key != null) problem.key = fromStoredKey(problem.key);
     const warn = (): void => process.emitWarning(line, { type: "TurnkitWarning", code: problem.kind });
     // A callback that fails must neither end the process nor hide the problem.
     if (tell) tell(problem).catch(warn);

@@ -353,3 +353,18 @@ for (const [name, onProblem] of [
     assert.doesNotMatch(message, /secret/);
   });
 }
+
+test("an interrupt does not wait for a piece that only waits to be tried again", async (t) => {
+  const refused = deferred();
+  const deliver = () => {
+    refused.resolve();
+    throw new SendError("slow down", { retryAfterMs: 50_000 });
+  };
+  const inbox = openInbox(openRuntime(t), { delivery: { deliver } });
+  await inbox.say("first");
+  await refused.promise;
+  await inbox.say("stop", { interrupt: "stop" });
+  await inbox.drain();
+  const { state, noReply } = await inbox.outcome("first");
+  assert.deepEqual([state, noReply], ["done", "aborted"]);
+});

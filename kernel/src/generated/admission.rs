@@ -500,6 +500,9 @@ impl schemars::JsonSchema for AdmissionKind {
 pub enum GateReason {
     /// The sender is this bot.
     Self_,
+    /// The message has the id and the text of a reply that this process sent to the conversation within a
+    /// minute.
+    OutboundEcho,
     /// The sender is a bot, and `allowBots` is off.
     Bot,
     /// This process has admitted 20 bot turns in the conversation within a minute.
@@ -529,6 +532,7 @@ impl GateReason {
     pub fn as_str(&self) -> &str {
         match self {
             Self::Self_ => "self",
+            Self::OutboundEcho => "outbound-echo",
             Self::Bot => "bot",
             Self::BotLoop => "bot-loop",
             Self::DmDenied => "dm-denied",
@@ -556,6 +560,7 @@ impl std::str::FromStr for GateReason {
         Ok(
             match text {
                 "self" => Self::Self_,
+                "outbound-echo" => Self::OutboundEcho,
                 "bot" => Self::Bot,
                 "bot-loop" => Self::BotLoop,
                 "dm-denied" => Self::DmDenied,
@@ -598,7 +603,7 @@ impl schemars::JsonSchema for GateReason {
 
     fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
         codec::schema(
-            r#"{"description":"Why a gate dropped a turn. The gates apply in this order.","examples":["self","bot","bot-loop","dm-denied","dm-pairing","group-disabled","route-denied","sender-denied","event-unauthorized","command-unauthorized","mention-required"],"type":"string"}"#,
+            r#"{"description":"Why a gate dropped a turn. The gates apply in this order.","examples":["self","outbound-echo","bot","bot-loop","dm-denied","dm-pairing","group-disabled","route-denied","sender-denied","event-unauthorized","command-unauthorized","mention-required"],"type":"string"}"#,
             &[],
         )
     }

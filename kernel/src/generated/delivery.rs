@@ -128,6 +128,8 @@ pub struct ChannelDeliveryInfo {
     pub kind: ReplyKind,
     /// Where it goes. Present when the turn's facts are known.
     pub target: Option<DeliveryTarget>,
+    /// Which piece of its reply this is. Absent unless the reply was split.
+    pub piece: Option<ReplyPiece>,
 }
 
 impl ChannelDeliveryInfo {
@@ -136,6 +138,7 @@ impl ChannelDeliveryInfo {
         Self {
             kind: kind.into(),
             target: None,
+            piece: None,
         }
     }
 
@@ -143,6 +146,13 @@ impl ChannelDeliveryInfo {
     #[must_use]
     pub fn with_target(mut self, value: impl Into<DeliveryTarget>) -> Self {
         self.target = Some(value.into());
+        self
+    }
+
+    /// Sets [`piece`](Self::piece).
+    #[must_use]
+    pub fn with_piece(mut self, value: impl Into<ReplyPiece>) -> Self {
+        self.piece = Some(value.into());
         self
     }
 }
@@ -157,7 +167,11 @@ impl<'de> serde::Deserialize<'de> for ChannelDeliveryInfo {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        codec::read_struct(deserializer, "ChannelDeliveryInfo", &["kind", "target"])
+        codec::read_struct(
+            deserializer,
+            "ChannelDeliveryInfo",
+            &["kind", "target", "piece"],
+        )
     }
 }
 
@@ -165,22 +179,26 @@ impl codec::Object for ChannelDeliveryInfo {
     fn read<'de, A: serde::de::MapAccess<'de>>(mut map: A) -> Result<Self, A::Error> {
         let mut kind = None;
         let mut target = None;
+        let mut piece = None;
         while let Some(key) = codec::next_key(&mut map)? {
             match &*key {
                 "kind" => kind = Some(codec::field(&mut map, &key)?),
                 "target" => target = codec::field(&mut map, &key)?,
+                "piece" => piece = codec::field(&mut map, &key)?,
                 _ => codec::skip(&mut map)?,
             }
         }
         Ok(Self {
             kind: codec::required(kind, "kind")?,
             target,
+            piece,
         })
     }
 
     fn write<M: serde::ser::SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
         map.serialize_entry("kind", &self.kind)?;
-        codec::write_optional(map, "target", &self.target)
+        codec::write_optional(map, "target", &self.target)?;
+        codec::write_optional(map, "piece", &self.piece)
     }
 }
 
@@ -196,11 +214,88 @@ impl schemars::JsonSchema for ChannelDeliveryInfo {
 
     fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
         codec::schema(
-            r#"{"description":"What `deliver` is told beside the payload.","properties":{"kind":{"$ref":0,"description":"When in the agent's run the reply was made."},"target":{"$ref":1,"description":"Where it goes. Present when the turn's facts are known."}},"required":["kind"],"type":"object"}"#,
+            r#"{"description":"What `deliver` is told beside the payload.","properties":{"kind":{"$ref":0,"description":"When in the agent's run the reply was made."},"piece":{"$ref":2,"description":"Which piece of its reply this is. Absent unless the reply was split."},"target":{"$ref":1,"description":"Where it goes. Present when the turn's facts are known."}},"required":["kind"],"type":"object"}"#,
             &[
                 generator.subschema_for::<ReplyKind>(),
                 generator.subschema_for::<DeliveryTarget>(),
+                generator.subschema_for::<ReplyPiece>(),
             ],
+        )
+    }
+}
+
+/// The place of one message among those that a reply was split into.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ReplyPiece {
+    /// Its position, from 0.
+    pub index: u64,
+    /// How many pieces the reply has.
+    pub count: u64,
+}
+
+impl ReplyPiece {
+    /// Creates one from the required fields.
+    pub fn new(index: u64, count: u64) -> Self {
+        Self { index, count }
+    }
+}
+
+impl serde::Serialize for ReplyPiece {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        codec::write_object(serializer, self)
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for ReplyPiece {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        codec::read_struct(deserializer, "ReplyPiece", &["index", "count"])
+    }
+}
+
+impl codec::Object for ReplyPiece {
+    fn read<'de, A: serde::de::MapAccess<'de>>(mut map: A) -> Result<Self, A::Error> {
+        let mut index = None;
+        let mut count = None;
+        while let Some(key) = codec::next_key(&mut map)? {
+            match &*key {
+                "index" => {
+                    index = Some(codec::field_with(&mut map, &key, codec::integer())?);
+                }
+                "count" => {
+                    count = Some(codec::field_with(&mut map, &key, codec::integer())?);
+                }
+                _ => codec::skip(&mut map)?,
+            }
+        }
+        Ok(Self {
+            index: codec::required(index, "index")?,
+            count: codec::required(count, "count")?,
+        })
+    }
+
+    fn write<M: serde::ser::SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
+        map.serialize_entry("index", &self.index)?;
+        map.serialize_entry("count", &self.count)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for ReplyPiece {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "ReplyPiece".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"The place of one message among those that a reply was split into.","properties":{"count":{"description":"How many pieces the reply has.","minimum":0,"type":"integer"},"index":{"description":"Its position, from 0.","minimum":0,"type":"integer"}},"required":["index","count"],"type":"object"}"#,
+            &[],
         )
     }
 }

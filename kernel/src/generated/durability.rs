@@ -1376,6 +1376,8 @@ pub struct SendInfo {
     pub account_id: String,
     /// Where it goes.
     pub target: DeliveryTarget,
+    /// Which piece of its reply this is. Absent unless the reply was split, and if turnkit 0.1.0 stored it.
+    pub piece: Option<ReplyPiece>,
 }
 
 impl SendInfo {
@@ -1389,7 +1391,15 @@ impl SendInfo {
             id: id.into(),
             account_id: account_id.into(),
             target: target.into(),
+            piece: None,
         }
+    }
+
+    /// Sets [`piece`](Self::piece).
+    #[must_use]
+    pub fn with_piece(mut self, value: impl Into<ReplyPiece>) -> Self {
+        self.piece = Some(value.into());
+        self
     }
 }
 
@@ -1403,7 +1413,11 @@ impl<'de> serde::Deserialize<'de> for SendInfo {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        codec::read_struct(deserializer, "SendInfo", &["id", "accountId", "target"])
+        codec::read_struct(
+            deserializer,
+            "SendInfo",
+            &["id", "accountId", "target", "piece"],
+        )
     }
 }
 
@@ -1412,11 +1426,13 @@ impl codec::Object for SendInfo {
         let mut id = None;
         let mut account_id = None;
         let mut target = None;
+        let mut piece = None;
         while let Some(key) = codec::next_key(&mut map)? {
             match &*key {
                 "id" => id = Some(codec::field(&mut map, &key)?),
                 "accountId" => account_id = Some(codec::field(&mut map, &key)?),
                 "target" => target = Some(codec::field(&mut map, &key)?),
+                "piece" => piece = codec::field(&mut map, &key)?,
                 _ => codec::skip(&mut map)?,
             }
         }
@@ -1424,13 +1440,15 @@ impl codec::Object for SendInfo {
             id: codec::required(id, "id")?,
             account_id: codec::required(account_id, "accountId")?,
             target: codec::required(target, "target")?,
+            piece,
         })
     }
 
     fn write<M: serde::ser::SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
         map.serialize_entry("id", &self.id)?;
         map.serialize_entry("accountId", &self.account_id)?;
-        map.serialize_entry("target", &self.target)
+        map.serialize_entry("target", &self.target)?;
+        codec::write_optional(map, "piece", &self.piece)
     }
 }
 
@@ -1446,8 +1464,11 @@ impl schemars::JsonSchema for SendInfo {
 
     fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
         codec::schema(
-            r#"{"description":"What a sender is told of a stored reply.","properties":{"accountId":{"description":"The bot account, or `default`.","type":"string"},"id":{"description":"A UUID for this chunk, the same on every attempt. Use it as the platform's idempotency key.","type":"string"},"target":{"$ref":0,"description":"Where it goes."}},"required":["id","accountId","target"],"type":"object"}"#,
-            &[generator.subschema_for::<DeliveryTarget>()],
+            r#"{"description":"What a sender is told of a stored reply.","properties":{"accountId":{"description":"The bot account, or `default`.","type":"string"},"id":{"description":"A UUID for this chunk, the same on every attempt. Use it as the platform's idempotency key.","type":"string"},"piece":{"$ref":1,"description":"Which piece of its reply this is. Absent unless the reply was split, and if turnkit 0.1.0 stored it."},"target":{"$ref":0,"description":"Where it goes."}},"required":["id","accountId","target"],"type":"object"}"#,
+            &[
+                generator.subschema_for::<DeliveryTarget>(),
+                generator.subschema_for::<ReplyPiece>(),
+            ],
         )
     }
 }

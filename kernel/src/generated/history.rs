@@ -15,6 +15,8 @@ pub struct HistoryEntry {
     pub timestamp: Option<serde_json::Number>,
     /// The platform's id of it.
     pub message_id: Option<String>,
+    /// What it had attached, if anything.
+    pub media: Option<Vec<InboundMediaFacts>>,
 }
 
 impl HistoryEntry {
@@ -25,6 +27,7 @@ impl HistoryEntry {
             body: body.into(),
             timestamp: None,
             message_id: None,
+            media: None,
         }
     }
 
@@ -39,6 +42,13 @@ impl HistoryEntry {
     #[must_use]
     pub fn with_message_id(mut self, value: impl Into<String>) -> Self {
         self.message_id = Some(value.into());
+        self
+    }
+
+    /// Sets [`media`](Self::media).
+    #[must_use]
+    pub fn with_media(mut self, value: impl Into<Vec<InboundMediaFacts>>) -> Self {
+        self.media = Some(value.into());
         self
     }
 }
@@ -56,7 +66,7 @@ impl<'de> serde::Deserialize<'de> for HistoryEntry {
         codec::read_struct(
             deserializer,
             "HistoryEntry",
-            &["sender", "body", "timestamp", "messageId"],
+            &["sender", "body", "timestamp", "messageId", "media"],
         )
     }
 }
@@ -67,12 +77,20 @@ impl codec::Object for HistoryEntry {
         let mut body = None;
         let mut timestamp = None;
         let mut message_id = None;
+        let mut media = None;
         while let Some(key) = codec::next_key(&mut map)? {
             match &*key {
                 "sender" => sender = Some(codec::field(&mut map, &key)?),
                 "body" => body = Some(codec::field(&mut map, &key)?),
                 "timestamp" => timestamp = codec::field(&mut map, &key)?,
                 "messageId" => message_id = codec::field(&mut map, &key)?,
+                "media" => {
+                    media = codec::field_with(
+                        &mut map,
+                        &key,
+                        codec::nullable(codec::list(codec::plain())),
+                    )?;
+                }
                 _ => codec::skip(&mut map)?,
             }
         }
@@ -81,6 +99,7 @@ impl codec::Object for HistoryEntry {
             body: codec::required(body, "body")?,
             timestamp,
             message_id,
+            media,
         })
     }
 
@@ -88,7 +107,8 @@ impl codec::Object for HistoryEntry {
         map.serialize_entry("sender", &self.sender)?;
         map.serialize_entry("body", &self.body)?;
         codec::write_optional(map, "timestamp", &self.timestamp)?;
-        codec::write_optional(map, "messageId", &self.message_id)
+        codec::write_optional(map, "messageId", &self.message_id)?;
+        codec::write_optional(map, "media", &self.media)
     }
 }
 
@@ -102,10 +122,10 @@ impl schemars::JsonSchema for HistoryEntry {
         std::any::type_name::<Self>().into()
     }
 
-    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
         codec::schema(
-            r#"{"description":"One earlier message of the conversation.","properties":{"body":{"description":"Its text.","type":"string"},"messageId":{"description":"The platform's id of it.","type":"string"},"sender":{"description":"Who wrote it.","type":"string"},"timestamp":{"description":"When it was sent, in milliseconds since the Unix epoch.","type":"number"}},"required":["sender","body"],"type":"object"}"#,
-            &[],
+            r#"{"description":"One earlier message of the conversation.","properties":{"body":{"description":"Its text.","type":"string"},"media":{"description":"What it had attached, if anything.","items":{"$ref":0},"type":"array"},"messageId":{"description":"The platform's id of it.","type":"string"},"sender":{"description":"Who wrote it.","type":"string"},"timestamp":{"description":"When it was sent, in milliseconds since the Unix epoch.","type":"number"}},"required":["sender","body"],"type":"object"}"#,
+            &[generator.subschema_for::<InboundMediaFacts>()],
         )
     }
 }

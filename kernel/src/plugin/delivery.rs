@@ -37,7 +37,8 @@ impl Delivery {
     /// Delivers through `deliver`, which is called for one reply at a time, in order.
     ///
     /// It returns `()` or a [`ChannelDeliveryResult`]. Its error goes to [`Self::on_error`] and is
-    /// counted; later replies are still tried, and the turn does not fail.
+    /// counted; later replies are still tried, and the turn does not fail. After a
+    /// [`SendError`](crate::SendError) with a wait, the same reply is first tried again, for up to a minute.
     pub fn new<F, R>(
         deliver: impl Fn(ReplyPayload, ChannelDeliveryInfo) -> F + Send + Sync + 'static,
     ) -> Self

@@ -93,8 +93,9 @@ impl PluginRuntime {
             prefix = Prefix::configured(self.cfg(), None, channel, ctx.account_id.as_deref());
         }
         let (agent, cfg) = (self.agent().cloned(), self.cfg().clone());
-        let (host, setup) = RustReplies::open(agent, delivery, ctx, cfg, turn.unwrap_or_default());
-        reply::dispatch_standalone(&host, &setup, prefix, abort.as_ref()).await
+        let (host, setup) =
+            RustReplies::open(agent, delivery, ctx.clone(), cfg, turn.unwrap_or_default());
+        reply::dispatch_standalone(self, &host, &setup, &ctx, prefix, abort.as_ref()).await
     }
 
     async fn run_standalone(&self, options: RunOptions, turn: Turn) -> Result<TurnResult> {

@@ -9,6 +9,7 @@ use crate::{
     PluginRuntime,
     durable::{ClaimedEvent, InboxCore, JsonSender, OutboundSender, Runner},
     error::{Error, Result},
+    reply::RememberingSender,
     turn::{self, Entry, Outcome},
     types::{
         AcceptParams, AcceptResult, DebounceOptions, EventOutcome, InboxCloseOptions, InboxOptions,
@@ -153,7 +154,7 @@ impl PluginRuntime {
         options: &SenderOptions,
         sender: impl OutboundSender,
     ) -> Result<()> {
-        self.durability().register(options, Box::new(sender))
+        self.register_json_sender(options, Box::new(sender))
     }
 
     #[doc(hidden)]
@@ -162,7 +163,8 @@ impl PluginRuntime {
         options: &SenderOptions,
         sender: Box<dyn JsonSender>,
     ) -> Result<()> {
-        self.durability().register(options, sender)
+        let (channel, echoes) = (options.channel.clone(), Arc::clone(self.echoes()));
+        self.durability().register(options, Box::new(RememberingSender { sender, channel, echoes }))
     }
 
     #[doc(hidden)]

@@ -1,14 +1,24 @@
 //! Hands replies to the plugin's `deliver`, one piece at a time.
 
-use super::{Reply, ReplyHost, ReplySetup, Rewrite};
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::{Conversation, Reply, ReplyHost, ReplySetup, Rewrite, echo::Sending};
 use crate::{
-    durable::{OutboxRoute, Ticket},
+    durable::{OutboxRoute, SendError, Ticket},
     error::{Error, Result, log_secondary},
     types::{
         ChannelDeliveryInfo, ChannelDeliveryResult, ChunkOptions, DeliveryTarget, MessageReceipt,
         ReplyCounts, ReplyKind, ReplyPayload,
     },
 };
+
+/// How long a piece is tried for, while the platform asks for waits.
+const RETRY_WINDOW: Duration = Duration::from_secs(60);
+
+/// However soon the platform asks for the next try, it must not be flooded.
+const SHORTEST_WAIT: Duration = Duration::from_millis(50);
 
 /// What went out in one turn.
 #[derive(Default)]
@@ -42,6 +52,8 @@ pub(crate) struct Courier<'a, H> {
     pub ticket: Option<&'a Ticket>,
     /// Absent outside a turn.
     pub outbox: Option<&'a OutboxRoute<'a>>,
+    /// Where replies are remembered, to know their echoes. Absent if nothing names the conversation.
+    pub conversation: Option<Conversation<'a>>,
 }
 
 pub(super) fn zero_counts() -> ReplyCounts {
@@ -80,12 +92,19 @@ impl<'a, H: ReplyHost> Courier<'a, H> {
             failed_counts,
             ticket: None,
             outbox: None,
+            conversation: None,
         })
     }
 
     pub(super) fn info(&self, kind: ReplyKind) -> ChannelDeliveryInfo {
         let mut info = ChannelDeliveryInfo::new(kind);
         info.target = self.target.clone();
+        info
+    }
+
+    pub(super) fn piece_info(&self, kind: ReplyKind, piece: &Reply) -> ChannelDeliveryInfo {
+        let mut info = self.info(kind);
+        info.piece.clone_from(&piece.piece);
         info
     }
 
@@ -109,7 +128,7 @@ impl<'a, H: ReplyHost> Courier<'a, H> {
                         self.deliver(kind, piece).await;
                     }
                 }
-                Err(error) => self.fail(kind, &error).await,
+                Err(error) => self.fail(self.info(kind), &error).await,
             }
         }
     }
@@ -131,16 +150,36 @@ impl<'a, H: ReplyHost> Courier<'a, H> {
         }
     }
 
+    /// Later pieces wait behind one that is to be tried again, so that they keep their order.
     pub(super) async fn deliver(&mut self, kind: ReplyKind, piece: &Reply) {
-        let _delivering = match self.ticket {
-            None => None,
-            Some(ticket) => Some(ticket.begin_delivery().await),
-        };
-        let info = self.info(kind);
-        match self.host.deliver(piece, &info).await {
-            Ok(result) => self.delivered(piece, &info, result).await,
-            Err(error) => self.fail(kind, &error).await,
+        let (info, began) = (self.piece_info(kind, piece), Instant::now());
+        let mut waited = Duration::ZERO;
+        loop {
+            let delivering = match self.ticket {
+                None => None,
+                Some(ticket) => Some(ticket.begin_delivery().await),
+            };
+            let sending = self.begin_send(piece);
+            let error = match self.host.deliver(piece, &info).await {
+                Ok(result) => return self.delivered(piece, &info, result, sending).await,
+                Err(error) => error,
+            };
+            drop(sending);
+            // The host's timers may run on another clock than the kernel's.
+            let left = RETRY_WINDOW.saturating_sub(waited.max(began.elapsed()));
+            let asked = H::refusal(&error).and_then(SendError::asked_wait);
+            let Some(wait) = asked.map(|it| it.max(SHORTEST_WAIT)).filter(|it| *it <= left) else {
+                return self.fail(info, &error).await;
+            };
+            // Nothing is on its way now, so an interrupt need not wait.
+            drop(delivering);
+            log_secondary("a timer", self.host.sleep(wait).await);
+            waited += wait;
         }
+    }
+
+    pub(super) fn begin_send(&self, piece: &Reply) -> Option<Sending<'a>> {
+        self.conversation.as_ref().map(|conversation| conversation.begin_send(piece.text()))
     }
 
     pub(super) async fn delivered(
@@ -148,7 +187,11 @@ impl<'a, H: ReplyHost> Courier<'a, H> {
         piece: &Reply,
         info: &ChannelDeliveryInfo,
         result: ChannelDeliveryResult,
+        sending: Option<Sending<'_>>,
     ) {
+        if let Some(sending) = sending {
+            sending.arrived(result.message_ids.as_deref().unwrap_or(&[]), result.receipt.as_ref());
+        }
         count(&mut self.counts, info.kind);
         self.deliveries.sent += 1;
         self.deliveries.message_ids.extend(result.message_ids.iter().flatten().cloned());
@@ -160,12 +203,12 @@ impl<'a, H: ReplyHost> Courier<'a, H> {
         log_secondary("onDelivered", self.host.on_delivered(piece, info, &result).await);
     }
 
-    pub(super) async fn fail(&mut self, kind: ReplyKind, error: &Error) {
-        count(&mut self.failed_counts, kind);
+    pub(super) async fn fail(&mut self, info: ChannelDeliveryInfo, error: &Error) {
+        count(&mut self.failed_counts, info.kind);
         self.deliveries.failed += 1;
         self.ticket.inspect(|ticket| ticket.delivery_failed(error));
         if !self.muted {
-            log_secondary("onError", self.host.on_error(error, &self.info(kind)).await);
+            log_secondary("onError", self.host.on_error(error, &info).await);
         }
     }
 }

@@ -11,11 +11,12 @@ use super::{
     typing::while_typing,
 };
 use crate::{
+    PluginRuntime,
     abort::{Abort, unless_aborted},
     error::{Error, Result, log_secondary},
     limits,
     types::{
-        AutoDeliveryMode, DispatchResult, ErrorCode, GatewayConfig, ReplyKind,
+        AutoDeliveryMode, DispatchResult, ErrorCode, FinalizedMsgContext, GatewayConfig, ReplyKind,
         ResponsePrefixContext, SkipReason,
     },
 };
@@ -53,13 +54,19 @@ pub(crate) fn nothing_dispatched() -> DispatchResult {
 
 /// Dispatches outside a turn, as a prepared turn's own `runDispatch` does.
 pub async fn dispatch_standalone(
+    runtime: &PluginRuntime,
     host: &impl ReplyHost,
     setup: &ReplySetup,
+    ctx: &FinalizedMsgContext,
     configured: Prefix,
     abort: Option<&Abort>,
 ) -> Result<DispatchResult> {
     let mut deliveries = Deliveries::default();
-    let courier = Courier::new(host, setup, None, false, &mut deliveries)?;
+    let mut courier = Courier::new(host, setup, None, false, &mut deliveries)?;
+    courier.conversation = ctx.originating_channel.as_deref().map(|channel| {
+        let names = ctx.to.iter().chain(&ctx.originating_to).map(String::as_str);
+        runtime.echoes().conversation(channel, ctx.account_id.as_deref(), names)
+    });
     dispatch(courier, setup, configured, abort).await
 }
 
@@ -126,7 +133,7 @@ impl<H: ReplyHost> Dispatcher<'_, '_, H> {
         for reply in replies {
             match self.dress(kind, reply).await {
                 Ok(reply) => dressed.extend(reply),
-                Err(error) => self.courier.fail(kind, &error).await,
+                Err(error) => self.courier.fail(self.courier.info(kind), &error).await,
             }
         }
         self.courier.send(kind, dressed).await;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{Prefix, Reply};
 use crate::{
-    durable::DurableReply,
+    durable::{DurableReply, SendError},
     error::Error,
     turn::Hook,
     types::{
@@ -72,6 +72,10 @@ pub trait ReplyHost: Send + Sync {
         reply: &Reply,
         info: &ChannelDeliveryInfo,
     ) -> impl Hook<ChannelDeliveryResult>;
+    /// The `SendError` behind an error of `deliver`, if that is what it threw.
+    fn refusal(error: &Error) -> Option<&SendError> {
+        error.downcast_ref()
+    }
     /// Whether the delivery has a `durable`.
     fn may_be_durable(&self) -> bool;
     /// Asks the delivery's `durable` whether a piece of a final reply is to be stored.

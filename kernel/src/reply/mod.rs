@@ -2,6 +2,7 @@
 
 mod courier;
 mod dispatcher;
+mod echo;
 mod host;
 mod payload;
 mod prefix;
@@ -13,6 +14,7 @@ pub(crate) use courier::Courier;
 pub use courier::Deliveries;
 pub use dispatcher::{Prefix, dispatch_standalone, no_agent};
 pub(crate) use dispatcher::{dispatch, nothing_dispatched};
+pub(crate) use echo::{Conversation, Echoes, RememberingSender};
 pub use host::{REPLY_BUFFER, ReplyHost, ReplySetup, Rewrite};
 pub use payload::{CONTENT_KEYS, Reply};
 pub use prefix::select_model;

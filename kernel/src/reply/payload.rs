@@ -6,7 +6,7 @@ use crate::{
     chunk::{chunk_text, fits_caption},
     error::Result,
     text::non_blank,
-    types::{ChunkOptions, ReplyPayload},
+    types::{ChunkOptions, ReplyPayload, ReplyPiece},
 };
 
 /// The payload keys, other than `text`, that show something. Of a split reply, the last piece has them.
@@ -30,6 +30,8 @@ pub struct Reply {
     pub handle: u32,
     /// The keys in [`CONTENT_KEYS`] were removed.
     pub text_only: bool,
+    /// Present if it is one of several that a reply was split into.
+    pub piece: Option<ReplyPiece>,
 }
 
 impl From<ReplyPayload> for Reply {
@@ -60,7 +62,16 @@ impl Reply {
     }
 
     /// The pieces that a platform takes. All that is not text goes with the last.
-    pub(crate) fn split(mut self, options: &ChunkOptions) -> Result<Vec<Self>> {
+    pub(crate) fn split(self, options: &ChunkOptions) -> Result<Vec<Self>> {
+        let mut pieces = self.split_text(options)?;
+        let count = pieces.len() as u64;
+        for (index, reply) in (0u64..).zip(&mut pieces) {
+            reply.piece = (count > 1).then(|| ReplyPiece::new(index, count));
+        }
+        Ok(pieces)
+    }
+
+    fn split_text(mut self, options: &ChunkOptions) -> Result<Vec<Self>> {
         let Some(text) = self.payload.text.take() else { return Ok(vec![self]) };
         let mut texts = chunk_text(&text, options)?;
         if !self.has_attachment() || texts.last().is_none_or(|last| fits_caption(last, options)) {

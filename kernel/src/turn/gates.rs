@@ -9,6 +9,7 @@ use crate::types::{
 #[derive(Clone, Copy)]
 pub(super) struct Circumstances {
     pub event: ChannelEventKind,
+    pub is_echo: bool,
     pub allow_bots: bool,
     pub bots_are_looping: bool,
 }
@@ -21,6 +22,7 @@ pub(super) fn refusal(facts: &BuildContextParams, given: Circumstances) -> Optio
 
     first([
         (facts.sender.is_self == Some(true), GateReason::Self_),
+        (given.is_echo, GateReason::OutboundEcho),
         (is_bot && !given.allow_bots, GateReason::Bot),
         (is_bot && given.bots_are_looping, GateReason::BotLoop),
     ])

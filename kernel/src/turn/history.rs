@@ -1,9 +1,13 @@
 //! Pending history: messages that the bot saw but did not answer.
 
+use futures_util::future::try_join_all;
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Host, Ingested, facts, plan::conversation_key};
+use super::{
+    Host, Ingested, facts,
+    plan::{Plan, conversation_key},
+};
 use crate::{
     context::sanitize,
     error::Result,
@@ -11,7 +15,10 @@ use crate::{
     routing::account_key,
     store::StoreHandle,
     text::non_blank,
-    types::{BuildContextParams, HistoryEntry, HistoryOptions, MessageFacts, RunParams},
+    types::{
+        BuildContextParams, HistoryEntry, HistoryOptions, InboundMediaFacts, MessageFacts,
+        RunParams,
+    },
 };
 
 const DEFAULT_LIMIT: usize = 50;
@@ -38,11 +45,14 @@ pub enum MapAccess {
 
 /// The pending history of one conversation.
 pub(super) struct History {
+    /// Where this turn's message is kept.
     key: String,
+    /// Holds what was kept before its account was known. Each account of the call reads it.
+    shared_key: Option<String>,
     limit: usize,
     in_map: bool,
-    /// The newest entry that this turn read: its id in the store, or 0 in a map.
-    read_through: Option<i64>,
+    /// The newest entry that this turn read under each key: its id in the store, or 0 in a map.
+    read_through: Vec<(String, i64)>,
 }
 
 impl History {
@@ -51,7 +61,7 @@ impl History {
         host: &impl Host,
         options: Option<&HistoryOptions>,
         call: &RunParams,
-        facts: Option<&BuildContextParams>,
+        plan: Option<&Plan>,
     ) -> Option<Self> {
         let limit = options.and_then(|options| options.limit);
         let limit = limit.map_or(DEFAULT_LIMIT, |limit| usize::try_from(limit).unwrap_or(0));
@@ -59,15 +69,15 @@ impl History {
             return None;
         }
         let in_map = host.has_history_map();
-        let key = match options.and_then(|options| options.history_key.as_ref()) {
-            Some(key) if in_map => key.clone(),
-            // The store is shared, and two plugins may well both have a `#general`.
-            Some(key) => {
-                json!([call.channel, account_key(call.account_id.as_deref()), key]).to_string()
+        let (key, shared_key) = match options.and_then(|options| options.history_key.as_ref()) {
+            Some(key) if in_map => (key.clone(), None),
+            Some(key) => stored_keys(key, call, plan),
+            None => {
+                let facts = plan?.facts.as_ref()?;
+                (format!("{}{}", json!(facts.route.agent_id), conversation_key(facts, true)), None)
             }
-            None => format!("{}{}", json!(facts?.route.agent_id), conversation_key(facts?, true)),
         };
-        Some(Self { key, limit, in_map, read_through: None })
+        Some(Self { key, shared_key, limit, in_map, read_through: Vec::new() })
     }
 
     pub async fn keep(
@@ -92,13 +102,19 @@ impl History {
         let mut entries: Vec<_>;
         if self.in_map {
             entries = host.history_map(&self.key, MapAccess::Read).await?;
-            entries.drain(..entries.len().saturating_sub(self.limit));
-            self.read_through = (!entries.is_empty()).then_some(0);
+            self.read_through = Vec::from_iter(entries.last().map(|_| (self.key.clone(), 0)));
         } else {
-            let rows = store.pending_history(&self.key, self.limit).await?;
-            self.read_through = rows.last().map(|(id, _)| *id);
+            let keys = || std::iter::once(&self.key).chain(&self.shared_key);
+            let read =
+                try_join_all(keys().map(|key| store.pending_history(key, self.limit))).await?;
+            let newest =
+                keys().zip(&read).filter_map(|(key, it)| Some((key.clone(), it.last()?.0)));
+            self.read_through = newest.collect();
+            let mut rows = Vec::from_iter(read.into_iter().flatten());
+            rows.sort_by_key(|(id, _)| *id);
             entries = rows.into_iter().map(|(_, entry)| entry).collect();
         }
+        entries.drain(..entries.len().saturating_sub(self.limit));
         entries.iter_mut().for_each(|entry| sanitize(&mut entry.body));
         Ok(entries)
     }
@@ -122,17 +138,60 @@ impl History {
 
     /// The key and the newest id of what was read from the store.
     pub fn stored_read(&self) -> Option<(&str, i64)> {
-        self.read_through.filter(|_| self.is_stored()).map(|id| (self.key.as_str(), id))
+        let (key, id) = self.read_through.first().filter(|_| self.is_stored())?;
+        Some((key, *id))
     }
 
     pub async fn remove_read(&self, host: &mut impl Host, store: &StoreHandle) -> Result<()> {
-        match self.read_through {
-            None => Ok(()),
-            Some(_) if self.in_map => {
-                host.history_map(&self.key, MapAccess::RemoveRead).await.map(drop)
+        for (key, id) in &self.read_through {
+            if self.in_map {
+                host.history_map(key, MapAccess::RemoveRead).await?;
+            } else {
+                store.clear_history(key, *id).await?;
             }
-            Some(id) => store.clear_history(&self.key, id).await,
         }
+        Ok(())
+    }
+}
+
+/// Where the store has the history that a plugin calls `name`: the key to write, and another to read.
+///
+/// Two channels or accounts may both have a `#general`. The call's key is all that preflight knows,
+/// and all that turnkit 0.1.0 used, so a turn that names its account itself reads that too.
+fn stored_keys(name: &str, call: &RunParams, plan: Option<&Plan>) -> (String, Option<String>) {
+    let call_account = account_key(call.account_id.as_deref());
+    let of_call = json!([call.channel, call_account, name]).to_string();
+    let Some(plan) = plan else { return (of_call, None) };
+    let named = plan.sender_account_id(call);
+    let account = account_key(named);
+    if call.account_id.is_some() && account == call_account {
+        return (of_call, None);
+    }
+    let of_turn = json!([call.channel, call_account, name, account]).to_string();
+    // A bare refusal says nothing of its account, not even that it is the default one.
+    if named.is_none() && plan.facts.is_none() {
+        return (of_call, Some(of_turn));
+    }
+    (of_turn, Some(of_call))
+}
+
+/// A platform may report one post twice: first without its mention, and then with it.
+pub(super) fn remove_own_message(
+    entries: &mut Vec<HistoryEntry>,
+    facts: Option<&BuildContextParams>,
+    event: Option<&Ingested>,
+) {
+    if entries.is_empty() {
+        return;
+    }
+    // The first time, it may have been dropped before it had facts.
+    for mut own in [facts, None].into_iter().filter_map(|facts| entry(facts, event).ok()) {
+        sanitize(&mut own.body);
+        entries.retain(|it| {
+            own.message_id.is_none()
+                || (&it.message_id, &it.sender, &it.body)
+                    != (&own.message_id, &own.sender, &own.body)
+        });
     }
 }
 
@@ -148,13 +207,19 @@ pub(super) fn entry(
         let mut entry = labelled(&message, []);
         entry.timestamp = event.and_then(|event| event.input.timestamp.clone());
         entry.message_id = event.map(|event| event.input.id.clone());
+        entry.media = attached(event.and_then(|event| event.preflight.media.as_ref()));
         return Ok(entry);
     };
     let sender = &facts.sender;
     let mut entry = labelled(&facts.message, [&sender.display_label, &sender.name, &sender.id]);
     entry.timestamp = facts.timestamp.clone();
     entry.message_id = facts.message_id.clone();
+    entry.media = attached(facts.media.as_ref());
     Ok(entry)
+}
+
+fn attached(media: Option<&Vec<InboundMediaFacts>>) -> Option<Vec<InboundMediaFacts>> {
+    media.filter(|media| !media.is_empty()).cloned()
 }
 
 fn labelled<const N: usize>(message: &MessageFacts, names: [&Option<String>; N]) -> HistoryEntry {

@@ -18,7 +18,7 @@ use crate::{
     durable::Ticket,
     error::{Error, Result, log_secondary},
     limits,
-    reply::{self, Courier, Deliveries, Prefix},
+    reply::{self, Conversation, Courier, Deliveries, Prefix},
     types::{
         AdmissionKind, ChannelTurnAdmission, ChannelTurnStage as Stage, DispatchResult,
         DropAdmission, ErrorCode, GateReason, PreflightFacts, ReplyMode, StageEvent,
@@ -133,7 +133,7 @@ impl<'a, H: Host> Pipeline<'a, H> {
         let span = self.enter(Stage::Authorize);
         pin!(self.authorize(plan, admission, &event)).instrument(span).await?;
         let span = self.enter(Stage::Assemble);
-        pin!(self.assemble(plan)).instrument(span).await?;
+        pin!(self.assemble(plan, Some(&event))).instrument(span).await?;
         Ok(plan)
     }
 
@@ -142,7 +142,7 @@ impl<'a, H: Host> Pipeline<'a, H> {
         self.runtime.check_open()?;
         let (mut plan, admission) = self.resolve(None).await?;
         self.pass(admission);
-        self.assemble(&mut plan).await?;
+        self.assemble(&mut plan, None).await?;
         Ok(plan)
     }
 
@@ -198,8 +198,7 @@ impl<'a, H: Host> Pipeline<'a, H> {
         let preflight = event.map(|event| &event.preflight);
         let options = plan.params.history.as_ref().or_else(|| preflight?.history.as_ref());
         if options.is_some() || plan.from_facts {
-            self.history =
-                History::locate(self.host, options, &self.call.params, plan.facts.as_deref());
+            self.history = History::locate(self.host, options, &self.call.params, Some(&plan));
         }
         let admission = plan.params.admission.take().or_else(|| preflight?.admission.clone());
         let admission = admission.unwrap_or_else(ChannelTurnAdmission::dispatch);
@@ -209,7 +208,8 @@ impl<'a, H: Host> Pipeline<'a, H> {
         }
         if admission.records_history() {
             // A denied sender's words must not reach the agent by way of history.
-            let gate = event.and_then(|event| self.gate(&plan, event, false));
+            let is_echo = event.is_some() && self.is_echo(&plan).await;
+            let gate = event.and_then(|event| self.gate(&plan, event, is_echo, false));
             let has_text = plan.facts.is_some() || event.is_some();
             if has_text && gate.is_none_or(|reason| reason == GateReason::MentionRequired) {
                 self.keep_history(Some(&plan), event).await?;
@@ -236,7 +236,8 @@ impl<'a, H: Host> Pipeline<'a, H> {
         admission: ChannelTurnAdmission,
         event: &Ingested,
     ) -> Result<(), Stop> {
-        if let Some(reason) = self.gate(plan, event, true) {
+        let is_echo = self.is_echo(plan).await;
+        if let Some(reason) = self.gate(plan, event, is_echo, true) {
             let mut refusal = DropAdmission::new(reason.as_str());
             if reason == GateReason::MentionRequired {
                 refusal.record_history = Some(true);
@@ -260,12 +261,36 @@ impl<'a, H: Host> Pipeline<'a, H> {
         Ok(())
     }
 
+    fn conversation(&self, plan: &Plan) -> Option<Conversation<'a>> {
+        let (call, facts, target) = (&self.call.params, plan.facts.as_ref()?, plan.target()?);
+        let names = [&facts.conversation.id, &facts.reply.to, &target.to].map(String::as_str);
+        let (channel, account_id) = (plan.channel(call), plan.sender_account_id(call));
+        Some(self.runtime.echoes().conversation(channel, account_id, names))
+    }
+
+    /// Whether the message is a reply that has come back without `isSelf`.
+    fn is_echo<'p>(&self, plan: &'p Plan) -> impl Future<Output = bool> + use<'a, 'p, H> {
+        let facts = plan.facts.as_ref().filter(|facts| facts.sender.is_self != Some(true));
+        let known = facts.zip(self.conversation(plan));
+        async move {
+            let Some((facts, conversation)) = known else { return false };
+            let Some(id) = &facts.message_id else { return false };
+            conversation.has_sent(id, &facts.message.raw_body).await
+        }
+    }
+
     /// The gate that refuses the turn. With `admitting`, a bot that passes counts towards a loop.
-    fn gate(&self, plan: &Plan, event: &Ingested, admitting: bool) -> Option<GateReason> {
+    fn gate(
+        &self,
+        plan: &Plan,
+        event: &Ingested,
+        is_echo: bool,
+        admitting: bool,
+    ) -> Option<GateReason> {
         let facts = plan.facts.as_ref()?;
         let allow_bots = plan.params.allow_bots.unwrap_or(self.runtime.allow_bots());
         let mut given =
-            Circumstances { event: event.class.kind, allow_bots, bots_are_looping: false };
+            Circumstances { event: event.class.kind, is_echo, allow_bots, bots_are_looping: false };
         if facts.sender.is_bot != Some(true) {
             return gates::refusal(facts, given);
         }
@@ -297,19 +322,20 @@ impl<'a, H: Host> Pipeline<'a, H> {
         pending.keep(self.host, self.runtime.store(), entry).await
     }
 
-    async fn assemble(&mut self, plan: &mut Plan) -> Result<()> {
+    async fn assemble(&mut self, plan: &mut Plan, event: Option<&Ingested>) -> Result<()> {
         if let (None, Some(facts)) = (&plan.context, &plan.facts) {
             plan.context = Some(self.host.build_context(facts).await?);
             self.progress.note(|log| log.session_key = plan.session_key().map(str::to_owned));
         }
         let Some(pending) = &mut self.history else { return Ok(()) };
-        let entries = match pending.read(self.host, self.runtime.store()).await {
+        let mut entries = match pending.read(self.host, self.runtime.store()).await {
             Err(error) if pending.is_stored() => {
                 self.store_error = Some(error);
                 return Ok(());
             }
             read => read?,
         };
+        history::remove_own_message(&mut entries, plan.facts.as_deref(), event);
         if let (Some(ticket), Some((key, id))) = (&self.call.ticket, pending.stored_read()) {
             ticket.read_history(key, id);
         }
@@ -363,10 +389,12 @@ impl<'a, H: Host> Pipeline<'a, H> {
             prefix = Prefix::configured(&cfg, plan.agent_id(), channel, plan.account_id(call));
         }
         let (target, muted) = (plan.target(), self.is_muted(plan));
+        let conversation = self.conversation(plan);
         let deliveries = &mut self.outcome.deliveries;
         let outbox = self.runtime.durability().outbox_route(channel, plan.sender_account_id(call));
         let mut courier = Courier::new(&replies, &setup, target, muted, deliveries)?;
         (courier.ticket, courier.outbox) = (self.call.ticket.as_ref(), Some(&outbox));
+        courier.conversation = conversation;
         reply::dispatch(courier, &setup, prefix, self.call.abort.as_ref()).await
     }
 
@@ -401,6 +429,7 @@ impl<'a, H: Host> Pipeline<'a, H> {
             .outbox_route(plan.channel(call), plan.sender_account_id(call));
         let mut courier = Courier::new(&replies, &setup, plan.target(), false, &mut deliveries)?;
         (courier.ticket, courier.outbox) = (self.call.ticket.as_ref(), Some(&outbox));
+        courier.conversation = self.conversation(plan);
         courier.send_notice(text).await;
         Ok(())
     }

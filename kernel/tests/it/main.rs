@@ -1,3 +1,4 @@
 //! Tests of the kernel through its public API.
 
+mod deliveries;
 mod turn_lifecycle;

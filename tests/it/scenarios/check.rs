@@ -42,6 +42,7 @@ fn view(key: &str, seen: &Value) -> Value {
         "lastEvent" => json!(items(seen, "events").last()),
         "texts" => column("payloads", "text"),
         "kinds" => column("infos", "kind"),
+        "pieces" => column("infos", "piece"),
         "targets" => column("infos", "target"),
         "history" if seen["context"].is_object() => items(&seen["context"], "InboundHistory")
             .iter()

@@ -4,13 +4,14 @@ use std::{
     future::{pending, ready},
     pin::Pin,
     sync::{Arc, Mutex},
+    time::Duration,
 };
 
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use turnkit::{
-    Adapter, AgentTurn, CancellationToken, Delivery, Event, HistoryMap, HookResult, RunOptions,
-    Runtime, RuntimeBuilder, Turn, TurnInfo, TurnResult, Typing, types::*,
+    Adapter, AgentTurn, CancellationToken, Delivery, Event, HistoryMap, HookResult, OutboundSender,
+    RunOptions, Runtime, RuntimeBuilder, SendError, Turn, TurnInfo, TurnResult, Typing, types::*,
 };
 
 fn parse<T: DeserializeOwned>(value: &Value) -> T {
@@ -19,8 +20,20 @@ fn parse<T: DeserializeOwned>(value: &Value) -> T {
 
 fn act<T: DeserializeOwned>(script: &Value, fallback: T) -> HookResult<T> {
     match script["throws"].as_str() {
+        Some(message) if script["sendError"].is_object() => {
+            Err(send_error(message, &script["sendError"]).into())
+        }
         Some(message) => Err(message.into()),
         None => Ok(script.get("returns").map_or(fallback, parse)),
+    }
+}
+
+fn send_error(message: &str, options: &Value) -> SendError {
+    let is_permanent = options["permanent"] == true;
+    let error = if is_permanent { SendError::permanent(message) } else { SendError::new(message) };
+    match options["retryAfterMs"].as_u64() {
+        Some(ms) => error.with_retry_after(Duration::from_millis(ms)),
+        None => error,
     }
 }
 
@@ -63,7 +76,7 @@ pub async fn play(scenario: &Value) -> Vec<Value> {
 impl Play {
     fn new(stage: &Stage, script: &Value) -> Self {
         let seen = json!({
-            "calls": [], "events": [], "payloads": [], "infos": [], "finalized": [],
+            "calls": [], "events": [], "payloads": [], "infos": [], "sends": [], "finalized": [],
             "deliveryErrors": [], "skipped": [], "sessions": {},
         });
         let (script, seen) = (Arc::new(script.clone()), Arc::new(Mutex::new(seen)));
@@ -91,8 +104,12 @@ impl Play {
         if self.script.get(name).is_some() { self.hook(name, fallback) } else { Ok(fallback) }
     }
 
+    fn id(&self) -> &str {
+        self.script["id"].as_str().unwrap_or("m1")
+    }
+
     fn input(&self) -> NormalizedTurnInput {
-        NormalizedTurnInput::new("m1", self.script["text"].as_str().unwrap_or("hello"))
+        NormalizedTurnInput::new(self.id(), self.script["text"].as_str().unwrap_or("hello"))
     }
 
     async fn agent(self, turn: AgentTurn) -> HookResult<Vec<ReplyPayload>> {
@@ -138,6 +155,7 @@ impl Play {
         for (option, value) in script.as_object().into_iter().flatten() {
             delivery = match option.as_str() {
                 "chunk" => delivery.with_chunk(parse(value)),
+                "durable" => delivery.with_durable(parse(value)),
                 "configuredPrefix" => delivery.with_configured_prefix(),
                 "dispatcherOptions" => delivery.with_dispatcher_options(parse(value)),
                 "replyOptions" => delivery.with_reply_options(parse(value)),
@@ -237,15 +255,28 @@ impl Play {
         }
     }
 
+    async fn perform(&self) -> turnkit::Result<()> {
+        let runtime = &self.stage.runtime;
+        if self.script["delivery"].get("durable").is_some() {
+            runtime.register_sender(&SenderOptions::new("irc"), self.clone())?;
+        }
+        if self.script["entry"] != "inbox" {
+            return self.call().await.map(|result| self.note_result(&result));
+        }
+        let inbox = runtime.open_inbox(InboxOptions::new("irc"), self.clone()).await?;
+        inbox.accept(AcceptParams::new(self.id(), "a"), &()).await?;
+        inbox.drain().await?;
+        self.set("outcome", inbox.outcome(self.id()).await?);
+        inbox.close(InboxCloseOptions::default()).await;
+        Ok(())
+    }
+
     /// Boxed, since an agent may play a turn of its own. That it compiles shows that turns are `Send`.
     fn run(self) -> Pin<Box<dyn Future<Output = Value> + Send>> {
         Box::pin(async move {
-            match self.call().await {
-                Ok(result) => self.note_result(&result),
-                Err(error) => {
-                    self.set("error", error.to_string());
-                    self.set("code", error.code());
-                }
+            if let Err(error) = self.perform().await {
+                self.set("error", error.to_string());
+                self.set("code", error.code());
             }
             for (key, _) in self.script["expect"]["sessions"].as_object().into_iter().flatten() {
                 let entry = self.stage.runtime.read_session(&ReadSessionParams::new(key)).await;
@@ -270,6 +301,13 @@ impl Play {
 /// Hooks that return nothing can fail only by panicking.
 fn panic_if_told(script: &Value) {
     act(script, ()).expect("the scenario panics here");
+}
+
+impl OutboundSender for Play {
+    async fn send(&self, payload: ReplyPayload, info: SendInfo) -> HookResult<MessageReceipt> {
+        let index = self.note("sends", json!({ "text": payload.text, "piece": info.piece }));
+        Ok(MessageReceipt::new(vec![format!("s{}", index + 1)]))
+    }
 }
 
 impl Adapter for Play {

@@ -23,6 +23,7 @@ use crate::{
     bridge::{self, Answer, Calls, Messages},
     decode::{decode, panicked, wait},
     js_thread::{JsThread, NO_OPERATION},
+    sender::refusal,
     thrown::{Thrown, WireError},
 };
 
@@ -167,7 +168,7 @@ pub fn step(id: u32, call: u32, json: Option<String>) -> Option<Messages> {
 }
 
 /// As [`step`], for a hook that threw the value behind `handle`. Of a `RetryLater`, `retry_later`
-/// holds the options.
+/// holds the options, and of a `SendError`, `send_error` does.
 #[napi]
 pub fn step_thrown(
     id: u32,
@@ -175,6 +176,7 @@ pub fn step_thrown(
     handle: u32,
     message: String,
     retry_later: Option<String>,
+    send_error: Option<String>,
 ) -> Option<Messages> {
     let retry_later = retry_later.map(|options| {
         let options: RetryLaterOptions = decode("", &options).unwrap_or_default();
@@ -184,7 +186,9 @@ pub fn step_thrown(
             None => outage,
         }
     });
-    advance(id, Some((call, Err(Thrown { handle, message, retry_later }))))
+    let refusal =
+        send_error.map(|it| refusal(message.clone(), &decode("", &it).unwrap_or_default()));
+    advance(id, Some((call, Err(Thrown { handle, message, retry_later, refusal }))))
 }
 
 /// Aborts an operation that was started as abortable. It notices at its next [`step`].

@@ -5,7 +5,7 @@ use std::{collections::HashMap, time::Duration};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use turnkit::{
-    Error, Result,
+    Error, Result, SendError,
     host::{DurableReply, Prefix, Reply, ReplyHost, ReplySetup, Rewrite, no_agent},
     types::{
         ChannelDeliveryInfo, ChannelDeliveryResult, ReplyKind, ResponsePrefixContext, SkipReason,
@@ -15,7 +15,7 @@ use turnkit::{
 use crate::{
     bridge::{ask, call, notify},
     decode::decode,
-    thrown::WireError,
+    thrown::{Thrown, WireError},
 };
 
 /// Which optional hooks a dispatch has, so that absent ones cost no crossing.
@@ -119,6 +119,10 @@ impl ReplyHost for JsReplies {
     ) -> Result<ChannelDeliveryResult> {
         let result: Option<_> = call("deliver", "", (wire(reply), info)).await?;
         Ok(result.unwrap_or_default())
+    }
+
+    fn refusal(error: &Error) -> Option<&SendError> {
+        error.downcast_ref::<Thrown>()?.refusal.as_ref()
     }
 
     fn may_be_durable(&self) -> bool {

@@ -81,12 +81,14 @@ impl Kernel {
 
     /// Starts a dispatch outside a turn.
     #[napi]
-    pub fn start_dispatch(&self, setup: String, hooks: String) -> u32 {
+    pub fn start_dispatch(&self, setup: String, hooks: String, ctx: String) -> u32 {
+        let runtime = self.runtime.clone();
         let token = CancellationToken::new();
         let abort = Abort::Polled(token.clone());
         self.starter.fetch_abortable(Some(token), async move {
             let (replies, setup) = (JsReplies::new(decode("", &hooks)?), decode_setup(&setup)?);
-            host::dispatch_standalone(&replies, &setup, Prefix::default(), Some(&abort)).await
+            let (ctx, prefix) = (decode("ctx", &ctx)?, Prefix::default());
+            host::dispatch_standalone(&runtime, &replies, &setup, &ctx, prefix, Some(&abort)).await
         })
     }
 

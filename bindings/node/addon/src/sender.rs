@@ -84,7 +84,7 @@ impl JsSender {
     }
 }
 
-fn refusal(message: String, options: &SendErrorOptions) -> SendError {
+pub(crate) fn refusal(message: String, options: &SendErrorOptions) -> SendError {
     if options.permanent == Some(true) {
         return SendError::permanent(message);
     }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use serde::Serialize;
-use turnkit::{Error, RetryLater};
+use turnkit::{Error, RetryLater, SendError};
 
 /// A value that a JavaScript hook threw, by its handle.
 #[derive(Debug)]
@@ -13,6 +13,8 @@ pub struct Thrown {
     pub message: String,
     /// Present if the value is a `RetryLater`.
     pub retry_later: Option<RetryLater>,
+    /// Present if the value is a `SendError`.
+    pub refusal: Option<SendError>,
 }
 
 impl fmt::Display for Thrown {

@@ -12,7 +12,7 @@ export interface Kernel {
   checkPlugin(manifest: string): void;
   buildContext(facts: string, finalize: boolean): string;
   startTurn(params: string, hooks: number, standalone: boolean, abortable: boolean): number;
-  startDispatch(setup: string, hooks: string): number;
+  startDispatch(setup: string, hooks: string, ctx: string): number;
   startRecord(params: string, ctx: string): number;
   startRead(params: string): number;
   startHealth(): number;
@@ -41,7 +41,14 @@ interface Addon {
   ) => Kernel;
   KernelInbox: new (kernel: Kernel, options: string, debounce: string) => KernelInbox;
   step(id: number, call: number, json?: string): Messages;
-  stepThrown(id: number, call: number, handle: number, message: string, retryLater?: string): Messages;
+  stepThrown(
+    id: number,
+    call: number,
+    handle: number,
+    message: string,
+    retryLater?: string,
+    sendError?: string,
+  ): Messages;
   abort(id: number): void;
   discard(id: number): void;
   constants(): string;

@@ -1,4 +1,5 @@
 // Drives one kernel future on this thread: Rust names the next hook, and this loop calls it.
+import { encodeSendError } from "../durable/outbound.js";
 import { encodeRetryLater } from "../durable/retry-later.js";
 import { TurnkitError } from "../error.js";
 import { Watch } from "./abandoned.js";
@@ -105,7 +106,8 @@ export class Operation<T = unknown> {
   #attempt({ call, text, thrown }: Step): Messages {
     try {
       if (thrown === undefined) return native.step(this.#id, call, text);
-      return native.stepThrown(this.#id, call, thrown, text ?? "", encodeRetryLater(this.#thrown?.[thrown]));
+      const error = this.#thrown?.[thrown];
+      return native.stepThrown(this.#id, call, thrown, text ?? "", encodeRetryLater(error), encodeSendError(error));
     } catch (error) {
       native.discard(this.#id);
       this.#end(this.#reject, error);

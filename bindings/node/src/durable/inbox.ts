@@ -1,6 +1,6 @@
 // Opens an inbox, and drives the turn of each event that the kernel claims.
-import { unawaited } from "../bridge/answer.js";
-import { encoder, wellFormed } from "../bridge/encode.js";
+import { nothing, unawaited } from "../bridge/answer.js";
+import { encoder, quote, type Writer, writer } from "../bridge/encode.js";
 import { callNative, type Kernel, type KernelInbox, native } from "../bridge/native.js";
 import { type Handler, Operation } from "../bridge/operation.js";
 import { invalid, requireFunction } from "../error.js";
@@ -9,6 +9,7 @@ import { toJson, toJsonLater } from "../json.js";
 import { TurnHooks } from "../turn/hooks.js";
 import type { TurnDefaults } from "../turn/resolved.js";
 import type { ChannelTurnAdapter } from "../turn/types.js";
+import { formerStoredKey, fromStoredKey, toStoredKey } from "./keys.js";
 import type { Inbox, InboxDebounce, OpenInboxParams } from "./types.js";
 
 interface WireClaim {
@@ -21,7 +22,9 @@ interface WireClaim {
 
 const encodeOptions = encoder("InboxOptions");
 const encodeDebounce = encoder("DebounceOptions");
-const encodeEvent = encoder("AcceptParams");
+const writeText = writer({ kind: "scalar", types: ["string"] });
+const writeKey: Writer = (key) => (typeof key === "string" ? quote(toStoredKey(key)) : writeText(key));
+const encodeEvent = encoder("AcceptParams", { fields: { "AcceptParams.key": writeKey } });
 const encodeClose = encoder("InboxCloseOptions");
 
 function perform<T>(start: () => number): Promise<T> {
@@ -57,29 +60,53 @@ export function openInbox<TRaw, TResult>(
     const call = { adapter: adapter as ChannelTurnAdapter<unknown, unknown>, raw, listener: params };
     const hooks = new TurnHooks(call, defaults);
     hooks.badCall = badCall;
-    Object.assign(hooks.info, { key, attempt });
+    Object.assign(hooks.info, { key: fromStoredKey(key), attempt });
     await hooks.operation.run(() => inbox.startTurn(id, hooks.present()));
   };
   // The loop starts here, so every turn has the AsyncLocalStorage context of `open`.
   serve(inbox, runTurn).catch(warn);
   perform(() => inbox.startReady()).catch(warn);
 
+  const outcomeOf = async (storedKey: string | undefined): Promise<EventOutcome | undefined> => {
+    if (storedKey === undefined) return undefined;
+    return (await perform<EventOutcome | null>(() => inbox.startOutcome(storedKey))) ?? undefined;
+  };
+
+  /** Is set while a former key is looked up. Later events wait for it, and so keep their order. */
+  let heldBack: Promise<void> | undefined;
+  const acceptInTurn = (formerKey: string | undefined, accept: () => Promise<AcceptResult>): Promise<AcceptResult> => {
+    const started = Promise.resolve(heldBack)
+      .then(() => outcomeOf(formerKey))
+      .then((known) => ({ result: known ? ("duplicate" as const) : accept() }));
+    const passed: Promise<void> = started.then(nothing, nothing).then(() => {
+      if (heldBack === passed) heldBack = undefined;
+    });
+    heldBack = passed;
+    return started.then(({ result }) => result);
+  };
+
   return {
     accept: async (event) => {
       if (event == null) throw invalid("argument", "is missing");
       const [json, raw] = [encodeEvent(event), event.raw];
-      const by = (): string | undefined => (debounce == null ? undefined : senderOf(debounce, raw));
-      return new Operation<AcceptResult>(rawKeeper(raw)).run(() => inbox.startAccept(json, toJson("raw", raw), by()));
+      const formerKey = typeof event.key === "string" ? formerStoredKey(event.key) : undefined;
+      const accept = (value: unknown, body: string, by: string | undefined): Promise<AcceptResult> =>
+        new Operation<AcceptResult>(rawKeeper(value)).run(() => inbox.startAccept(json, body, by));
+      const [body, by] = [toJson("raw", raw), debounce == null ? undefined : senderOf(debounce, raw)];
+      if (formerKey === undefined && !heldBack) return accept(raw, body, by);
+      return acceptInTurn(formerKey, () => accept(JSON.parse(body), body, by));
     },
     outcome: async (key) => {
       if (typeof key !== "string") throw invalid("key", "expected a string");
-      return (await perform<EventOutcome | null>(() => inbox.startOutcome(wellFormed(key)))) ?? undefined;
+      return (await outcomeOf(toStoredKey(key))) ?? outcomeOf(formerStoredKey(key));
     },
     drain: async () => {
+      if (heldBack) await heldBack;
       await perform(() => inbox.startDrain());
     },
     close: async (options) => {
       const json = encodeClose(options);
+      if (heldBack) await heldBack;
       await perform(() => inbox.startClose(json));
     },
   };

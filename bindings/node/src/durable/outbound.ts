@@ -7,7 +7,11 @@ import { invalid, requireFunction } from "../error.js";
 import type { ReplyPayload, SendErrorOptions, SendErrorScope, SendInfo } from "../generated/types.js";
 import type { OutboundSender } from "./types.js";
 
-/** A send that certainly did not go out. It is tried again, unless it is `permanent`. */
+/**
+ * A send that certainly did not go out. It is tried again, unless it is `permanent`.
+ *
+ * From a direct `deliver`, only one with `retryAfterMs` is tried again, for up to a minute.
+ */
 export class SendError extends Error {
   override readonly name: string = "SendError";
   /** The platform asks for this wait before the next attempt. */
@@ -43,6 +47,16 @@ const encodeReceipt = encoder("MessageReceipt", {
   fields: { "MessageReceipt.raw": skip, "MessageReceiptPart.raw": skip },
 });
 
+/** The options of the `SendError` that a hook threw, as JSON. */
+export function encodeSendError(thrown: unknown): string | undefined {
+  try {
+    return thrown instanceof SendError ? encodeRefusal(thrown) : undefined;
+  } catch {
+    // A value that cannot be read is an ordinary error.
+    return undefined;
+  }
+}
+
 export function registerSender(kernel: Kernel, sender: OutboundSender): void {
   if (sender == null) throw invalid("argument", "is missing");
   requireFunction("send", sender.send);
@@ -67,7 +81,8 @@ async function answer(sender: OutboundSender, { payload, info }: Request): Promi
     return receipt ? sent(receipt) : '"notSent"';
   } catch (error) {
     const message = quote(describe(error));
-    return error instanceof SendError ? `{"refused":[${message},${encodeRefusal(error)}]}` : `{"threw":${message}}`;
+    const refusal = encodeSendError(error);
+    return refusal ? `{"refused":[${message},${refusal}]}` : `{"threw":${message}}`;
   }
 }
 

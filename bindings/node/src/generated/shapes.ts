@@ -280,6 +280,14 @@ export const shapes = {
     fields: {
       kind: { kind: "ref", name: "ReplyKind" },
       target: { kind: "ref", name: "DeliveryTarget" },
+      piece: { kind: "ref", name: "ReplyPiece" },
+    },
+  },
+  ReplyPiece: {
+    kind: "object",
+    fields: {
+      index: { kind: "scalar", types: ["number"] },
+      count: { kind: "scalar", types: ["number"] },
     },
   },
   ReceiptPartKind: { kind: "scalar", types: ["string"] },
@@ -408,6 +416,7 @@ export const shapes = {
       id: { kind: "scalar", types: ["string"] },
       accountId: { kind: "scalar", types: ["string"] },
       target: { kind: "ref", name: "DeliveryTarget" },
+      piece: { kind: "ref", name: "ReplyPiece" },
     },
   },
   SendErrorOptions: {
@@ -658,6 +667,7 @@ export const shapes = {
       body: { kind: "scalar", types: ["string"] },
       timestamp: { kind: "scalar", types: ["number"] },
       messageId: { kind: "scalar", types: ["string"] },
+      media: { kind: "list", items: { kind: "ref", name: "InboundMediaFacts" } },
     },
   },
   HistoryOptions: {

@@ -189,6 +189,11 @@ export type AdmissionKind =
 export type GateReason =
   /** The sender is this bot. */
   | "self"
+  /**
+   * The message has the id and the text of a reply that this process sent to the conversation within a
+   * minute.
+   */
+  | "outbound-echo"
   /** The sender is a bot, and `allowBots` is off. */
   | "bot"
   /** This process has admitted 20 bot turns in the conversation within a minute. */
@@ -472,6 +477,16 @@ export interface ChannelDeliveryInfo {
   kind: ReplyKind;
   /** Where it goes. Present when the turn's facts are known. */
   target?: DeliveryTarget | undefined;
+  /** Which piece of its reply this is. Absent unless the reply was split. */
+  piece?: ReplyPiece | undefined;
+}
+
+/** The place of one message among those that a reply was split into. */
+export interface ReplyPiece {
+  /** Its position, from 0. */
+  index: number;
+  /** How many pieces the reply has. */
+  count: number;
 }
 
 /** What one platform message holds. */
@@ -720,6 +735,8 @@ export interface SendInfo {
   accountId: string;
   /** Where it goes. */
   target: DeliveryTarget;
+  /** Which piece of its reply this is. Absent unless the reply was split, and if turnkit 0.1.0 stored it. */
+  piece?: ReplyPiece | undefined;
 }
 
 /** What a sender knows of a send that certainly did not go out. */
@@ -1235,6 +1252,8 @@ export interface HistoryEntry {
   timestamp?: number | undefined;
   /** The platform's id of it. */
   messageId?: string | undefined;
+  /** What it had attached, if anything. */
+  media?: InboundMediaFacts[] | undefined;
 }
 
 /** Where a conversation's pending history is kept. */

@@ -1,17 +1,28 @@
 // Calls a plugin's delivery hooks for the kernel's courier.
 
 import { type Answering, after, done } from "../bridge/answer.js";
-import { encoder, isRecord, skip, wellFormed } from "../bridge/encode.js";
+import { encoder, isRecord, type Writer, wellFormed, writer } from "../bridge/encode.js";
 import type { AgentContext } from "../context.js";
 import type { ChannelDeliveryInfo, ChannelDeliveryResult, MessageReceipt, ReplyPayload } from "../generated/types.js";
 import { toJson } from "../json.js";
 import type { ChannelTurnDeliveryAdapter } from "./types.js";
 
-/** Lenient, because the reply is out whatever `deliver` returned. Receipts keep their identity. */
+const writeIds = writer("MessageReceipt", { lenient: true, numbersAsText: true });
+
+/** A receipt keeps its identity. The kernel needs only its ids, to know the reply's echo. */
+const receiptIds: Writer = (receipt) => {
+  if (!isRecord(receipt)) return undefined;
+  const list = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
+  const ofParts = list(receipt.parts).map((part) => isRecord(part) && part.platformMessageId);
+  const ids = [...list(receipt.platformMessageIds), receipt.primaryPlatformMessageId, ...ofParts];
+  return writeIds({ platformMessageIds: ids.filter(Boolean) });
+};
+
+/** Lenient, because the reply is out whatever `deliver` returned. */
 const encodeResult = encoder("ChannelDeliveryResult", {
   lenient: true,
   numbersAsText: true,
-  fields: { "ChannelDeliveryResult.receipt": skip },
+  fields: { "ChannelDeliveryResult.receipt": receiptIds },
 });
 
 const encodeDurable = encoder("DurableOptions");

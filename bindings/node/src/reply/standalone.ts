@@ -1,6 +1,7 @@
 import { LazyAbort, optionalSignal } from "../abort.js";
 import type { Kernel } from "../bridge/native.js";
 import { Operation } from "../bridge/operation.js";
+import { encodeContextAddresses } from "../context.js";
 import { requireFunction } from "../error.js";
 import type { DispatchResult, GatewayConfig } from "../generated/types.js";
 import { type Attempt, Dispatch } from "./dispatch.js";
@@ -50,12 +51,16 @@ export async function dispatchReply(
     error: (wire) => operation.error(wire),
   });
   const [setup, hooks] = [dispatch.encodeSetup(), dispatch.encodeHooks()];
+  const ctx = encodeContextAddresses(params.ctx, "ctx");
   const followTurn = (source: AbortSignal): void => {
     abort.follow(source, operation.aborter());
     if (signal) abort.follow(signal);
   };
   try {
-    return await operation.run(() => kernel.startDispatch(setup, hooks), turnSignal && (() => followTurn(turnSignal)));
+    return await operation.run(
+      () => kernel.startDispatch(setup, hooks, ctx),
+      turnSignal && (() => followTurn(turnSignal)),
+    );
   } finally {
     abort.release();
     dispatch.agentRun.end();

@@ -1,12 +1,16 @@
 // Reads and changes a plugin's own history map, as the kernel directs.
 import { encoder } from "../bridge/encode.js";
 import { invalid } from "../error.js";
+import { historyMedia } from "../facts.js";
 import type { HistoryEntry } from "../generated/types.js";
 
 export type MapAccess =
   { kind: "read" | "removeRead" } | { kind: "append"; entry: HistoryEntry; limit: number; maxKeys: number };
 
-const encodeEntries = encoder({ kind: "list", items: { kind: "ref", name: "HistoryEntry" } });
+const encodeEntries = encoder(
+  { kind: "list", items: { kind: "ref", name: "HistoryEntry" } },
+  { fields: { "HistoryEntry.media": historyMedia } },
+);
 
 export class HistoryMapAccess {
   readonly #map: Map<string, HistoryEntry[]>;

@@ -116,7 +116,9 @@ export class TurnHooks implements Handler {
       case "historyMap": {
         const history = this.#turn ? this.#turn.history : this.#preflight.history;
         this.#historyMap ??= new HistoryMapAccess(history?.historyMap ?? new Map());
-        return this.#historyMap.apply(...(argument as [string, MapAccess]));
+        const [key, access] = argument as [string, MapAccess];
+        // The kernel's copy of a key has lost its lone surrogates.
+        return this.#historyMap.apply(history?.historyKey ?? key, access);
       }
       case "abort":
         return void this.abort.abort();

@@ -22,7 +22,7 @@ use crate::{
     },
     error::{BoxError, HookResult},
     store::queue::{Item, Update},
-    types::{DeliveryTarget, MessageReceipt, ProblemKind, SendErrorScope, SendInfo},
+    types::{DeliveryTarget, MessageReceipt, ProblemKind, ReplyPiece, SendErrorScope, SendInfo},
 };
 
 /// The body of a send.
@@ -30,6 +30,8 @@ use crate::{
 pub(super) struct StoredReply<P = serde_json::Value, T = DeliveryTarget> {
     pub payload: P,
     pub target: T,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub piece: Option<ReplyPiece>,
 }
 
 /// A sender, with its settings.
@@ -91,7 +93,10 @@ impl Driver {
     async fn carry_out(&self, effect: Effect, reply: &StoredReply) -> Option<Input> {
         let sender = &self.registration.sender;
         let info = || {
-            SendInfo::new(&*self.item.key, &*self.handle.queue.name.account, reply.target.clone())
+            let account = &*self.handle.queue.name.account;
+            let mut info = SendInfo::new(&*self.item.key, account, reply.target.clone());
+            info.piece.clone_from(&reply.piece);
+            info
         };
         let answer = match effect {
             Effect::Release(_) => return None,

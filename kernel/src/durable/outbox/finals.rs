@@ -22,7 +22,7 @@ use crate::{
     text::non_blank,
     types::{
         DeliveryTarget, DurableOptions, ErrorCode, EventState, FinalizedMsgContext, MessageReceipt,
-        ProblemKind, ThreadId,
+        ProblemKind, ReplyPiece, ThreadId,
     },
 };
 
@@ -116,15 +116,16 @@ impl OutboxRoute<'_> {
     /// conversation. With `are_last`, the turn has no more to say.
     pub(crate) async fn store(
         &self,
-        replies: &[(Value, DeliveryTarget)],
+        replies: &[(Value, DeliveryTarget, Option<ReplyPiece>)],
         ticket: Option<&Ticket>,
         are_last: bool,
     ) -> Result<StoredSends> {
         let mut sends = Vec::with_capacity(replies.len());
-        for (payload, target) in replies {
+        for (payload, target, piece) in replies {
             let (id, lane) = (uuid::Uuid::new_v4().to_string(), conversation(target)?);
             check_name("durable.to", &lane)?;
-            sends.push(NewSend { id, lane, body: to_json(&StoredReply { payload, target })? });
+            let body = to_json(&StoredReply { payload, target, piece: piece.clone() })?;
+            sends.push(NewSend { id, lane, body });
         }
         let queue = self.queue(ticket.is_some()).await?;
         // No item has a negative id.

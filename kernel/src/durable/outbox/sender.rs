@@ -46,6 +46,9 @@ pub enum Reconciled {
 }
 
 /// A send that certainly did not go out. It is tried again, unless it is permanent.
+///
+/// From a direct `deliver`, only one [with a wait](Self::with_retry_after) is tried again, for up
+/// to a minute.
 #[derive(Debug)]
 pub struct SendError {
     cause: BoxError,
@@ -76,6 +79,11 @@ impl SendError {
     #[must_use]
     pub fn with_scope(self, scope: SendErrorScope) -> Self {
         Self { scope, ..self }
+    }
+
+    /// The wait that the platform asked for, if a later attempt can succeed.
+    pub(crate) fn asked_wait(&self) -> Option<Duration> {
+        self.retry_after.filter(|_| !self.is_permanent)
     }
 }
 

@@ -212,6 +212,7 @@ impl Judge<'_> {
     fn completed(&self) -> Ending {
         let TurnSummary { admission, sent, failed, no_reply, last_delivery_failure, .. } =
             self.turn;
+        let last_error = last_delivery_failure.as_ref().map(|it| it.message.as_str());
         match admission {
             // A gate may rightly have changed its mind since the event was admitted.
             Some(ChannelTurnAdmission::Drop(refusal))
@@ -226,8 +227,13 @@ impl Judge<'_> {
                     }
                 })
             }
-            _ if *sent == 0 && *failed > 0 => (self.tried(Next::Failed, None))
-                .all_failed(last_delivery_failure.as_ref().map(|it| it.message.as_str())),
+            _ if *sent == 0 && *failed > 0 => self.tried(Next::Failed, None).all_failed(last_error),
+            _ if *failed > 0 => {
+                let all = sent.saturating_add(*failed);
+                let cause = last_error.map(|error| format!(": {error}")).unwrap_or_default();
+                let lost = format!("{failed} of {all} deliveries failed{cause}");
+                self.tried(done(self.rules), None).because(lost)
+            }
             _ => self.tried(done(self.rules), no_reply.clone()),
         }
     }
