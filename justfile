@@ -22,7 +22,7 @@ fmt:
     cargo fmt --all
     bindings/node/node_modules/.bin/biome check --write
 
-# Time turnkit beside OpenClaw, at scale and on PostgreSQL. It needs Node 22, and installs 400 MB outside the project.
+# Time turnkit beside OpenClaw, at scale and on PostgreSQL. It needs Node 24.16 and ngircd, and installs both releases outside the project.
 bench *parts:
     tests/bench/run.sh {{ parts }}
 

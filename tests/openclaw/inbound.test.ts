@@ -1,18 +1,23 @@
 // Compares `channel.inbound` with OpenClaw 2026.9.6's.
-import { test } from "node:test";
 import * as kit from "turnkit/openclaw";
 import { createPluginRuntime, type HistoryEntry, type ReplyPayload } from "turnkit/plugin-sdk/core";
 import { facts } from "./inputs.ts";
 import type { Random } from "./random.ts";
-import { channelOf, compareSeeded, load, snapshot } from "./releases.ts";
+import { isReplay, Recording } from "./recordings.ts";
+import { channelOf, load, type Play, snapshot } from "./releases.ts";
 
-type Side = kit.OpenClawChannel & Pick<typeof kit, "recordOutboundMessageIdentity">;
+type Side = kit.OpenClawChannel;
 
-const echo = await load<typeof kit>("2026.9.6", "plugin-sdk/outbound-echo-runtime.js");
-const theirs: Side = { ...(await channelOf<kit.OpenClawChannel>("2026.9.6")), ...echo };
-const ours: Side = { ...kit.asOpenClawRuntime(createPluginRuntime({ store: ":memory:" })).channel, ...kit };
-const compare = (count: number, play: (side: Side, random: Random) => unknown) =>
-  compareSeeded(count, theirs, ours, play);
+const theirs = isReplay ? undefined : await channelOf<Side>("2026.9.6");
+const ours = kit.asOpenClawRuntime(createPluginRuntime({ store: ":memory:" })).channel;
+const recording = new Recording("inbound-2026.9.6");
+const same = (name: string, count: number, play: Play<Side>): void =>
+  recording.compare(name, count, theirs, ours, play);
+
+/** Each side must find the sends that a plugin registers with either package's function. */
+const openClawEcho = isReplay ? kit : await load<typeof kit>("2026.9.6", "plugin-sdk/outbound-echo-runtime.js");
+
+const PARTIAL = { code: "CHANNEL_PARTIAL_DELIVERY", deliveryResult: { visibleReplySent: true } };
 
 let messages = 0;
 
@@ -77,8 +82,7 @@ function contextParams(random: Random): kit.InboundContextParams {
   };
 }
 
-test("buildContext gives the same context", () =>
-  compare(2000, ({ inbound }, random) => inbound.buildContext(contextParams(random))));
+same("buildContext gives the same context", 2000, ({ inbound }, random) => inbound.buildContext(contextParams(random)));
 
 /** One random plugin's turn, with the calls that are made to it. */
 function plugin(side: Side, random: Random) {
@@ -96,8 +100,9 @@ function plugin(side: Side, random: Random) {
     reply: { to: "ada" },
     message: { rawBody: "hi" },
   });
-  const sent = { channel: "irc", conversationId: "ada" };
-  side.recordOutboundMessageIdentity({ ...sent, sourceId: "sent", messageId: random.chance(0.05) ? id : undefined });
+  const sent = { channel: "IRC", conversationId: "ada", sourceId: `sent-${id}` };
+  const { recordOutboundMessageIdentity } = random.pick(kit, openClawEcho);
+  recordOutboundMessageIdentity({ ...sent, messageId: random.chance(0.1) ? id : undefined });
   const historyMap = new Map<string, HistoryEntry[]>([["room", [{ sender: "Bo", body: "earlier" }]]]);
   // Without a history of its own, turnkit's turn would get the pending entries.
   ctxPayload.InboundHistory = [];
@@ -108,7 +113,7 @@ function plugin(side: Side, random: Random) {
     ctxPayload,
     admission: random.chance(0.15) ? ({ kind: "observeOnly", reason: "quiet" } as const) : undefined,
     history: { isGroup: true, historyKey: "room", historyMap, limit: 5 },
-    outboundEchoSourceId: random.chance(0.1) ? "sent" : "other",
+    outboundEchoSourceId: random.chance(0.1) ? sent.sourceId : "other",
     afterRecord: () => (recordFails ? Promise.reject(new Error("afterRecord failed")) : note("afterRecord")),
   };
   const unrouted = {
@@ -118,12 +123,18 @@ function plugin(side: Side, random: Random) {
     record: { sessionKey: random.maybe("agent:main:other") },
     recordInboundSession: ({ sessionKey }: { sessionKey: string }) => note("record", sessionKey),
   };
-  const outcomes = ["sent", "hidden", "thrown", "cancelled", "suppressed", "finalized", "unfinished"] as const;
+  const outcomes = [
+    ...["sent", "hidden", "thrown", "cancelled", "suppressed", "finalized", "unfinished"],
+    ...["ambiguous", "unconfirmed", "partial"],
+  ];
   // After a final that shows nothing, OpenClaw sends an apology of its own.
   const [block, final] = [random.pick(...outcomes), random.pick("sent", "thrown", "finalized")];
   const deliver = async ({ text }: ReplyPayload, { kind }: { kind: string }): Promise<kit.InboundDeliveryResult> => {
     note("deliver", text, kind);
     if (text === "thrown") throw new Error("send failed");
+    if (text === "partial") throw Object.assign(new Error("half sent"), PARTIAL);
+    if (text === "ambiguous") return { ambiguous: true };
+    if (text === "unconfirmed") return { suppression: { reason: "adapter_returned_no_identity" } };
     if (text === "finalized") return { messageIds: ["1"], finalization: Promise.resolve({ content: "edited" }) };
     if (text === "unfinished") return { finalization: Promise.reject(new Error("edit failed")) };
     return { visibleReplySent: text === "sent" };
@@ -181,77 +192,95 @@ function plugin(side: Side, random: Random) {
   };
 }
 
-test("dispatch makes the same calls and gives the same result", () =>
-  compare(60, (side, random) => {
-    const it = plugin(side, random);
-    return it.outcome(side.inbound.dispatch(it.routed));
-  }));
+same("dispatch makes the same calls and gives the same result", 60, (side, random) => {
+  const it = plugin(side, random);
+  return it.outcome(side.inbound.dispatch(it.routed));
+});
 
-test("dispatchReply makes the same calls and gives the same result", () =>
-  compare(60, (side, random) => {
-    const it = plugin(side, random);
-    return it.outcome(side.inbound.dispatchReply(it.assembled));
-  }));
+same("dispatchReply makes the same calls and gives the same result", 60, (side, random) => {
+  const it = plugin(side, random);
+  return it.outcome(side.inbound.dispatchReply(it.assembled));
+});
 
-test("runPreparedReply makes the same calls and gives the same result", () =>
-  compare(100, (side, random) => {
-    const it = plugin(side, random);
-    return it.outcome(side.inbound.runPreparedReply(it.prepared));
-  }));
+same("runPreparedReply makes the same calls and gives the same result", 100, (side, random) => {
+  const it = plugin(side, random);
+  return it.outcome(side.inbound.runPreparedReply(it.prepared));
+});
 
-test("run makes the same calls and gives the same result", () =>
-  compare(80, (side, random) => {
-    const it = plugin(side, random);
-    const turn: kit.InboundTurn = random.pick(it.routed, it.assembled, it.prepared, it.routedPrepared);
-    const adapter = {
-      ingest: (rawText: string) => ({ id: it.id, rawText }),
-      resolveTurn: () => turn,
-      onFinalize: (result: kit.InboundTurnResult<unknown>) => it.note("onFinalize", it.summary(result)),
-    };
-    return it.outcome(side.inbound.run({ channel: "irc", raw: "hi", turnAdoptionLifecycle: it.lifecycle, adapter }));
-  }));
+same("run makes the same calls and gives the same result", 80, (side, random) => {
+  const it = plugin(side, random);
+  const turn: kit.InboundTurn = random.pick(it.routed, it.assembled, it.prepared, it.routedPrepared);
+  const adapter = {
+    ingest: (rawText: string) => ({ id: it.id, rawText }),
+    resolveTurn: () => turn,
+    onFinalize: (result: kit.InboundTurnResult<unknown>) => it.note("onFinalize", it.summary(result)),
+  };
+  return it.outcome(side.inbound.run({ channel: "irc", raw: "hi", turnAdoptionLifecycle: it.lifecycle, adapter }));
+});
 
-test("a drop in preflight leaves the same history", () =>
-  compare(500, async ({ inbound }, random) => {
-    const historyMap = new Map([["room", [{ sender: "Bo", body: "earlier" }]]]);
-    const [media, keeps] = [attachments(random), random.chance(0.9)];
-    const limits = { limit: random.int(3), mediaLimit: random.maybe(0, 1), shouldRecord: () => keeps };
-    const preflight: kit.InboundPreflight = {
-      admission: { kind: "drop", reason: "quiet", recordHistory: random.maybe(true) },
-      message: random.maybe({ bodyForAgent: random.maybe("for the agent", " "), senderLabel: random.maybe("Ada") }),
-      media: random.maybe(media, async () => media),
-      history: random.chance(0.9)
-        ? { key: "room", historyMap, recordOnDrop: random.maybe(true), ...limits }
-        : undefined,
-    };
-    const ingest = (rawText: string) => ({ id: "m1", rawText, timestamp: 5 });
-    const resolveTurn = () => Promise.reject(new Error("not reached"));
-    const adapter = { ingest, preflight: () => preflight, resolveTurn };
-    return [await inbound.run({ channel: "irc", raw: "hi", adapter }), [...historyMap]];
-  }));
+same("dispatch answers the same messages", 60, async ({ inbound }, random) => {
+  const [id, kind, sent] = [`unique-${messages++}`, random.pick("direct", "group", "channel"), [] as unknown[]];
+  const route = { agentId: "main", sessionKey: `agent:main:irc:${kind}:${id}` };
+  const ctxPayload = inbound.buildContext({
+    channel: "irc",
+    from: "irc:ada",
+    messageId: id,
+    sender: { id: "ada" },
+    conversation: { kind, id },
+    route: { agentId: "main", routeSessionKey: route.sessionKey },
+    reply: { to: id },
+    message: { rawBody: random.pick("hi", "/deploy"), inboundEventKind: random.chance(0.2) ? "room_event" : undefined },
+    command: random.maybe({ kind: random.pick("text-slash", "text-slash", "native"), authorized: random.chance(0.3) }),
+  });
+  await inbound.dispatch({
+    cfg: { plugins: { enabled: false } },
+    channel: "irc",
+    route,
+    ctxPayload,
+    replyOptions: random.chance(0.2) ? { sourceReplyDeliveryMode: "automatic" } : undefined,
+    replyResolver: () => ({ text: "answer" }),
+    delivery: { deliver: async ({ text }) => void sent.push(text) },
+  });
+  return sent;
+});
 
-test("botLoopProtection drops the same turns", () =>
-  compare(20, async ({ inbound }, random) => {
-    const [scopeId, reasons] = [`unique-${messages++}`, [] as unknown[]];
-    const config = {
-      maxEventsPerWindow: random.maybe(1, 3),
-      windowSeconds: random.maybe(5),
-      enabled: random.maybe(true),
-    };
-    const defaultsConfig = random.maybe({ maxEventsPerWindow: 2, cooldownSeconds: 9, enabled: random.chance(0.8) });
-    for (let nowMs = 1; reasons.length < 60; nowMs += random.int(1500)) {
-      const pair = { senderId: random.pick("a", "b"), receiverId: random.pick("a", "b", "b"), conversationId: "room" };
-      const event = { nowMs, eventId: random.maybe("e1", "e2"), defaultEnabled: random.chance(0.95) };
-      const { admission } = await inbound.runPreparedReply({
-        channel: "irc",
-        routeSessionKey: "agent:main:main",
-        storePath: "sessions.json",
-        ctxPayload: { CommandAuthorized: false },
-        recordInboundSession() {},
-        runDispatch() {},
-        botLoopProtection: { scopeId, ...pair, ...event, config, defaultsConfig },
-      });
-      reasons.push(admission);
-    }
-    return reasons;
-  }));
+same("a drop in preflight leaves the same history", 500, async ({ inbound }, random) => {
+  const historyMap = new Map([["room", [{ sender: "Bo", body: "earlier" }]]]);
+  const [media, keeps] = [attachments(random), random.chance(0.9)];
+  const limits = { limit: random.int(3), mediaLimit: random.maybe(0, 1), shouldRecord: () => keeps };
+  const preflight: kit.InboundPreflight = {
+    admission: { kind: "drop", reason: "quiet", recordHistory: random.maybe(true) },
+    message: random.maybe({ bodyForAgent: random.maybe("for the agent", " "), senderLabel: random.maybe("Ada") }),
+    media: random.maybe(media, async () => media),
+    history: random.chance(0.9) ? { key: "room", historyMap, recordOnDrop: random.maybe(true), ...limits } : undefined,
+  };
+  const ingest = (rawText: string) => ({ id: "m1", rawText, timestamp: 5 });
+  const resolveTurn = () => Promise.reject(new Error("not reached"));
+  const adapter = { ingest, preflight: () => preflight, resolveTurn };
+  return [await inbound.run({ channel: "irc", raw: "hi", adapter }), [...historyMap]];
+});
+
+same("botLoopProtection drops the same turns", 20, async ({ inbound }, random) => {
+  const [scopeId, reasons] = [`unique-${messages++}`, [] as unknown[]];
+  const config = {
+    maxEventsPerWindow: random.maybe(1, 3),
+    windowSeconds: random.maybe(5),
+    enabled: random.maybe(true),
+  };
+  const defaultsConfig = random.maybe({ maxEventsPerWindow: 2, cooldownSeconds: 9, enabled: random.chance(0.8) });
+  for (let nowMs = 1; reasons.length < 60; nowMs += random.int(1500)) {
+    const pair = { senderId: random.pick("a", "b"), receiverId: random.pick("a", "b", "b"), conversationId: "room" };
+    const event = { nowMs, eventId: random.maybe("e1", "e2"), defaultEnabled: random.chance(0.95) };
+    const { admission } = await inbound.runPreparedReply({
+      channel: "irc",
+      routeSessionKey: "agent:main:main",
+      storePath: "sessions.json",
+      ctxPayload: { CommandAuthorized: false },
+      recordInboundSession() {},
+      runDispatch() {},
+      botLoopProtection: { scopeId, ...pair, ...event, config, defaultsConfig },
+    });
+    reasons.push(admission);
+  }
+  return reasons;
+});

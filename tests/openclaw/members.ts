@@ -7,7 +7,8 @@ import * as kit from "turnkit/openclaw";
 import { createPluginRuntime, type GatewayConfig } from "turnkit/plugin-sdk/core";
 import { accountId, channelId, peer, replyConfig } from "./inputs.ts";
 import type { Random } from "./random.ts";
-import { channelOf, compareSeeded, internal, load, type Release } from "./releases.ts";
+import { isReplay, Recording } from "./recordings.ts";
+import { channelOf, internal, load, type Release } from "./releases.ts";
 
 type Play = (channel: kit.OpenClawChannel, random: Random, isOlder: boolean) => unknown;
 
@@ -67,18 +68,30 @@ const members: Record<string, Play> = {
       accountId: accountId(random),
       peer: random.maybe(peer(random)),
       dmScope: random.maybe("main", "per-peer", "per-channel-peer", "per-account-channel-peer"),
-      identityLinks: random.maybe({ Ada: ["slack:A1", "b2"] }),
+      identityLinks: random.chance(0.5) ? { Ada: ["slack:A1", "b2"] } : undefined,
       ...(!isOlder && { groupScope: random.maybe("main", "per-group"), mainKey: random.maybe("Home") }),
     }),
 
   "routing.resolveAgentRoute": ({ routing }, random, isOlder) => {
-    const bindings = [{ agentId: "ops", match: { channel: "irc" } }];
-    const agents = isOlder ? { list: [{ id: "Ops" }] } : { entries: { Ops: {} } };
-    const session = isOlder ? {} : { groupScope: random.maybe("main") };
-    const dmScope = isOlder ? undefined : random.maybe("per-peer");
-    const cfg = { agents, bindings, session } as GatewayConfig;
-    const route = routing.resolveAgentRoute({ cfg, channel: channelId(random), peer: peer(random), dmScope });
-    return [route.agentId, route.sessionKey, route.lastRoutePolicy, route.matchedBy];
+    const scopes = () => ({
+      dmScope: random.maybe("main", "per-peer", "per-channel-peer"),
+      groupScope: isOlder ? undefined : random.maybe("main", "per-group"),
+    });
+    const bindings = [
+      { agentId: "ops", match: { channel: "irc" }, session: random.maybe(scopes()) },
+      { agentId: "main", match: { channel: "irc", peer: { kind: "group", id: "*" } }, session: random.maybe(scopes()) },
+    ];
+    const agents = isOlder
+      ? { list: [{ id: "main", default: true }, { id: "Ops" }] }
+      : { entries: { main: { default: true }, Ops: {} } };
+    const session = { ...scopes(), mainKey: isOlder ? undefined : random.maybe("Home") };
+    const route = routing.resolveAgentRoute({
+      cfg: { agents, bindings, session } as GatewayConfig,
+      channel: channelId(random),
+      peer: peer(random),
+      ...(!isOlder && { ...scopes(), defaultAgentId: random.maybe("OPS") }),
+    });
+    return isOlder ? route : { ...route, dmScope: route.dmScope, groupScope: route.groupScope };
   },
 
   "reply.formatAgentEnvelope": ({ reply }, random, isOlder) => {
@@ -157,9 +170,9 @@ const members: Record<string, Play> = {
     }),
 
   "text.convertMarkdownTables": ({ text }, random, isOlder) => {
-    // 2026.5 pads a narrow or wide cell badly, nests links in bold the other way, and drops the blank line after a code block.
-    const odd = isOlder ? [] : ["x", "日本", "😀", "[link](http://a.test)"];
-    const cell = (): string => random.pick("name", "a longer one", "`code`", ...odd);
+    // 2026.5 pads a narrow or wide cell badly, nests links and code in bold the other way, and drops the blank line after a code block.
+    const odd = isOlder ? [] : ["x", "`code`", "日本", "😀", "[link](http://a.test)"];
+    const cell = (): string => random.pick("name", "a longer one", ...odd);
     const [before, after] = [random.pick("", "Intro\n\n"), random.pick("", isOlder ? "" : "\n\nEnd")];
     const body = random.pick(table(random, cell), table(random, cell), "a | b", "```\n| a |\n| - |\n```");
     return text.convertMarkdownTables(before + body + after, random.pick("off", "bullets", "code", "block"));
@@ -280,25 +293,35 @@ async function registerPlugins(release: Release): Promise<void> {
   activate({ ...emptyRegistry(), channels });
 }
 
-export async function compareMembers(release: Release): Promise<void> {
-  const theirs = await channelOf<kit.OpenClawChannel>(release);
+async function loadRelease(release: Release) {
+  const channel = await channelOf<kit.OpenClawChannel>(release);
   const helpers = await load<typeof kit>(release, "plugin-sdk/inbound-reply-dispatch.js");
   await registerPlugins(release);
-  const ours = kit.asOpenClawRuntime(createPluginRuntime({ store: ":memory:" }), { plugins }).channel;
-  const isOlder = release === "2026.5.12";
-  const same = (name: string, count: number, play: Play): unknown =>
-    test(`${name} does what it does in ${release}`, () =>
-      compareSeeded(count, theirs, ours, (channel, random) => play(channel, random, isOlder)));
+  return { channel, helpers };
+}
 
+export async function compareMembers(release: Release): Promise<void> {
+  const theirs = isReplay ? undefined : await loadRelease(release);
+  const ours = kit.asOpenClawRuntime(createPluginRuntime({ store: ":memory:" }), { plugins }).channel;
+  const [recording, isOlder] = [new Recording(`members-${release}`), release === "2026.5.12"];
+  const same = (name: string, count: number, play: Play): void =>
+    recording.compare(`${name} as in ${release}`, count, theirs?.channel, ours, (channel, random) =>
+      play(channel, random, isOlder),
+    );
+
+  // Opening the store may take a loaded machine longer than `readSessionUpdatedAt` waits.
+  await ours.session.readSession({ sessionKey: "none" });
   for (const [name, play] of Object.entries(members)) same(name, 1000, play);
   same("session.readSessionUpdatedAt", 3, sessionCalls);
   same("pairing", 20, pairingCalls);
-  test(`dispatch results are read as in ${release}`, () =>
-    compareSeeded(1000, helpers, kit, (subject, random) => readResults(subject, random, isOlder)));
+  recording.compare(`the readers of results as in ${release}`, 1000, theirs?.helpers, kit, (subject, random) =>
+    readResults(subject, random, isOlder),
+  );
+  if (!theirs) return;
   test(`every member of ${release} is there, if only to throw`, () => {
     const offered = new Set(functionPaths(ours));
     assert.deepEqual(
-      functionPaths(theirs).filter((it) => !offered.has(it)),
+      functionPaths(theirs.channel).filter((it) => !offered.has(it)),
       [],
     );
   });

@@ -7,6 +7,8 @@ import { type Random, seeded } from "./random.ts";
 
 export type Release = "2026.5.12" | "2026.9.6";
 
+export type Play<T> = (subject: T, random: Random) => unknown;
+
 export const distOf = (release: Release): string =>
   resolve("node_modules", release === "2026.5.12" ? "openclaw" : `openclaw-${release}`, "dist");
 
@@ -35,17 +37,14 @@ export function snapshot(value: unknown): unknown {
   return JSON.parse(json.replaceAll(/unique-\d+/g, "unique"));
 }
 
-/** Plays `count` seeded cases through both, and fails on the first that they end differently. */
-export async function compareSeeded<T>(
-  count: number,
-  theirs: T,
-  ours: T,
-  play: (subject: T, random: Random) => unknown,
-): Promise<void> {
-  const first = Number(process.env.SEED ?? 0);
+/** Plays `count` seeded cases through both, and fails on the first that they end differently. Gives their outcomes. */
+export async function compareSeeded<T>(count: number, theirs: T, ours: T, play: Play<T>): Promise<unknown[]> {
+  const [first, outcomes] = [Number(process.env.SEED ?? 0), [] as unknown[]];
   for (let seed = first; seed < first + count; seed++) {
     const wanted = snapshot(await play(theirs, seeded(seed)));
     const got = snapshot(await play(ours, seeded(seed)));
     assert.deepEqual({ seed, outcome: got }, { seed, outcome: wanted });
+    outcomes.push(wanted);
   }
+  return outcomes;
 }

@@ -3,7 +3,8 @@
 # Then it runs both generations' IRC plugins on turnkit. It needs Node 24.16 or later, and ngircd.
 #
 # usage: run.sh [TEST_FILE ...]
-# SEED  the first seed. Default: 0
+# SEED           the first seed. Without it, recorded/ is written anew, for .ci/steps/52-openclaw.sh.
+# TURNKIT_ADDON  an addon that is built already
 set -euo pipefail
 
 here=$(cd "$(dirname "$0")" && pwd)
@@ -11,10 +12,11 @@ sdk=$(cd "$here/../../bindings/node" && pwd)
 newer=$("$here/install.sh" 2026.9.6)
 peer=$("$here/install.sh")
 [ -d "$sdk/node_modules" ] || npm ci --prefix "$sdk"
-node "$sdk/scripts/build.mjs" --debug
+if [ -z "${TURNKIT_ADDON:-}" ]; then node "$sdk/scripts/build.mjs" --debug; fi
+export TURNKIT_ADDON=${TURNKIT_ADDON:-$sdk/debug/turnkit.node}
 
 # A scratch project that depends on both, as a plugin that is moving over would.
-work=$(mktemp -d)
+work=$(realpath "$(mktemp -d)")
 trap 'rm -rf "$work"' EXIT
 mkdir "$work/node_modules"
 ln -s "$peer/node_modules/openclaw" "$sdk/node_modules/@types" "$work/node_modules/"
@@ -27,6 +29,6 @@ echo '{ "type": "module" }' > package.json
 
 status=0
 node "$sdk/node_modules/typescript/bin/tsc" || status=1
-PATH=$PATH:/usr/sbin HOME=$work OPENCLAW_STATE_DIR=$work OPENCLAW_LOG_LEVEL=silent TZ=UTC TURNKIT_ADDON=$sdk/debug/turnkit.node \
+PATH=$PATH:/usr/sbin HOME=$work OPENCLAW_STATE_DIR=$work OPENCLAW_LOG_LEVEL=silent TZ=UTC RECORDINGS=$here/recorded \
   node --test --test-reporter=spec "${@:-*.test.*}" || status=1
 exit $status

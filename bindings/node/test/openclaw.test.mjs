@@ -76,6 +76,25 @@ test("an echo is dropped at every entry point, and logged", async (t) => {
   assert.equal(sent.length, 1);
 });
 
+test("the kernel knows the echo of a reply that the plugin did not register", async (t) => {
+  const { routed, run } = open(t);
+  const delivery = { deliver: () => ({ messageIds: ["p1"] }) };
+  await run(routed({}, { delivery }));
+  const back = (id) => {
+    const turn = routed({ messageId: id, message: { rawBody: "You said: hello" } });
+    return run(turn, { adapter: { ingest: () => ({ id, rawText: "You said: hello" }), resolveTurn: () => turn } });
+  };
+  assert.deepEqual((await back("p1")).admission, { kind: "drop", reason: "outbound-echo" });
+  assert.equal((await back("m2")).dispatched, true);
+});
+
+test("an observed turn runs the agent, and its result shows no reply", async (t) => {
+  const agent = t.mock.fn(() => "hi");
+  const { inbound, routed, sent } = open(t, { agent });
+  const { dispatchResult } = await inbound.dispatch(routed({}, { admission: { kind: "observeOnly", reason: "x" } }));
+  assert.deepEqual([agent.mock.callCount(), sent, hasFinalInboundReplyDispatch(dispatchResult)], [1, [], false]);
+});
+
 test("a room event is read but not answered", async (t) => {
   const { inbound, routed, sent } = open(t);
   const events = [];

@@ -3,7 +3,7 @@ import { invalid } from "../error.js";
 import type { BuildContextParams, FinalizedMsgContext } from "../generated/types.js";
 import type { ChannelTurnRuntime } from "../runtime-types.js";
 import { nonBlank, valueAt } from "./config.js";
-import { completed, forKernel } from "./media.js";
+import { forContext, forKernel } from "./media.js";
 import type { CommandTurn, InboundContext, InboundContextParams, InboundMedia } from "./turn-types.js";
 
 type Build = ChannelTurnRuntime["buildContext"];
@@ -28,8 +28,9 @@ export function restoreKernelKeys(ctx: FinalizedMsgContext): void {
 }
 
 function addedKeys(params: InboundContextParams): Record<string, unknown> {
-  const { access, conversation, message, route, sender, sessionTranscript } = params;
+  const { access, command, conversation, message, route, sender, sessionTranscript } = params;
   const mentions = access?.mentions;
+  const commandBody = command?.body ?? message?.commandBody ?? message?.rawBody;
   return {
     AgentId: route?.agentId,
     DmScope: route?.dmScope,
@@ -52,7 +53,7 @@ function addedKeys(params: InboundContextParams): Record<string, unknown> {
     ConversationToolPolicy: access?.toolPolicy,
     ChannelContext: params.channelContext,
     SessionTranscriptContext: sessionTranscript && sessionTranscript.historyLimit > 0 ? sessionTranscript : undefined,
-    CommandTurn: params.commandTurn ?? (params.command && { ...params.command, commandName: params.command.name }),
+    CommandTurn: params.commandTurn ?? (command && { ...command, commandName: command.name, body: commandBody }),
   };
 }
 
@@ -115,7 +116,7 @@ function addCommand(ctx: InboundContext): void {
 function finish(
   build: Build,
   params: InboundContextParams,
-  quoted: readonly InboundMedia[] | undefined,
+  quoted: readonly InboundMedia[] | null | undefined,
 ): InboundContext {
   const media = [...(params.media ?? []), ...(quoted ?? [])];
   const facts = kernelFacts(params, media);
@@ -123,7 +124,7 @@ function finish(
   const extraEntries = params.extra?.ChannelStructuredContext ?? params.extra?.UntrustedStructuredContext;
   const entries = [extraEntries, facts.supplemental?.untrustedContext].filter(Array.isArray);
   if (entries.length > 0) ctx.ChannelStructuredContext = entries.flat();
-  ctx.media = media.map(completed);
+  ctx.media = media.map(forContext);
   const removed = REMOVED_KEYS.filter((key) => key in ctx && (media.length > 0 || !key.startsWith("Media")));
   removedValues.set(ctx, Object.fromEntries(removed.map((key) => [key, ctx[key]])));
   for (const key of removed) delete ctx[key];

@@ -17,8 +17,12 @@ export function forKernel(media: readonly InboundMedia[]): InboundMediaFacts[] {
   return media.map((it) => ({ ...it, kind: it?.kind === "sticker" ? "image" : it?.kind }));
 }
 
-/** An attachment as a context lists it. */
-export function completed(item: InboundMedia): InboundMedia {
+/** An attachment as a context lists it, where a kind stands in for a missing type. */
+export function forContext(item: InboundMedia): InboundMedia {
+  return completed({ ...item, contentType: nonBlank(item.contentType) ?? item.kind });
+}
+
+function completed(item: InboundMedia): InboundMedia {
   const [path, url, kind] = [nonBlank(item.path), nonBlank(item.url), kindOf(item)];
   const all = {
     ...item,

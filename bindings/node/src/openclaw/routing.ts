@@ -37,7 +37,7 @@ export function resolveRoute(given: GatewayConfig | undefined, params: RoutePara
   const dmScope = (setting("dmScope") ?? "main") as DmScope;
   const groupScope = (setting("groupScope") ?? "per-group") as GroupScope;
   const main = { agentId, channel: params.channel, mainKey: nonBlank(valueAt(cfg, "session", "mainKey")) };
-  const identityLinks = cfg?.session?.identityLinks as Record<string, string[]> | undefined;
+  const identityLinks = cfg?.session?.identityLinks;
   const mainSessionKey = buildAgentSessionKey(main);
   const sessionKey = buildAgentSessionKey({ ...params, ...main, dmScope, groupScope, identityLinks });
   const lastRoutePolicy = sessionKey === mainSessionKey ? "main" : "session";

@@ -5,6 +5,7 @@ import type {
   ReadSessionParams,
   ResolveAgentRouteParams,
   ResolvedAgentRoute,
+  SessionConfig,
 } from "../generated/types.js";
 import type { Pairing } from "../pairing.js";
 import type { ChannelTurnRuntime, PluginRuntime } from "../runtime-types.js";
@@ -106,7 +107,7 @@ export interface OpenClawChannel extends Omit<Own, "turn" | "session" | "routing
         mainKey?: string | undefined;
         dmScope?: DmScope | undefined;
         groupScope?: GroupScope | undefined;
-        identityLinks?: Record<string, string[]> | undefined;
+        identityLinks?: SessionConfig["identityLinks"];
       },
     ): string;
   };

@@ -34,7 +34,7 @@ import type {
 /** `Base`, with some fields added or replaced. */
 type With<Base, Fields> = Omit<Base, keyof Fields> & Fields;
 
-type LazyMedia = readonly InboundMedia[] | (() => MaybePromise<readonly InboundMedia[] | undefined>);
+type LazyMedia = readonly InboundMedia[] | (() => MaybePromise<readonly InboundMedia[] | null | undefined>);
 
 /** An attachment. Sizes are in bytes and pixels. */
 export type InboundMedia = With<
@@ -80,8 +80,8 @@ export type InboundContextParams = With<
         toolPolicy?: unknown;
         mentions?: Partial<MentionFacts> & {
           explicitlyMentionedBot?: boolean | undefined;
-          mentionedUserIds?: string[] | undefined;
-          mentionedSubteamIds?: string[] | undefined;
+          mentionedUserIds?: readonly string[] | undefined;
+          mentionedSubteamIds?: readonly string[] | undefined;
           mentionSource?: string | undefined;
         };
       }
@@ -103,7 +103,7 @@ export type InboundContextParams = With<
     resolveSupplementalMedia?: boolean | undefined;
     suppressSelfQuoteBody?: boolean | undefined;
     suppressSelfQuoteMedia?: boolean | undefined;
-    finalize?(ctx: Record<string, unknown>, options?: unknown): object;
+    finalize?(ctx: Record<string, unknown>, options?: unknown): unknown;
     finalizeOptions?: unknown;
   }
 >;
@@ -184,7 +184,8 @@ export type InboundDelivery = With<
       payload: ReplyPayload,
       info: ChannelDeliveryInfo & { assertPlatformSendAuthorized(): void; onPlatformSendDispatch(): Promise<void> },
     ): unknown;
-    onDelivered?(payload: ReplyPayload, info: ChannelDeliveryInfo, result: InboundDeliveryResult | undefined): unknown;
+    // biome-ignore lint/suspicious/noConfusingVoidType: a hook that is typed for OpenClaw takes `void`
+    onDelivered?(payload: ReplyPayload, info: ChannelDeliveryInfo, result: InboundDeliveryResult | void): unknown;
   }
 >;
 
@@ -233,7 +234,7 @@ export interface InboundTurn<TDispatchResult = unknown>
   /** Tells the plugin's queue when the turn is taken. */
   turnAdoptionLifecycle?: TurnAdoptionLifecycle | undefined;
   /** Reaches the agent's options. turnkit has no tools of its own to limit. */
-  toolsAllow?: string[] | undefined;
+  toolsAllow?: readonly string[] | undefined;
   /** Goes to the turn's own dispatcher. turnkit's refuses it. */
   dispatchReplyFromConfig?: unknown;
   /** Has no effect: turnkit's sessions have no conflicts to retry. */

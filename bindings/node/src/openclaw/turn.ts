@@ -11,7 +11,7 @@ import { valueAt, withAgentList } from "./config.js";
 import { SettlingDelivery } from "./delivery.js";
 import { isEcho } from "./echo.js";
 import { adopt, checkOwnDispatch, lifecycleOf, replyOptionsOf } from "./reply-options.js";
-import { hasVisibleChannelTurnDispatch } from "./results.js";
+import { hasVisibleChannelTurnDispatch, resolveChannelTurnDispatchCounts } from "./results.js";
 import { resolveStorePath } from "./sessions.js";
 import type { InboundDispatchResult, InboundLogEvent, InboundTurn, TurnAdoptionLifecycle } from "./turn-types.js";
 
@@ -144,7 +144,12 @@ export class TranslatedTurn {
         ? result
         : { admission: ended.admission, dispatched: false, ctxPayload, routeSessionKey, error };
     }
-    if (!ended.dispatched || ended.admission.kind !== "dispatch" || !this.#isInbound) return result;
+    if (!ended.dispatched || !this.#isInbound) return result;
+    if (ended.admission.kind !== "dispatch") {
+      // The kernel counts what the agent said, which a plugin of 2026.9 would take for delivered.
+      const nothingSent = { queuedFinal: false, counts: resolveChannelTurnDispatchCounts(undefined) };
+      return this.#delivery ? { ...result, dispatchResult: nothingSent } : result;
+    }
     if (this.#usesOwnDispatcher)
       result.dispatchResult = this.#delivery?.describe(ended.dispatchResult as DispatchResult);
     if (!hasVisibleChannelTurnDispatch(result.dispatchResult as InboundDispatchResult)) {
