@@ -96,6 +96,9 @@ pub struct Target {
     pub ts_shapes: Option<PathBuf>,
     /// Where the Markdown reference goes.
     pub markdown: Option<PathBuf>,
+    /// Where another target has put the types of the files that this schema only refers to.
+    /// Without it, `rust` and `ts` get copies of those types.
+    pub imports: Option<Imports>,
     /// The released schema that `compat` compares with.
     pub baseline: Option<PathBuf>,
     /// What objects that do not mention `additionalProperties` do with keys that they do not declare.
@@ -134,6 +137,17 @@ impl Target {
             .into_iter()
             .flatten()
     }
+}
+
+/// The modules that hold another target's types, as the generated files name them.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Imports {
+    /// A Rust path, such as `orders::types`.
+    pub rust: Option<String>,
+    /// A TypeScript module, such as `./orders.js`.
+    pub ts: Option<String>,
 }
 
 /// What becomes of the keys that an open object does not declare.

@@ -13,7 +13,7 @@ mod solve;
 mod stack;
 mod waiver;
 
-pub use config::{Config, Target, UnknownKeys};
+pub use config::{Config, Imports, Target, UnknownKeys};
 pub use error::{Error, Place, Result, Warning};
 pub use generate::{Generated, GeneratedFile, GeneratedType, generate};
 pub use load::Schemas;

@@ -62,7 +62,7 @@ pub mod types {
 pub mod host {
     pub use crate::{
         abort::Abort,
-        context::{SANITIZED_KEYS, flatten},
+        context::{clean, flatten},
         durable::{
             ClaimedEvent, ContextRoute, DurableReply, HostPing, InboxCore, JsonSender, Runner,
             SenderCall, Ticket,
@@ -72,13 +72,13 @@ pub mod host {
         openclaw::{response_prefix, split_at_tables},
         problems::describe_problem,
         reply::{
-            CONTENT_KEYS, Deliveries, Prefix, REPLY_BUFFER, Reply, ReplyHost, ReplySetup, Rewrite,
+            CONTENT_KEYS, Deliveries, Prefix, Reply, ReplyHost, ReplySetup, Rewrite,
             dispatch_standalone, no_agent, select_model,
         },
         session::{RECORDED_KEYS, Recorded, Sessions},
         turn::{
-            Call, ContextHead, Entry, Form, Hook, Host, Ingested, MapAccess, Outcome, Resolved,
-            default_event_class, run,
+            Call, ContextHead, Entry, Form, Hook, Host, Ingested, MapAccess, MapLimit, MapSize,
+            Outcome, Resolved, default_event_class, run,
         },
     };
 }

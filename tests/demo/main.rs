@@ -23,7 +23,8 @@ fn main() -> ExitCode {
 
 fn demo() -> Result<()> {
     env::set_current_dir(root())?;
-    let target = Config::load(Config::DEFAULT_PATH)?.targets.pop().context("no codegen target")?;
+    let targets = Config::load(Config::DEFAULT_PATH)?.targets;
+    let target = targets.into_iter().next().context("no codegen target")?;
 
     println!("\n1. The types of both SDKs are generated from schema/\n");
     schema::check_generated(&target)?;

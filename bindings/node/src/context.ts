@@ -4,6 +4,7 @@ import { callNative, constants, type Kernel, native } from "./bridge/native.js";
 import { BuiltFrom } from "./built-from.js";
 import { invalid } from "./error.js";
 import { encodeBuildContextParams } from "./facts.js";
+import type { ContextChanges } from "./generated/protocol.js";
 import { shapes } from "./generated/shapes.js";
 import type {
   BuildContextParams,
@@ -39,8 +40,6 @@ export interface BuiltChannelTurnContext extends AgentContext {
   SessionKey: string;
 }
 
-const commandAuthorized: Writer = (value) => `${value === true}`;
-
 /** Only the bodies, since finalizing changes nothing else in an entry. */
 const historyBodies: Writer = (entries) => {
   if (!Array.isArray(entries)) return undefined;
@@ -48,22 +47,23 @@ const historyBodies: Writer = (entries) => {
   return `[${Array.from(bodies, (body) => `{"sender":"","body":${body ?? '""'}}`)}]`;
 };
 
-function contextEncoder(keys: readonly string[]): Encoder {
-  const others = Object.keys(shapes.FinalizedMsgContext.fields).filter((key) => !keys.includes(key));
-  const fields = {
-    InboundHistory: historyBodies,
-    ...Object.fromEntries(others.map((key) => [key, skip])),
-    CommandAuthorized: commandAuthorized,
-  };
-  const qualified = Object.entries(fields).map(([key, write]) => [`FinalizedMsgContext.${key}`, write]);
-  return encoder("FinalizedMsgContext", { lenient: true, fields: Object.fromEntries(qualified) });
-}
+const encodeContext = encoder("FinalizedMsgContext", {
+  lenient: true,
+  misfitsAsNull: true,
+  fields: {
+    "FinalizedMsgContext.InboundHistory": historyBodies,
+    "FinalizedMsgContext.UntrustedStructuredContext": skip,
+    "FinalizedMsgContext.MediaTranscribedIndexes": skip,
+  },
+});
 
-const encodeContext = contextEncoder(
-  Object.keys(shapes.FinalizedMsgContext.fields).filter(
-    (key) => key !== "UntrustedStructuredContext" && key !== "MediaTranscribedIndexes",
-  ),
-);
+/** Encodes only these keys of a context. The type also requires `CommandAuthorized`. */
+export function contextEncoder(keys: readonly string[]): Encoder {
+  const others = Object.keys(shapes.FinalizedMsgContext.fields).filter((key) => !keys.includes(key));
+  const fields = Object.fromEntries(others.map((key) => [`FinalizedMsgContext.${key}`, skip]));
+  fields["FinalizedMsgContext.CommandAuthorized"] = () => "false";
+  return encoder("FinalizedMsgContext", { lenient: true, fields });
+}
 
 /** Encodes as much of a context as recording reads. */
 export const encodeContextAddresses = contextEncoder(constants.recordedKeys);
@@ -73,17 +73,15 @@ export function finalizeInboundContext<T extends object>(context: T): T & AgentC
   if (!isRecord(context)) throw invalid("ctx", "expected object");
   const ctx: Record<string, unknown> = context;
   const json = encodeContext(ctx, "ctx");
-  const { InboundHistory, ...changed } = JSON.parse(callNative(() => native.finalizeContext(json)));
-  for (const key of constants.sanitizedKeys) {
-    if (ctx[key] != null && typeof ctx[key] !== "string") delete ctx[key];
-  }
-  if (typeof ctx.CommandAuthorized !== "boolean") changed.CommandAuthorized = false;
-  if (InboundHistory) {
+  const { set, remove }: ContextChanges = JSON.parse(callNative(() => native.finalizeContext(json)));
+  for (const key of remove) delete ctx[key];
+  const cleaned = set.InboundHistory as HistoryEntry[] | undefined;
+  if (cleaned) {
     // Copies, since the entries may also be in the plugin's history map.
     const entries = ctx.InboundHistory as HistoryEntry[];
-    changed.InboundHistory = entries.map((entry, index) => ({ ...entry, body: InboundHistory[index].body }));
+    set.InboundHistory = entries.map((entry, index) => ({ ...entry, body: cleaned[index]?.body }));
   }
-  return Object.assign(ctx, changed);
+  return Object.assign(ctx, set) as T & AgentContext;
 }
 
 /** Gives a context from the kernel the plugin's own values, which never crossed over. */

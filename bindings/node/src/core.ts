@@ -2,13 +2,12 @@
 export * from "./compat/direct-dm.js";
 export * from "./compat/reply-dispatch.js";
 export type { AgentContext, BuiltChannelTurnContext } from "./context.js";
-export { SendError } from "./durable/outbound.js";
 export { RetryLater } from "./durable/retry-later.js";
+export { SendError } from "./durable/send-error.js";
 export type * from "./durable/types.js";
 export { TurnkitError } from "./error.js";
 export type * from "./generated/types.js";
 export type { Pairing } from "./pairing.js";
-export type { Plugin, RunningPlugin } from "./plugin.js";
 export { chunkText } from "./reply/chunk.js";
 export { createNoopChannelTurnDeliveryAdapter } from "./reply/delivery.js";
 export type * from "./reply/types.js";

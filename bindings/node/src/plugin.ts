@@ -1,34 +1,8 @@
-// A plugin as a value that a host starts and stops.
+// Starts and stops a plugin.
 import { encoder } from "./bridge/encode.js";
 import { callNative, type Kernel } from "./bridge/native.js";
 import { invalid, requireFunction } from "./error.js";
-import type { PluginManifest } from "./generated/types.js";
-import type { PluginRuntime } from "./runtime-types.js";
-
-/**
- * Connects one chat platform. A host starts it with `runtime.start(plugin)`.
- *
- * ```ts
- * const pager: Plugin = {
- *   id: "pager",
- *   contractVersion: 1,
- *   start: (runtime) => client.listen((raw) => runtime.channel.turn.run({ channel: "pager", raw, adapter })),
- *   stop: () => client.close(),
- * };
- * ```
- */
-export interface Plugin extends PluginManifest {
-  /** Connects, and returns or resolves once messages are being taken. */
-  start(runtime: PluginRuntime): unknown;
-  /** Takes no more messages, and disconnects. It is awaited, and not called after a `start` that failed. */
-  stop?(): unknown;
-}
-
-/** A plugin that has started. */
-export interface RunningPlugin {
-  /** Stops the plugin, once however often it is called. Do this before closing the runtime. */
-  stop(): Promise<void>;
-}
+import type { Plugin, PluginRuntime, RunningPlugin } from "./runtime-types.js";
 
 const encodeManifest = encoder("PluginManifest");
 

@@ -1,19 +1,20 @@
 // Hands the kernel's problems to the host.
 import { AsyncResource } from "node:async_hooks";
 import { fromStoredKey } from "./durable/keys.js";
+import type { ProblemReport } from "./generated/protocol.js";
 import type { Problem } from "./generated/types.js";
 
 /** The host's `onProblem`. */
 export type OnProblem = (problem: Problem) => unknown;
 
 /**
- * Gives what takes the JSON of a problem and its line for a log. The addon holds on to that, so it
+ * Gives what takes the JSON of a `ProblemReport`. The addon holds on to that, so it
  * must not hold the runtime.
  */
 export function problemListener(onProblem: OnProblem | undefined): (json: string) => void {
   const tell = onProblem && AsyncResource.bind(async (problem: Problem) => onProblem(problem));
   return (json) => {
-    const [problem, line] = JSON.parse(json) as [Problem, string];
+    const { problem, line }: ProblemReport = JSON.parse(json);
     if (problem.key != null) problem.key = fromStoredKey(problem.key);
     const warn = (): void => process.emitWarning(line, { type: "TurnkitWarning", code: problem.kind });
     // A callback that fails must neither end the process nor hide the problem.

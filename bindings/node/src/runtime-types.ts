@@ -9,6 +9,7 @@ import type {
   Health,
   ObserveOnlyAdmission,
   OpenStateParams,
+  PluginManifest,
   Problem,
   ReadSessionParams,
   ResolveAgentRouteParams,
@@ -18,7 +19,6 @@ import type {
   SessionEntry,
 } from "./generated/types.js";
 import type { Pairing } from "./pairing.js";
-import type { Plugin, RunningPlugin } from "./plugin.js";
 import type { Agent, DispatchReplyParams } from "./reply/types.js";
 import type { RecordInboundSessionParams } from "./session.js";
 import type { PluginState } from "./state.js";
@@ -132,6 +132,31 @@ export interface PluginRuntime {
     /** Admits strangers: each gets a one-time code, which the operator approves. */
     readonly pairing: Pairing;
   };
+}
+
+/**
+ * Connects one chat platform. A host starts it with `runtime.start(plugin)`.
+ *
+ * ```ts
+ * const pager: Plugin = {
+ *   id: "pager",
+ *   contractVersion: 1,
+ *   start: (runtime) => client.listen((raw) => runtime.channel.turn.run({ channel: "pager", raw, adapter })),
+ *   stop: () => client.close(),
+ * };
+ * ```
+ */
+export interface Plugin extends PluginManifest {
+  /** Connects, and returns or resolves once messages are being taken. */
+  start(runtime: PluginRuntime): unknown;
+  /** Takes no more messages, and disconnects. It is awaited, and not called after a `start` that failed. */
+  stop?(): unknown;
+}
+
+/** A plugin that has started. */
+export interface RunningPlugin {
+  /** Stops the plugin, once however often it is called. Do this before closing the runtime. */
+  stop(): Promise<void>;
 }
 
 /** A runtime, as the host that created it holds it. */

@@ -74,8 +74,10 @@ fn render(target: &Target) -> Result<Generated> {
         Some(path) => rust::render(&model, target, path)?,
         None => Vec::new(),
     };
-    let single_files: [(_, Emit); 4] = [
-        (&target.ts, typescript::render),
+    if let Some(path) = &target.ts {
+        texts.push((path.clone(), typescript::render(&model, target)?));
+    }
+    let single_files: [(_, Emit); 3] = [
         (&target.validators, typescript::validators::render),
         (&target.ts_shapes, typescript::shapes::render),
         (&target.markdown, markdown::render),

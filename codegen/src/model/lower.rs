@@ -1,6 +1,6 @@
 //! Turns schemas into types: finds the definitions, and gives each conjunction its type once.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use serde_json::Value;
@@ -103,7 +103,8 @@ pub(super) fn lower(
     let mut warnings = lowering.coverage.warnings(target);
     warnings.extend(schemas.warnings.iter().cloned());
     warnings.sort();
-    Ok(Model { types: lowering.types, order, null_is_absent: target.null_is_absent, warnings })
+    let (types, referred) = (lowering.types, HashSet::new());
+    Ok(Model { types, order, referred, null_is_absent: target.null_is_absent, warnings })
 }
 
 /// Each definition, then the unnamed types that it is the first to use. Those of impossible branches drop out.

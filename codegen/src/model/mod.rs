@@ -13,6 +13,7 @@ pub(crate) mod sorts;
 mod tags;
 mod union;
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use serde_json::{Number, Value};
@@ -30,6 +31,8 @@ pub(crate) struct Model {
     types: Vec<TypeDef>,
     /// Each definition, followed by the unnamed types inside it.
     order: Vec<TypeId>,
+    /// The types that belong to a file which was only referred to.
+    referred: HashSet<TypeId>,
     pub null_is_absent: bool,
     pub warnings: Vec<Warning>,
 }
@@ -44,7 +47,30 @@ impl Model {
         let mut model = lower::lower(schemas, target, entry_path)?;
         names::settle(&mut model);
         cycles::break_cycles(&mut model);
+        model.referred = model.types_outside(schemas);
         Ok(model)
+    }
+
+    fn types_outside(&self, schemas: &Schemas) -> HashSet<TypeId> {
+        let asked_for: HashSet<_> = schemas.entry_roots().map(|root| &root.file().path).collect();
+        let mut is_outside = false;
+        let outside = self.types().filter(|(_, def)| {
+            // A type that is written in place follows the definition that uses it.
+            if def.is_definition {
+                is_outside = !asked_for.contains(&def.place.file);
+            }
+            is_outside
+        });
+        outside.map(|(id, _)| id).collect()
+    }
+
+    /// The types that an output declares. One that `imports` the referred ones leaves them out.
+    pub fn declared(&self, imports: bool) -> impl Iterator<Item = (TypeId, &TypeDef)> {
+        self.types().filter(move |(id, _)| !(imports && self.is_referred(*id)))
+    }
+
+    pub fn is_referred(&self, id: TypeId) -> bool {
+        self.referred.contains(&id)
     }
 
     pub fn types(&self) -> impl Iterator<Item = (TypeId, &TypeDef)> {

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::SANITIZED_KEYS;
+use super::clean;
 use crate::{
     error::{Error, Result},
     types::{ErrorCode, FinalizedMsgContext},
@@ -16,15 +16,13 @@ pub(super) fn overwrite(
         .and_then(serde_json::from_value)
         .map_err(|cause| Error::new(ErrorCode::Internal, cause))?;
     for (key, value) in extra {
-        let no_text = SANITIZED_KEYS.contains(&key.as_str()) && !value.is_string();
-        if key == "CommandAuthorized" {
-            fields.insert(key.clone(), Value::Bool(*value == true));
-        } else if value.is_null() || no_text {
+        if value.is_null() {
             fields.remove(key);
         } else {
             fields.insert(key.clone(), value.clone());
         }
     }
+    clean(&mut fields);
     serde_json::from_value(Value::Object(fields))
         .map_err(|cause| Error::undecodable("extra", &cause))
 }

@@ -1,5 +1,7 @@
 //! The last step of building a context. Running it again changes nothing.
 
+use serde_json::{Map, Value};
+
 use super::{
     label::{conversation_kind, conversation_label},
     sanitize,
@@ -7,7 +9,7 @@ use super::{
 use crate::{text::non_blank, types::FinalizedMsgContext};
 
 /// The context keys that hold a sender's text. Any other kind of value there counts as absent.
-pub const SANITIZED_KEYS: [&str; 9] = [
+const SANITIZED_KEYS: [&str; 9] = [
     "Body",
     "BodyForAgent",
     "BodyForCommands",
@@ -20,6 +22,18 @@ pub const SANITIZED_KEYS: [&str; 9] = [
 ];
 
 const UNKNOWN_MEDIA_TYPE: &str = "application/octet-stream";
+
+/// Removes what is no text from the keys that are sanitised, and gives those keys.
+/// Only `true` authorises a command.
+pub fn clean(fields: &mut Map<String, Value>) -> Vec<&'static str> {
+    let is_authorized = fields.get("CommandAuthorized").is_some_and(|value| *value == true);
+    fields.insert("CommandAuthorized".to_owned(), is_authorized.into());
+    let mut removed = SANITIZED_KEYS.to_vec();
+    removed.retain(|&key| {
+        fields.get(key).is_some_and(|value| !value.is_string()) && fields.remove(key).is_some()
+    });
+    removed
+}
 
 /// Sanitises the texts of a hand-made or edited context, and fills the keys derived from others.
 ///

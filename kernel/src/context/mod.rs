@@ -6,7 +6,7 @@ mod flatten;
 mod label;
 mod sanitize;
 
-pub use finalize::{SANITIZED_KEYS, finalize_inbound_context};
+pub use finalize::{clean, finalize_inbound_context};
 pub use flatten::flatten;
 pub(crate) use label::{conversation_kind, conversation_label};
 pub(crate) use sanitize::{sanitize, unsanitized_len};

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use tokio::sync::mpsc;
+use tokio::sync::{Semaphore, mpsc};
 use tokio_util::sync::CancellationToken;
 
 use super::{TurnInfo, callback::Callback};
@@ -38,7 +38,9 @@ pub struct AgentTurn {
     pub(super) ctx: Arc<FinalizedMsgContext>,
     pub(super) cfg: Arc<GatewayConfig>,
     pub(super) info: TurnInfo,
-    pub(super) replies: mpsc::Sender<(ReplyKind, ReplyPayload)>,
+    pub(super) replies: mpsc::UnboundedSender<(ReplyKind, ReplyPayload)>,
+    /// A permit for each reply that may be sent without waiting.
+    pub(super) room: Arc<Semaphore>,
     pub(super) started: CancellationToken,
     pub(super) prefix_context: Arc<Mutex<ResponsePrefixContext>>,
 }
@@ -99,7 +101,8 @@ impl AgentTurn {
     }
 
     async fn send(&self, kind: ReplyKind, reply: ReplyPayload) {
-        if self.replies.send((kind, reply)).await.is_err() {
+        let has_room = self.room.acquire().await.map(|permit| permit.forget()).is_ok();
+        if !has_room || self.replies.send((kind, reply)).is_err() {
             tracing::debug!("discarded a reply that came after its turn had ended");
         }
     }

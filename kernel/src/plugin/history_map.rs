@@ -4,7 +4,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use indexmap::IndexMap;
 
-use crate::{turn::MapAccess, types::HistoryEntry};
+use crate::{
+    turn::{MapAccess, MapSize},
+    types::HistoryEntry,
+};
 
 /// Pending history by history key, kept in memory. Clones share the entries.
 ///
@@ -43,14 +46,15 @@ impl HistoryMap {
                     entries.retain(|(id, _)| id > read_through);
                 }
             }
-            MapAccess::Append { entry, limit, max_keys } => {
+            MapAccess::Append(entry, limit) => {
                 map.last_id += 1;
                 let mut entries = map.by_key.shift_remove(key).unwrap_or_default();
-                entries.push((map.last_id, entry));
-                entries.drain(..entries.len().saturating_sub(limit));
+                entries.push((map.last_id, *entry));
+                let size = MapSize { entries: entries.len(), keys: map.by_key.len() + 1 };
+                let excess = limit.excess(size);
+                entries.drain(..excess.entries);
                 map.by_key.insert(key.to_owned(), entries);
-                let excess = map.by_key.len().saturating_sub(max_keys);
-                map.by_key.drain(..excess);
+                map.by_key.drain(..excess.keys);
             }
         }
         Vec::new()

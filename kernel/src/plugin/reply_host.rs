@@ -8,14 +8,14 @@ use std::{
     time::Duration,
 };
 
-use tokio::sync::{Mutex, mpsc};
+use tokio::sync::{Mutex, Semaphore, mpsc};
 use tokio_util::sync::CancellationToken;
 
 use super::{Agent, AgentTurn, Delivery, TurnInfo, callback::guarded_sync};
 use crate::{
     durable::{ContextRoute, DurableReply},
     error::{Error, Result, log_secondary},
-    reply::{Prefix, REPLY_BUFFER, Reply, ReplyHost, ReplySetup, Rewrite, no_agent},
+    reply::{Prefix, Reply, ReplyHost, ReplySetup, Rewrite, no_agent},
     types::{
         ChannelDeliveryInfo, ChannelDeliveryResult, FinalizedMsgContext, GatewayConfig, ReplyKind,
         ReplyPayload, ResponsePrefixContext, SkipReason,
@@ -26,7 +26,7 @@ pub(crate) struct RustReplies {
     agent: Option<Agent>,
     turn: AgentTurn,
     delivery: Delivery,
-    queue: Mutex<mpsc::Receiver<(ReplyKind, ReplyPayload)>>,
+    queue: Mutex<mpsc::UnboundedReceiver<(ReplyKind, ReplyPayload)>>,
     agent_ended: CancellationToken,
     is_typing: AtomicBool,
 }
@@ -42,9 +42,11 @@ impl RustReplies {
     ) -> (Self, ReplySetup) {
         let mut setup = std::mem::take(&mut delivery.setup);
         setup.chat_type = ctx.chat_type.clone();
-        let (replies, queue) = mpsc::channel(REPLY_BUFFER);
+        let (replies, queue) = mpsc::unbounded_channel();
+        let room = Arc::new(Semaphore::new(0));
         let (started, agent_ended) = (CancellationToken::new(), CancellationToken::new());
-        let turn = AgentTurn { ctx, cfg, info, replies, started, prefix_context: Arc::default() };
+        let turn =
+            AgentTurn { ctx, cfg, info, replies, room, started, prefix_context: Arc::default() };
         let (queue, is_typing) = (Mutex::new(queue), AtomicBool::new(false));
         (Self { agent, turn, delivery, queue, agent_ended, is_typing }, setup)
     }
@@ -62,12 +64,17 @@ impl ReplyHost for RustReplies {
         Ok(finals.into_iter().map(Reply::from).collect())
     }
 
+    fn make_room(&self, count: usize) {
+        self.turn.room.add_permits(count);
+    }
+
     async fn next_reply(&self) -> Result<Option<(ReplyKind, Reply)>> {
         let mut queue = self.queue.lock().await;
         // A clone of the agent's handle may outlive the agent, so the queue does not close by itself.
         let next = tokio::select! {
             biased;
             () = self.agent_ended.cancelled() => {
+                self.turn.room.close();
                 queue.close();
                 queue.try_recv().ok()
             }
@@ -178,6 +185,7 @@ impl ReplyHost for RustReplies {
 /// A turn whose future is dropped cannot await `stop`, so a task of its own does.
 impl Drop for RustReplies {
     fn drop(&mut self) {
+        self.turn.room.close();
         if *self.is_typing.get_mut()
             && let Some(stop) = self.delivery.typing.take().and_then(|typing| typing.stop)
             && let Ok(tokio) = tokio::runtime::Handle::try_current()

@@ -21,8 +21,11 @@ use crate::{
     },
 };
 
+/// How many replies may wait for the platform before the agent has to wait too.
+const REPLY_BUFFER: usize = 16;
+
 /// What goes in front of each reply's text.
-#[derive(Default, serde::Serialize)]
+#[derive(Default)]
 pub struct Prefix {
     /// The prefix, with its placeholders.
     pub template: Option<String>,
@@ -100,10 +103,12 @@ struct Dispatcher<'a, 'c, H> {
 impl<H: ReplyHost> Dispatcher<'_, '_, H> {
     async fn run(&mut self) -> Result<()> {
         let host = self.courier.host;
+        host.make_room(REPLY_BUFFER);
         let agent = host.run_agent(self.prefix, self.courier.muted);
         // What the agent said before it failed is still delivered.
         let drain = async {
             while let Some((kind, reply)) = host.next_reply().await? {
+                host.make_room(1);
                 self.activity.notify_one();
                 self.send(kind, vec![reply]).await;
             }

@@ -13,9 +13,6 @@ use crate::{
     },
 };
 
-/// How many replies may wait for the platform before the agent has to wait too.
-pub const REPLY_BUFFER: usize = 16;
-
 /// The data of one dispatch.
 #[derive(Clone, Default)]
 pub struct ReplySetup {
@@ -50,6 +47,8 @@ pub enum Rewrite {
 pub trait ReplyHost: Send + Sync {
     /// Runs the agent and gives its final replies. If `muted`, nothing that it does may show.
     fn run_agent(&self, prefix: &Prefix, muted: bool) -> impl Hook<Vec<Reply>>;
+    /// Lets the agent hand over `count` more replies without waiting. At first it has room for none.
+    fn make_room(&self, count: usize);
     /// The agent's next reply; `None` once the agent has ended and none is left.
     fn next_reply(&self) -> impl Hook<Option<(ReplyKind, Reply)>>;
     /// The values of the prefix's placeholders as they are now.

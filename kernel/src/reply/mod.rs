@@ -15,6 +15,6 @@ pub use courier::Deliveries;
 pub use dispatcher::{Prefix, dispatch_standalone, no_agent};
 pub(crate) use dispatcher::{dispatch, nothing_dispatched};
 pub(crate) use echo::{Conversation, Echoes, RememberingSender};
-pub use host::{REPLY_BUFFER, ReplyHost, ReplySetup, Rewrite};
+pub use host::{ReplyHost, ReplySetup, Rewrite};
 pub use payload::{CONTENT_KEYS, Reply};
 pub use prefix::select_model;

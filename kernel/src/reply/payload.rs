@@ -21,13 +21,12 @@ pub const CONTENT_KEYS: [&str; 7] = [
 ];
 
 /// A payload, with what a host needs to find the plugin's own object for it.
-#[derive(Clone, Default, serde::Deserialize)]
-#[serde(default)]
+#[derive(Clone, Default)]
 pub struct Reply {
     /// The payload. The kernel changes only its text, and the keys in [`CONTENT_KEYS`].
     pub payload: ReplyPayload,
     /// Means something to the host alone.
-    pub handle: u32,
+    pub handle: u64,
     /// The keys in [`CONTENT_KEYS`] were removed.
     pub text_only: bool,
     /// Present if it is one of several that a reply was split into.

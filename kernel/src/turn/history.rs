@@ -1,7 +1,6 @@
 //! Pending history: messages that the bot saw but did not answer.
 
 use futures_util::future::try_join_all;
-use serde::Serialize;
 use serde_json::json;
 
 use super::{
@@ -25,22 +24,37 @@ const DEFAULT_LIMIT: usize = 50;
 const MAX_MAP_KEYS: usize = 1000;
 
 /// One use of a plugin's own history map.
-#[derive(Serialize)]
-#[serde(tag = "kind", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum MapAccess {
     /// Gives the key's entries, and remembers which they were.
     Read,
     /// Removes the entries that were read, and no later ones.
     RemoveRead,
-    /// Adds an entry and makes its key the most recent.
-    Append {
-        /// The entry.
-        entry: HistoryEntry,
-        /// How many of the key's newest entries to keep.
-        limit: usize,
-        /// How many of the most recent keys to keep.
-        max_keys: usize,
-    },
+    /// Adds an entry and makes its key the most recent, then removes what is past the limit.
+    Append(Box<HistoryEntry>, MapLimit),
+}
+
+/// A number of one key's entries, and a number of keys.
+#[derive(Clone, Copy)]
+pub struct MapSize {
+    /// Counts the key's entries.
+    pub entries: usize,
+    /// Counts the map's keys.
+    pub keys: usize,
+}
+
+/// How much a history map may hold.
+pub struct MapLimit {
+    entries: usize,
+}
+
+impl MapLimit {
+    /// How many of the oldest entries, and of the least recently written keys, must go.
+    pub fn excess(&self, size: MapSize) -> MapSize {
+        MapSize {
+            entries: size.entries.saturating_sub(self.entries),
+            keys: size.keys.saturating_sub(MAX_MAP_KEYS),
+        }
+    }
 }
 
 /// The pending history of one conversation.
@@ -89,7 +103,7 @@ impl History {
         if !self.in_map {
             return store.append_history(&self.key, entry, self.limit).await;
         }
-        let append = MapAccess::Append { entry, limit: self.limit, max_keys: MAX_MAP_KEYS };
+        let append = MapAccess::Append(Box::new(entry), MapLimit { entries: self.limit });
         host.history_map(&self.key, append).await.map(drop)
     }
 

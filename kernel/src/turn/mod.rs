@@ -13,6 +13,6 @@ mod progress;
 pub(crate) use bot_loop::BotLoops;
 pub use call::{Call, Entry, Outcome, default_event_class};
 pub(crate) use gates::commands_authorized;
-pub use history::MapAccess;
+pub use history::{MapAccess, MapLimit, MapSize};
 pub use host::{ContextHead, Form, Hook, Host, Ingested, Resolved};
 pub use pipeline::run;

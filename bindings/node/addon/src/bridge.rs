@@ -9,35 +9,23 @@ use std::{
     task::{Context, Poll},
 };
 
-use napi::Either;
 use serde::{Serialize, de::DeserializeOwned};
 use turnkit::{BoxError, Result};
 
-use crate::{decode::decode, thrown::Thrown};
+use crate::{
+    decode::decode,
+    protocol::{Cancel, Resolve},
+    thrown::Thrown,
+};
 
-/// The messages of a plain turn. Without an argument each crosses as one integer, not as JSON:
-/// its place here, plus its call id times the length of this list.
-pub const BRIEF_MESSAGES: [&str; 9] = [
-    "ingest",
-    "classify",
-    "preflight",
-    "resolve",
-    "record",
-    "runDispatch",
-    "finalize",
-    "return",
-    "park",
-];
-
-/// Call ids wrap here, so that a brief message stays one of V8's small integers.
-const MAX_CALL: u32 = 1 << 26;
+/// The call id of a message that wants no answer.
+pub const NO_CALL: u32 = 0;
 
 /// A hook's return value as JSON, or what it threw.
 pub type Answer = std::result::Result<Option<String>, Thrown>;
 
-/// One brief message, or a JSON array of those and of `[call id, name, argument]`.
-/// Call id 0 wants no answer.
-pub type Messages = Either<u32, String>;
+/// A JSON array of frames. A frame is `[call id, message]`.
+pub type Frames = String;
 
 /// What an operation keeps of its calls between polls.
 #[derive(Default)]
@@ -51,8 +39,6 @@ struct Exchange {
     calls: Calls,
     /// The answer that caused this poll. It joins `calls` only if the poll does not take it.
     answer: Option<(u32, Answer)>,
-    /// The only message so far, if that is brief.
-    brief: Option<u32>,
     json: Vec<u8>,
 }
 
@@ -62,25 +48,14 @@ thread_local! {
 
 impl Exchange {
     fn next_call(&mut self) -> u32 {
-        self.calls.last = self.calls.last % MAX_CALL + 1;
+        self.calls.last = self.calls.last % u32::MAX + 1;
         self.calls.last
     }
 
-    fn write(&mut self, message: &impl Serialize) {
-        if let Some(brief) = self.brief.take() {
-            self.write(&brief);
-        }
+    fn write(&mut self, frame: &impl Serialize) {
         self.json.push(if self.json.is_empty() { b'[' } else { b',' });
-        serde_json::to_writer(&mut self.json, message)
+        serde_json::to_writer(&mut self.json, frame)
             .expect("kernel types have only string keys, and a Vec takes any write");
-    }
-
-    fn write_brief(&mut self, call: u32, name: &str, place: Option<usize>) {
-        match place.map(|place| call * BRIEF_MESSAGES.len() as u32 + place as u32) {
-            Some(brief) if self.brief.is_none() && self.json.is_empty() => self.brief = Some(brief),
-            Some(brief) => self.write(&brief),
-            None => self.write(&(call, name)),
-        }
     }
 
     fn take_answer(&mut self, call: u32) -> Option<Answer> {
@@ -91,12 +66,12 @@ impl Exchange {
         answered.map(|(_, answer)| answer)
     }
 
-    fn take_messages(&mut self) -> Option<Messages> {
+    fn take_frames(&mut self) -> Option<Frames> {
         if self.json.is_empty() {
-            return self.brief.take().map(Either::A);
+            return None;
         }
         self.json.push(b']');
-        String::from_utf8(std::mem::take(&mut self.json)).ok().map(Either::B)
+        String::from_utf8(std::mem::take(&mut self.json)).ok()
     }
 }
 
@@ -105,7 +80,7 @@ pub fn exchange<T>(
     calls: &mut Calls,
     answer: Option<(u32, Answer)>,
     work: impl FnOnce() -> T,
-) -> (T, Option<Messages>) {
+) -> (T, Option<Frames>) {
     EXCHANGE.with(|exchange| {
         let mut open = exchange.borrow_mut();
         (open.calls, open.answer) = (std::mem::take(calls), answer);
@@ -114,45 +89,27 @@ pub fn exchange<T>(
         let mut open = exchange.borrow_mut();
         *calls = std::mem::take(&mut open.calls);
         calls.answers.extend(open.answer.take());
-        (output, open.take_messages())
+        (output, open.take_frames())
     })
 }
 
-#[inline]
-fn place(name: &str) -> Option<usize> {
-    BRIEF_MESSAGES.iter().position(|brief| *brief == name)
-}
-
-/// Calls a hook. `root` is the name of its return value in errors.
-pub fn call<T>(hook: &str, root: &'static str, argument: impl Serialize) -> Pending<T> {
+/// Sends a message, and waits for its answer. `root` is the name of the answer in errors.
+pub fn call<T>(root: &'static str, message: impl Serialize) -> Pending<T> {
     EXCHANGE.with_borrow_mut(|exchange| {
         let id = exchange.next_call();
-        exchange.write(&(id, hook, argument));
-        Pending { id: Some(id), root, output: PhantomData }
-    })
-}
-
-/// As [`call`], without an argument.
-#[inline]
-pub fn ask<T>(hook: &str, root: &'static str) -> Pending<T> {
-    let place = place(hook);
-    EXCHANGE.with_borrow_mut(|exchange| {
-        let id = exchange.next_call();
-        exchange.write_brief(id, hook, place);
+        exchange.write(&(id, message));
         Pending { id: Some(id), root, output: PhantomData }
     })
 }
 
 /// Sends a message that wants no answer.
-pub fn notify(name: &str, argument: impl Serialize) {
-    EXCHANGE.with_borrow_mut(|exchange| exchange.write(&(0, name, argument)));
+pub fn notify(message: impl Serialize) {
+    EXCHANGE.with_borrow_mut(|exchange| exchange.write(&(NO_CALL, message)));
 }
 
-/// As [`notify`], without an argument.
-#[inline]
-pub fn signal(name: &str) {
-    let place = place(name);
-    EXCHANGE.with_borrow_mut(|exchange| exchange.write_brief(0, name, place));
+/// Ends the operation with a value, whose type only the operation's caller knows.
+pub fn resolve(value: impl Serialize) {
+    EXCHANGE.with_borrow_mut(|exchange| exchange.write(&(NO_CALL, Resolve {}, value)));
 }
 
 /// A call that JavaScript has not answered yet.
@@ -187,7 +144,7 @@ impl<T> Drop for Pending<T> {
         let _ = EXCHANGE.try_with(|exchange| {
             let mut exchange = exchange.borrow_mut();
             exchange.take_answer(id);
-            exchange.write(&(0, "cancel", id));
+            exchange.write(&(NO_CALL, Cancel { call: id.into() }));
         });
     }
 }

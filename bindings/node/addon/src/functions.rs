@@ -1,47 +1,46 @@
 //! The kernel's pure functions and constants.
 
 use napi_derive::napi;
+use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use turnkit::{
-    host::{self, CONTENT_KEYS, RECORDED_KEYS, REPLY_BUFFER, SANITIZED_KEYS},
+    Error,
+    host::{self, CONTENT_KEYS, RECORDED_KEYS},
     types::{FinalizedMsgContext, ResponsePrefixContext},
 };
 
 use crate::{
-    bridge::BRIEF_MESSAGES,
     decode::{decode, encode, export},
+    protocol::{Constants, ContextChanges},
 };
 
-/// The kernel's constants that JavaScript needs.
+/// Gives the `Constants`.
 #[napi]
-pub fn constants() -> String {
-    json!({
-        "briefMessages": BRIEF_MESSAGES,
-        "contentKeys": CONTENT_KEYS,
-        "recordedKeys": RECORDED_KEYS,
-        "sanitizedKeys": SANITIZED_KEYS,
-        "replyBuffer": REPLY_BUFFER,
-        "maxTextBytes": host::MAX_TEXT_BYTES,
-        "defaultEventClass": host::default_event_class(),
+pub fn constants() -> napi::Result<String, String> {
+    export(|| {
+        encode(&Constants {
+            content_keys: CONTENT_KEYS.map(String::from).into(),
+            recorded_keys: RECORDED_KEYS.map(String::from).into(),
+            max_text_bytes: host::MAX_TEXT_BYTES as u64,
+            default_event_class: host::default_event_class(),
+        })
     })
-    .to_string()
 }
 
-/// Finalizes a context, and gives only the keys that changed.
+/// Gives the `ContextChanges` that finalize a context. In `ctx`, `null` is a value of the wrong type.
 #[napi]
 pub fn finalize_context(ctx: String) -> napi::Result<String, String> {
     export(|| {
-        let before: FinalizedMsgContext = decode("ctx", &ctx)?;
-        before.check_limits()?;
-        let mut after = before.clone();
-        turnkit::finalize_inbound_context(&mut after);
-        let mut changed = Map::new();
-        if after != before
-            && let (Value::Object(all), before) = (json!(after), json!(before))
-        {
-            changed.extend(all.into_iter().filter(|(key, value)| before.get(key) != Some(value)));
-        }
-        encode(&changed)
+        let given: Map<String, Value> = decode("ctx", &ctx)?;
+        let mut cleaned = given.clone();
+        let remove = host::clean(&mut cleaned).into_iter().map(String::from).collect();
+        let mut ctx = FinalizedMsgContext::deserialize(Value::Object(cleaned))
+            .map_err(|cause| Error::undecodable("ctx", &cause))?;
+        ctx.check_limits()?;
+        turnkit::finalize_inbound_context(&mut ctx);
+        let mut set = if let Value::Object(all) = json!(ctx) { all } else { Map::new() };
+        set.retain(|key, value| given.get(key) != Some(value));
+        encode(&ContextChanges { set, remove })
     })
 }
 

@@ -3,7 +3,6 @@
 use std::{collections::HashMap, sync::Arc};
 
 use napi_derive::napi;
-use serde::Serialize;
 use serde_json::value::RawValue;
 use tokio::sync::{Mutex, mpsc, oneshot};
 use turnkit::{
@@ -13,11 +12,12 @@ use turnkit::{
 };
 
 use crate::{
-    bridge::{ask, signal},
+    bridge::{call, notify},
     decode::{decode, export},
     operation::{Starter, enter_tokio},
+    protocol::{self, AbortTurn, KeepRaw, WriteRaw},
     runtime::Kernel,
-    turn_host::{JsHost, TurnHooks},
+    turn_host::JsHost,
 };
 
 type Claim = (ClaimedEvent, oneshot::Sender<Outcome>);
@@ -40,22 +40,12 @@ struct HandedOut {
     last_id: u32,
 }
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct WireClaim {
-    id: u32,
-    key: String,
-    attempt: u32,
-    body: String,
-    is_joined: bool,
-}
-
 impl HandedOut {
-    fn add(&mut self, (ClaimedEvent { ticket, body, is_joined }, ended): Claim) -> WireClaim {
+    fn add(&mut self, (ClaimedEvent { ticket, body, is_joined }, ended): Claim) -> protocol::Claim {
         self.last_id = self.last_id.wrapping_add(1);
         let (id, key, attempt) = (self.last_id, ticket.key().to_owned(), ticket.attempt());
         self.by_id.insert(id, (ticket, ended));
-        WireClaim { id, key, attempt, body, is_joined }
+        protocol::Claim { id: id.into(), key, attempt: attempt.into(), body, is_joined }
     }
 }
 
@@ -102,11 +92,11 @@ impl KernelInbox {
 
     /// Starts the turn of a claim. Its failure goes to the inbox, not to JavaScript.
     #[napi]
-    pub fn start_turn(&self, claim: u32, hooks: u32) -> u32 {
+    pub fn start_turn(&self, claim: u32, hooks: String) -> u32 {
         let claim = self.handed_out.lock().ok().and_then(|mut it| it.by_id.remove(&claim));
         let (runtime, params) = (self.runtime.clone(), self.params.clone());
-        let mut js = JsHost::new(TurnHooks(hooks), runtime.context_visibility());
-        self.starter.start(None, async move {
+        let mut js = JsHost::new(&hooks, runtime.context_visibility());
+        self.starter.fetch(async move {
             let (ticket, ended) = claim.ok_or_else(abandoned)?;
             let abort = ticket.abort().clone();
             let call =
@@ -118,7 +108,7 @@ impl KernelInbox {
                 outcome = &mut turn => Some(outcome),
             };
             if abort.is_cancelled() {
-                signal("abort");
+                notify(AbortTurn {});
             }
             let outcome = match early {
                 Some(outcome) => outcome,
@@ -143,9 +133,9 @@ impl KernelInbox {
         let core = self.core.clone();
         self.starter.fetch(async move {
             let write_later = || {
-                signal("keepRaw");
+                notify(KeepRaw {});
                 async {
-                    ask::<Box<RawValue>>("writeRaw", "raw")
+                    call::<Box<RawValue>>("raw", WriteRaw {})
                         .await
                         .map(|raw| Box::<str>::from(raw).into())
                 }

@@ -9,7 +9,9 @@ use napi::{
 use tokio::sync::oneshot;
 use turnkit::{host::describe_problem, types::Problem};
 
-/// The id of a parked operation that can go on, or the JSON of a problem and its line for a log.
+use crate::protocol::ProblemReport;
+
+/// The id of a parked operation that can go on, or the JSON of a `ProblemReport`.
 type Message = Either<u32, String>;
 
 /// No operation has this id.
@@ -31,8 +33,8 @@ impl JsThread {
     }
 
     pub fn report(&self, problem: &Problem) {
-        let json = serde_json::json!([problem, describe_problem(problem)]).to_string();
-        self.0.call(Either::B(json), NonBlocking);
+        let report = ProblemReport { problem: problem.clone(), line: describe_problem(problem) };
+        self.0.call(Either::B(serde_json::json!(report).to_string()), NonBlocking);
     }
 
     /// Resolves when the event loop has had a turn, and never once its thread has ended.

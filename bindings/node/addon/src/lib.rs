@@ -1,11 +1,16 @@
 //! The Node.js addon of the `turnkit` package. It moves values and calls hooks, and decides nothing.
 //!
 //! Data crosses as JSON text. A plugin's own objects stay in JavaScript, behind integer handles.
+//! The messages are declared in `schema/binding`.
 
 mod bridge;
 mod built_facts;
 mod decode;
 pub mod functions;
+#[rustfmt::skip]
+#[allow(dead_code)]
+#[path = "generated/mod.rs"]
+mod protocol;
 pub mod inbox;
 mod js_thread;
 mod openclaw;

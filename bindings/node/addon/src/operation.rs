@@ -14,17 +14,14 @@ use std::{
 use napi_derive::napi;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
-use turnkit::{
-    CancellationToken, Error, Result, RetryLater,
-    types::{ErrorCode, RetryLaterOptions},
-};
+use turnkit::{CancellationToken, Error, Result, types::ErrorCode};
 
 use crate::{
-    bridge::{self, Answer, Calls, Messages},
-    decode::{decode, panicked, wait},
+    bridge::{self, Answer, Calls, Frames, NO_CALL},
+    decode::{decode, panicked},
     js_thread::{JsThread, NO_OPERATION},
-    sender::refusal,
-    thrown::{Thrown, WireError},
+    protocol::{Park, Reject, ThrownValue},
+    thrown::Thrown,
 };
 
 /// Runs what the store and the inbox do in the background.
@@ -72,13 +69,18 @@ impl Wake for Signal {
 pub(crate) struct Starter(pub JsThread);
 
 impl Starter {
-    /// Registers `work`, which has no value to return, and gives its id.
-    pub fn start(
+    /// Registers `work`, whose value goes to JavaScript, and gives its id.
+    pub fn fetch<T: Serialize>(&self, work: impl Future<Output = Result<T>> + 'static) -> u32 {
+        self.fetch_abortable(None, work)
+    }
+
+    /// As [`Self::fetch`], for work that watches `abort`.
+    pub fn fetch_abortable<T: Serialize>(
         &self,
         abort: Option<CancellationToken>,
-        work: impl Future<Output = Result<()>> + 'static,
+        work: impl Future<Output = Result<T>> + 'static,
     ) -> u32 {
-        let work = Box::pin(work);
+        let work = Box::pin(async { work.await.map(bridge::resolve) });
         OPERATIONS.with_borrow_mut(|Operations { running, last_id }| {
             let mut id = last_id.wrapping_add(1);
             while id == NO_OPERATION || running.contains_key(&id) {
@@ -92,20 +94,6 @@ impl Starter {
             id
         })
     }
-
-    /// Registers `work`, whose value goes to JavaScript, and gives its id.
-    pub fn fetch<T: Serialize>(&self, work: impl Future<Output = Result<T>> + 'static) -> u32 {
-        self.fetch_abortable(None, work)
-    }
-
-    /// As [`Self::fetch`], for work that watches `abort`.
-    pub fn fetch_abortable<T: Serialize>(
-        &self,
-        abort: Option<CancellationToken>,
-        work: impl Future<Output = Result<T>> + 'static,
-    ) -> u32 {
-        self.start(abort, async { work.await.map(|value| bridge::notify("value", value)) })
-    }
 }
 
 /// Lets this thread start background tasks and timers, until the guard is dropped.
@@ -115,15 +103,14 @@ pub(crate) fn enter_tokio() -> Result<tokio::runtime::EnterGuard<'static>> {
 }
 
 impl Operation {
-    fn advance(&mut self, answer: Option<(u32, Answer)>) -> Option<Messages> {
+    fn advance(&mut self, answer: Option<(u32, Answer)>) -> Option<Frames> {
         let Self { work, calls, signal, waker, .. } = self;
         let poll = || {
             let Some(running) = work else { return };
             let Poll::Ready(ended) = poll(running.as_mut(), signal, waker) else { return };
             *work = None;
-            match ended {
-                Ok(()) => bridge::signal("return"),
-                Err(error) => bridge::notify("throw", WireError::from(&error)),
+            if let Err(error) = ended {
+                bridge::notify(Reject { error: (&error).into() });
             }
         };
         bridge::exchange(calls, answer, poll).1
@@ -145,12 +132,12 @@ fn poll(
     let is_held = Arc::strong_count(signal) > 2;
     std::sync::atomic::fence(Ordering::Acquire);
     if polled.is_pending() && (is_held || signal.is_on_its_way.load(Ordering::SeqCst)) {
-        bridge::signal("park");
+        bridge::notify(Park {});
     }
     polled
 }
 
-fn advance(id: u32, answer: Option<(u32, Answer)>) -> Option<Messages> {
+fn advance(id: u32, answer: Option<(u32, Answer)>) -> Option<Frames> {
     OPERATIONS.with_borrow_mut(|operations| {
         let operation = operations.running.get_mut(&id)?;
         let messages = operation.advance(answer);
@@ -163,32 +150,15 @@ fn advance(id: u32, answer: Option<(u32, Answer)>) -> Option<Messages> {
 
 /// Answers `call`, unless it is 0, and polls. Gives the operation's new messages, if any.
 #[napi]
-pub fn step(id: u32, call: u32, json: Option<String>) -> Option<Messages> {
-    advance(id, (call != 0).then_some((call, Ok(json))))
+pub fn step(id: u32, call: u32, json: Option<String>) -> Option<Frames> {
+    advance(id, (call != NO_CALL).then_some((call, Ok(json))))
 }
 
-/// As [`step`], for a hook that threw the value behind `handle`. Of a `RetryLater`, `retry_later`
-/// holds the options, and of a `SendError`, `send_error` does.
+/// As [`step`], for a hook that threw the value behind `handle`, which is this `ThrownValue`.
 #[napi]
-pub fn step_thrown(
-    id: u32,
-    call: u32,
-    handle: u32,
-    message: String,
-    retry_later: Option<String>,
-    send_error: Option<String>,
-) -> Option<Messages> {
-    let retry_later = retry_later.map(|options| {
-        let options: RetryLaterOptions = decode("", &options).unwrap_or_default();
-        let outage = RetryLater::new(message.as_str());
-        match wait(options.after_ms.as_ref()) {
-            Some(wait) => outage.with_after(wait),
-            None => outage,
-        }
-    });
-    let refusal =
-        send_error.map(|it| refusal(message.clone(), &decode("", &it).unwrap_or_default()));
-    advance(id, Some((call, Err(Thrown { handle, message, retry_later, refusal }))))
+pub fn step_thrown(id: u32, call: u32, handle: u32, thrown: String) -> Option<Frames> {
+    let value = decode("", &thrown).unwrap_or_else(|error| ThrownValue::new(error.to_string()));
+    advance(id, Some((call, Err(Thrown::new(handle, value)))))
 }
 
 /// Aborts an operation that was started as abortable. It notices at its next [`step`].

@@ -1,70 +1,49 @@
 //! Asks JavaScript to call the agent, delivery and typing hooks of a dispatch.
 
-use std::{collections::HashMap, time::Duration};
+use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 use turnkit::{
     Error, Result, SendError,
-    host::{DurableReply, Prefix, Reply, ReplyHost, ReplySetup, Rewrite, no_agent},
+    host::{ContextRoute, DurableReply, Prefix, Reply, ReplyHost, ReplySetup, Rewrite, no_agent},
     types::{
         ChannelDeliveryInfo, ChannelDeliveryResult, ReplyKind, ResponsePrefixContext, SkipReason,
     },
 };
 
 use crate::{
-    bridge::{ask, call, notify},
-    decode::decode,
-    thrown::{Thrown, WireError},
+    bridge::{call, notify},
+    protocol::*,
+    thrown::Thrown,
 };
-
-/// Which optional hooks a dispatch has, so that absent ones cost no crossing.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct ReplyHooks {
-    agent: bool,
-    transform_reply_payload: bool,
-    before_deliver: bool,
-    prepare_payload: bool,
-    durable: bool,
-    on_delivered: bool,
-}
-
-/// Decodes each part on its own, so that an error has the path that the plugin knows.
-pub fn decode_setup(json: &str) -> Result<ReplySetup> {
-    let parts: HashMap<String, Box<RawValue>> = decode("", json)?;
-    let part = |name: &str| parts.get(name).map_or("null", |json| json.get());
-    Ok(ReplySetup {
-        chat_type: decode("ctx.ChatType", part("chatType"))?,
-        dispatcher_options: decode("dispatcherOptions", part("dispatcherOptions"))?,
-        reply_options: decode("replyOptions", part("replyOptions"))?,
-        typing: decode("replyPipeline.typing", part("typing"))?,
-        chunk: decode("delivery.chunk", part("chunk"))?,
-        configured_prefix: part("configuredPrefix") == "true",
-        own_dispatcher: part("ownDispatcher") == "true",
-    })
-}
 
 pub struct JsReplies {
     hooks: ReplyHooks,
 }
 
-/// A reply as JavaScript needs it: its own payload's handle, and what the kernel made of that.
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct WireReply<'a> {
-    handle: u32,
-    text: &'a Option<String>,
-    text_only: bool,
-}
-
-fn wire(reply: &Reply) -> WireReply<'_> {
-    WireReply { handle: reply.handle, text: &reply.payload.text, text_only: reply.text_only }
-}
-
 impl JsReplies {
-    pub fn new(hooks: ReplyHooks) -> Self {
-        Self { hooks }
+    pub fn open(given: DispatchSetup) -> (Self, ReplySetup) {
+        let setup = ReplySetup {
+            chat_type: given.chat_type,
+            dispatcher_options: given.dispatcher_options,
+            reply_options: given.reply_options,
+            typing: given.reply_pipeline.typing,
+            chunk: given.delivery.chunk,
+            configured_prefix: given.configured_prefix,
+            own_dispatcher: given.own_dispatcher,
+        };
+        (Self { hooks: given.hooks }, setup)
+    }
+}
+
+impl From<&Reply> for ReplyRef {
+    fn from(reply: &Reply) -> Self {
+        Self { handle: reply.handle, text: reply.payload.text.clone(), text_only: reply.text_only }
+    }
+}
+
+impl From<HeldReply> for Reply {
+    fn from(HeldReply { handle, reply }: HeldReply) -> Self {
+        Self { handle, ..reply.into() }
     }
 }
 
@@ -73,43 +52,58 @@ impl ReplyHost for JsReplies {
         if !self.hooks.agent {
             return Err(no_agent());
         }
-        call("agent", "reply", (prefix, muted)).await
+        let (prefix, prefix_context) = (prefix.template.clone(), prefix.context.clone());
+        let finals: Vec<HeldReply> = call("", RunAgent { prefix, prefix_context, muted }).await?;
+        Ok(finals.into_iter().map(Reply::from).collect())
+    }
+
+    fn make_room(&self, count: usize) {
+        notify(MakeRoom { count: count as u64 });
     }
 
     async fn next_reply(&self) -> Result<Option<(ReplyKind, Reply)>> {
         if !self.hooks.agent {
             return Ok(None);
         }
-        ask("nextReply", "reply").await
+        let next: Option<QueuedReply> = call("", NextReply {}).await?;
+        Ok(next
+            .map(|QueuedReply { kind, handle, reply }| (kind, HeldReply { handle, reply }.into())))
     }
 
     async fn prefix_context(&self) -> Result<ResponsePrefixContext> {
-        ask("prefixContext", "responsePrefixContext").await
+        call("responsePrefixContext", ReadPrefixContext {}).await
     }
 
     async fn rewrite(
         &self,
         step: Rewrite,
-        reply: Reply,
+        given: Reply,
         info: &ChannelDeliveryInfo,
     ) -> Result<Option<Reply>> {
-        let (hook, is_present) = match step {
-            Rewrite::Transform => ("transformReplyPayload", self.hooks.transform_reply_payload),
-            Rewrite::BeforeDeliver => ("beforeDeliver", self.hooks.before_deliver),
-            Rewrite::Prepare => ("preparePayload", self.hooks.prepare_payload),
+        let is_present = match step {
+            Rewrite::Transform => self.hooks.transform_reply_payload,
+            Rewrite::BeforeDeliver => self.hooks.before_deliver,
+            Rewrite::Prepare => self.hooks.prepare_payload,
         };
         if !is_present {
-            return Ok(Some(reply));
+            return Ok(Some(given));
         }
-        call(hook, "reply", (wire(&reply), info)).await
+        let (reply, info) = (ReplyRef::from(&given), info.clone());
+        let message: ReplyMessage = match step {
+            Rewrite::Transform => TransformReplyPayload { reply, info }.into(),
+            Rewrite::BeforeDeliver => BeforeDeliver { reply, info }.into(),
+            Rewrite::Prepare => PreparePayload { reply, info }.into(),
+        };
+        let rewritten: Option<HeldReply> = call("", message).await?;
+        Ok(rewritten.map(Reply::from))
     }
 
     async fn on_skip(&self, reply: &Reply, kind: ReplyKind, reason: SkipReason) -> Result<()> {
-        call("onSkip", "", (wire(reply), kind, reason)).await
+        call("", OnSkip { reply: reply.into(), kind, reason }).await
     }
 
     async fn on_heartbeat_strip(&self) -> Result<()> {
-        ask("onHeartbeatStrip", "").await
+        call("", OnHeartbeatStrip {}).await
     }
 
     async fn deliver(
@@ -117,7 +111,8 @@ impl ReplyHost for JsReplies {
         reply: &Reply,
         info: &ChannelDeliveryInfo,
     ) -> Result<ChannelDeliveryResult> {
-        let result: Option<_> = call("deliver", "", (wire(reply), info)).await?;
+        let result: Option<_> =
+            call("", Deliver { reply: reply.into(), info: info.clone() }).await?;
         Ok(result.unwrap_or_default())
     }
 
@@ -137,7 +132,13 @@ impl ReplyHost for JsReplies {
         if !self.hooks.durable {
             return Ok(None);
         }
-        call("durable", "delivery.durable", (wire(reply), info)).await
+        let answer: Option<DurableAnswer> =
+            call("delivery", AskDurable { reply: reply.into(), info: info.clone() }).await?;
+        Ok(answer.map(|DurableAnswer { durable, payload, ctx }| DurableReply {
+            options: durable,
+            payload,
+            context: ContextRoute::of(&ctx),
+        }))
     }
 
     fn note_stored(
@@ -146,7 +147,7 @@ impl ReplyHost for JsReplies {
         info: &ChannelDeliveryInfo,
         result: &ChannelDeliveryResult,
     ) {
-        notify("stored", (wire(reply), info, result));
+        notify(NoteStored { reply: reply.into(), info: info.clone(), result: result.clone() });
     }
 
     async fn on_delivered(
@@ -159,28 +160,28 @@ impl ReplyHost for JsReplies {
             return Ok(());
         }
         // JavaScript still holds the three values of the delivery that has just ended.
-        ask("onDelivered", "").await
+        call("", OnDelivered {}).await
     }
 
     async fn on_error(&self, error: &Error, info: &ChannelDeliveryInfo) -> Result<()> {
-        call("onError", "", (WireError::from(error), info)).await
+        call("", OnError { error: error.into(), info: info.clone() }).await
     }
 
     async fn reply_started(&self) -> Result<()> {
-        ask("replyStarted", "").await
+        call("", AwaitReplyStart {}).await
     }
 
     async fn start_typing(&self) -> Result<()> {
-        ask("startTyping", "").await
+        call("", StartTyping {}).await
     }
 
     async fn stop_typing(&self) -> Result<()> {
-        ask("stopTyping", "").await
+        call("", StopTyping {}).await
     }
 
     async fn sleep(&self, duration: Duration) -> Result<()> {
         // A longer timeout would overflow in Node, and fire at once.
-        let millis = duration.as_millis().min(i32::MAX as u128) as u32;
-        call("sleep", "", millis).await
+        let ms = duration.as_millis().min(i32::MAX as u128) as u64;
+        call("", Sleep { ms }).await
     }
 }

@@ -14,8 +14,8 @@ use crate::{
     decode::{decode, encode, export},
     js_thread::{JsThread, OnMessage},
     operation::Starter,
-    reply_host::{JsReplies, decode_setup},
-    turn_host::{JsHost, TurnHooks},
+    reply_host::JsReplies,
+    turn_host::JsHost,
 };
 
 /// Each `start_*` method gives the id of an operation.
@@ -63,30 +63,36 @@ impl Kernel {
 
     /// Starts a turn: all nine stages, or if `standalone` the last three.
     #[napi]
-    pub fn start_turn(&self, params: String, hooks: u32, standalone: bool, abortable: bool) -> u32 {
+    pub fn start_turn(
+        &self,
+        params: String,
+        hooks: String,
+        standalone: bool,
+        abortable: bool,
+    ) -> u32 {
         let runtime = self.runtime.clone();
-        let mut js = JsHost::new(TurnHooks(hooks), runtime.context_visibility());
+        let mut js = JsHost::new(&hooks, runtime.context_visibility());
         let params = decode("", &params).unwrap_or_else(|error| {
             js.bad_params = Some(error);
             RunParams::new("")
         });
         let abort = abortable.then(CancellationToken::new);
         let call = Call { params, abort: abort.clone().map(Abort::Polled), ticket: None };
-        self.starter.start(abort, async move {
+        self.starter.fetch_abortable(abort, async move {
             let entry = if standalone { Entry::Standalone } else { Entry::Adapter };
             let outcome = host::run(&runtime, &mut js, call, entry).await;
             outcome.error.map_or(Ok(()), Err)
         })
     }
 
-    /// Starts a dispatch outside a turn.
+    /// Starts a dispatch outside a turn, from its `DispatchSetup`.
     #[napi]
-    pub fn start_dispatch(&self, setup: String, hooks: String, ctx: String) -> u32 {
+    pub fn start_dispatch(&self, setup: String, ctx: String) -> u32 {
         let runtime = self.runtime.clone();
         let token = CancellationToken::new();
         let abort = Abort::Polled(token.clone());
         self.starter.fetch_abortable(Some(token), async move {
-            let (replies, setup) = (JsReplies::new(decode("", &hooks)?), decode_setup(&setup)?);
+            let (replies, setup) = JsReplies::open(decode("", &setup)?);
             let (ctx, prefix) = (decode("ctx", &ctx)?, Prefix::default());
             host::dispatch_standalone(&runtime, &replies, &setup, &ctx, prefix, Some(&abort)).await
         })
@@ -120,7 +126,7 @@ impl Kernel {
     #[napi]
     pub fn start_close(&self) -> u32 {
         let runtime = self.runtime.clone();
-        self.starter.start(None, async move {
+        self.starter.fetch(async move {
             runtime.close().await;
             Ok(())
         })

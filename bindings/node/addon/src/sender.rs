@@ -13,19 +13,22 @@ use napi::{
     threadsafe_function::{ThreadsafeFunction, ThreadsafeFunctionCallMode},
 };
 use napi_derive::napi;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::sync::oneshot;
 use turnkit::{
     HookResult, Reconciled, SendError,
     host::{JsonSender, SenderCall},
-    types::{MessageReceipt, SendErrorOptions, SendErrorScope, SendInfo},
+    types::{MessageReceipt, SendInfo},
 };
 
 use crate::{
-    decode::{decode, export, wait},
+    decode::{decode, encode, export},
     operation::enter_tokio,
+    protocol::{
+        ReconcileSend, SendPiece, SenderAnswer, SenderRequest, Threw, ThrownValue, WasSent,
+    },
     runtime::Kernel,
+    thrown::refusal,
 };
 
 /// Each request's JSON until it is taken, and who waits for its answer.
@@ -47,59 +50,41 @@ impl Drop for Open {
     }
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-enum Answer {
-    /// What the plugin gave for a receipt. The reply is out whatever that is.
-    Sent(Value),
-    NotSent,
-    CannotTell,
-    Refused(String, SendErrorOptions),
-    Threw(String),
-}
-
 /// Weak: JavaScript decides when the process is kept alive.
 type OnRequest = ThreadsafeFunction<u32, (), u32, Status, false, true>;
 
 struct JsSender(OnRequest);
 
 impl JsSender {
-    async fn ask(&self, request: Value) -> HookResult<Reconciled> {
+    async fn ask(&self, request: SenderRequest) -> HookResult<Reconciled> {
         let (reply, answer) = oneshot::channel();
         let open = Open(LAST_ID.fetch_add(1, Ordering::Relaxed));
-        requests().insert(open.0, (Some(request.to_string()), reply));
+        requests().insert(open.0, (Some(encode(&request)?), reply));
         if self.0.call(open.0, ThreadsafeFunctionCallMode::NonBlocking) != Status::Ok {
             return Err(SendError::new("the sender's thread has ended").into());
         }
         match decode("", &answer.await?)? {
-            Answer::Sent(receipt) => {
+            // The reply is out, whatever stands for its receipt.
+            SenderAnswer::WasSent(WasSent { receipt }) => {
                 let receipt = serde_json::from_value(receipt);
                 Ok(Reconciled::Sent(receipt.unwrap_or_else(|_| MessageReceipt::new(Vec::new()))))
             }
-            Answer::NotSent => Ok(Reconciled::NotSent),
-            Answer::CannotTell => Ok(Reconciled::Unknown),
-            Answer::Refused(message, options) => Err(refusal(message, &options).into()),
-            Answer::Threw(message) => Err(message.into()),
+            SenderAnswer::NotSent(_) => Ok(Reconciled::NotSent),
+            SenderAnswer::CannotTell(_) => Ok(Reconciled::Unknown),
+            SenderAnswer::Threw(Threw { thrown: ThrownValue { message, send_error, .. } }) => {
+                Err(match send_error {
+                    Some(options) => refusal(message, &options).into(),
+                    None => message.into(),
+                })
+            }
         }
-    }
-}
-
-pub(crate) fn refusal(message: String, options: &SendErrorOptions) -> SendError {
-    if options.permanent == Some(true) {
-        return SendError::permanent(message);
-    }
-    let refusal =
-        SendError::new(message).with_scope(options.scope.unwrap_or(SendErrorScope::Conversation));
-    match wait(options.retry_after_ms.as_ref()) {
-        Some(wait) => refusal.with_retry_after(wait),
-        None => refusal,
     }
 }
 
 impl JsonSender for JsSender {
     fn send(&self, payload: Value, info: SendInfo) -> SenderCall<'_, MessageReceipt> {
         Box::pin(async move {
-            match self.ask(json!({ "payload": payload, "info": info })).await? {
+            match self.ask(SendPiece { payload, info }.into()).await? {
                 Reconciled::Sent(receipt) => Ok(receipt),
                 _ => Err("`send` gave no answer".into()),
             }
@@ -107,7 +92,7 @@ impl JsonSender for JsSender {
     }
 
     fn reconcile(&self, info: SendInfo) -> SenderCall<'_, Reconciled> {
-        Box::pin(self.ask(json!({ "info": info })))
+        Box::pin(self.ask(ReconcileSend { info }.into()))
     }
 }
 

@@ -2,19 +2,52 @@
 
 use std::fmt;
 
-use serde::Serialize;
-use turnkit::{Error, RetryLater, SendError};
+use turnkit::{
+    Error, RetryLater, SendError,
+    types::{SendErrorOptions, SendErrorScope},
+};
+
+use crate::{
+    decode::wait,
+    protocol::{ErrorRef, KernelError, ThrownRef, ThrownValue},
+};
 
 /// A value that a JavaScript hook threw, by its handle.
 #[derive(Debug)]
 pub struct Thrown {
-    pub handle: u32,
+    handle: u32,
     /// Its message, for a store that keeps the error.
-    pub message: String,
+    message: String,
     /// Present if the value is a `RetryLater`.
-    pub retry_later: Option<RetryLater>,
+    retry_later: Option<RetryLater>,
     /// Present if the value is a `SendError`.
     pub refusal: Option<SendError>,
+}
+
+impl Thrown {
+    pub fn new(handle: u32, ThrownValue { message, retry_later, send_error }: ThrownValue) -> Self {
+        let retry_later = retry_later.map(|options| {
+            let outage = RetryLater::new(message.as_str());
+            match wait(options.after_ms.as_ref()) {
+                Some(wait) => outage.with_after(wait),
+                None => outage,
+            }
+        });
+        let refusal = send_error.map(|options| refusal(message.clone(), &options));
+        Self { handle, message, retry_later, refusal }
+    }
+}
+
+pub fn refusal(message: String, options: &SendErrorOptions) -> SendError {
+    if options.permanent == Some(true) {
+        return SendError::permanent(message);
+    }
+    let refusal =
+        SendError::new(message).with_scope(options.scope.unwrap_or(SendErrorScope::Conversation));
+    match wait(options.retry_after_ms.as_ref()) {
+        Some(wait) => refusal.with_retry_after(wait),
+        None => refusal,
+    }
 }
 
 impl fmt::Display for Thrown {
@@ -29,19 +62,11 @@ impl std::error::Error for Thrown {
     }
 }
 
-/// An error as JavaScript needs it: the handle of its own value, or what to make one from.
-#[derive(Serialize)]
-#[serde(untagged)]
-pub enum WireError {
-    Thrown { thrown: u32 },
-    Kernel { code: String, message: String },
-}
-
-impl From<&Error> for WireError {
+impl From<&Error> for ErrorRef {
     fn from(error: &Error) -> Self {
         match error.downcast_ref::<Thrown>() {
-            Some(thrown) => Self::Thrown { thrown: thrown.handle },
-            None => Self::Kernel { code: error.code().to_string(), message: error.to_string() },
+            Some(thrown) => ThrownRef { thrown: thrown.handle.into() }.into(),
+            None => KernelError { code: error.code().clone(), message: error.to_string() }.into(),
         }
     }
 }

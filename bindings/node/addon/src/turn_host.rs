@@ -2,120 +2,44 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
 use turnkit::{
     Error, Result, finalize_inbound_context,
-    host::{ContextHead, Form, Host, Ingested, MapAccess, Outcome, ReplySetup, Resolved, flatten},
+    host::{
+        ContextHead, Form, Host, Ingested, MapAccess, MapSize, Outcome, ReplySetup, Resolved,
+        flatten,
+    },
     types::{
         BuildContextParams, ChannelEventClass, ChannelTurnAdmission, ContextVisibility,
-        DispatchResult, GatewayConfig, HistoryEntry, NormalizedTurnInput, PreflightFacts,
-        RecordSessionParams, StageLog, TurnParams,
+        DispatchResult, ErrorCode, GatewayConfig, HistoryEntry, NormalizedTurnInput,
+        PreflightFacts, RecordSessionParams, StageLog,
     },
 };
 
 use crate::{
-    bridge::{ask, call, notify},
+    bridge::{call, notify},
     built_facts,
-    reply_host::{JsReplies, ReplyHooks, decode_setup},
-    thrown::WireError,
+    decode::decode,
+    protocol::*,
+    reply_host::JsReplies,
 };
 
-/// Which optional hooks a call has, so that absent ones cost no crossing.
-#[derive(Clone, Copy)]
-pub struct TurnHooks(pub u32);
-
-impl TurnHooks {
-    const LOG: u32 = 1;
-    const CLASSIFY: u32 = 2;
-    const PREFLIGHT: u32 = 4;
-    const ON_ADMITTED: u32 = 8;
-
-    fn has(self, hook: u32) -> bool {
-        self.0 & hook != 0
-    }
-}
-
 pub struct JsHost {
-    hooks: TurnHooks,
+    hooks: AdapterHooks,
     visibility: ContextVisibility,
     /// Bad call parameters. They fail the first stage, so that the turn is still finalized.
     pub bad_params: Option<Error>,
-    has: Has,
-    /// The keys that JavaScript gave, and so need not be told again.
-    context_session_key: Option<String>,
-    route_session_key: Option<String>,
-}
-
-/// What a turn or its preflight facts hold beside their data.
-#[derive(Clone, Copy, Default, Deserialize)]
-struct Has(u32);
-
-impl Has {
-    const DELIVERY: u32 = 1;
-    const RUN_DISPATCH: u32 = 2;
-    const CONTEXT: u32 = 4;
-    const HISTORY_IN_CONTEXT: u32 = 8;
-    const HISTORY_MAP: u32 = 16;
-    const CONFIG: u32 = 32;
-    const EXTRA: u32 = 64;
-
-    fn a(self, part: u32) -> bool {
-        self.0 & part != 0
-    }
-
-    fn form(self) -> Option<Form> {
-        let prepared = self.a(Self::RUN_DISPATCH).then_some(Form::Prepared);
-        prepared.or(self.a(Self::DELIVERY).then_some(Form::Assembled))
-    }
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct WireOutcome<'a> {
-    admission: &'a ChannelTurnAdmission,
-    dispatched: bool,
-    route_session_key: &'a Option<String>,
-    dispatch_result: &'a Option<DispatchResult>,
-    message_ids: &'a [String],
-    #[serde(skip_serializing_if = "Option::is_none")]
-    error: Option<WireError>,
-}
-
-impl<'a> From<&'a Outcome> for WireOutcome<'a> {
-    fn from(outcome: &'a Outcome) -> Self {
-        Self {
-            admission: &outcome.admission,
-            dispatched: outcome.dispatched,
-            route_session_key: &outcome.route_session_key,
-            dispatch_result: &outcome.dispatch_result,
-            message_ids: &outcome.deliveries.message_ids,
-            error: outcome.error.as_ref().map(WireError::from),
-        }
-    }
+    has: TurnParts,
 }
 
 impl JsHost {
-    pub fn new(hooks: TurnHooks, visibility: ContextVisibility) -> Self {
-        Self {
-            hooks,
-            visibility,
-            bad_params: None,
-            has: Has::default(),
-            context_session_key: None,
-            route_session_key: None,
-        }
-    }
-
-    fn take_context(&mut self, session_key: Option<String>, has: Has) -> ContextHead {
-        self.context_session_key.clone_from(&session_key);
-        ContextHead { session_key, has_history: has.a(Has::HISTORY_IN_CONTEXT) }
-    }
-
-    /// Whether JavaScript knows all of `outcome`, given that its own `runDispatch` has returned.
-    fn is_plain(&self, outcome: &Outcome) -> bool {
-        (outcome.dispatched && outcome.is_prepared && outcome.error.is_none())
-            && outcome.admission == ChannelTurnAdmission::dispatch()
-            && outcome.route_session_key == self.route_session_key
+    /// `hooks` is the JSON of the turn's `AdapterHooks`.
+    pub fn new(hooks: &str, visibility: ContextVisibility) -> Self {
+        let (hooks, bad_params) = match decode("", hooks) {
+            Ok(hooks) => (hooks, None),
+            Err(error) => (AdapterHooks::new(false, false, false, false), Some(error)),
+        };
+        let has = TurnParts::new(false, false, false, false, false);
+        Self { hooks, visibility, bad_params, has }
     }
 
     fn check_params(&mut self) -> Result<()> {
@@ -123,118 +47,148 @@ impl JsHost {
     }
 }
 
+impl From<ContextSummary> for ContextHead {
+    fn from(ContextSummary { session_key, has_history }: ContextSummary) -> Self {
+        Self { session_key, has_history }
+    }
+}
+
+/// A plugin knows the fields of its turn without the `turn` that a [`Resolution`] has them under.
+fn with_own_path(error: Error) -> Error {
+    match error.to_string().strip_prefix("turn.") {
+        Some(message) if *error.code() == ErrorCode::InvalidInput => {
+            Error::new(ErrorCode::InvalidInput, message)
+        }
+        _ => error,
+    }
+}
+
 impl Host for JsHost {
     type Replies = JsReplies;
 
     fn wants_log(&self) -> bool {
-        self.hooks.has(TurnHooks::LOG)
+        self.hooks.log
     }
 
     fn log(&mut self, event: StageLog, error: Option<&Error>) {
-        notify("log", (event, error.map(WireError::from)));
+        notify(Log { event, error: error.map(ErrorRef::from) });
     }
 
     async fn ingest(&mut self) -> Result<Option<NormalizedTurnInput>> {
         self.check_params()?;
-        ask("ingest", "input").await
+        call("input", Ingest {}).await
     }
 
     async fn classify(&mut self, _: &Ingested) -> Result<Option<ChannelEventClass>> {
-        if !self.hooks.has(TurnHooks::CLASSIFY) {
+        if !self.hooks.classify {
             return Ok(None);
         }
-        ask("classify", "eventClass").await
+        call("eventClass", Classify {}).await
     }
 
     async fn preflight(&mut self, _: &Ingested) -> Result<Option<PreflightFacts>> {
-        if !self.hooks.has(TurnHooks::PREFLIGHT) {
+        if !self.hooks.preflight {
             return Ok(None);
         }
-        let answer: Option<(Box<_>, Has)> = ask("preflight", "preflight").await?;
-        let Some((facts, has)) = answer else { return Ok(None) };
-        self.has = has;
-        Ok(Some(*facts))
+        let answer: Option<Box<PreflightAnswer>> = call("", Preflight {}).await?;
+        let Some(answer) = answer else { return Ok(None) };
+        self.has.history_map = answer.has_history_map;
+        Ok(Some(answer.preflight))
     }
 
     async fn resolve(&mut self, _: Option<&Ingested>) -> Result<Resolved> {
         self.check_params()?;
-        let (params, has, session_key, serial): (Box<TurnParams>, Has, _, u64) =
-            ask("resolve", "").await?;
-        self.has = has;
-        self.route_session_key.clone_from(&params.route_session_key);
-        let context = has.a(Has::CONTEXT).then(|| self.take_context(session_key, has));
-        let built_from = match built_facts::find(serial) {
-            None if serial != 0 => Some(Arc::from(ask::<Box<_>>("builtFrom", "facts").await?)),
-            found => found,
+        let (params, context, serial) = {
+            let answer: Resolution = call("", ResolveTurn {}).await.map_err(with_own_path)?;
+            self.has = answer.has;
+            (Box::new(answer.turn), answer.context.map(ContextHead::from), answer.built_from)
         };
-        Ok(Resolved { params, built_from, context, form: has.form() })
+        let built_from = match serial.map(built_facts::find) {
+            Some(None) => Some(Arc::from(call::<Box<_>>("facts", ReadBuiltFrom {}).await?)),
+            found => found.flatten(),
+        };
+        let prepared = self.has.run_dispatch.then_some(Form::Prepared);
+        let form = prepared.or(self.has.delivery.then_some(Form::Assembled));
+        Ok(Resolved { params, built_from, context, form })
     }
 
     async fn on_admitted(&mut self, admission: &ChannelTurnAdmission, _: &Ingested) -> Result<()> {
-        if !self.hooks.has(TurnHooks::ON_ADMITTED) {
+        if !self.hooks.on_admitted {
             return Ok(());
         }
-        call("onAdmitted", "", admission).await
+        call("", OnAdmitted { admission: admission.clone() }).await
     }
 
     async fn finalize(&mut self, outcome: &Outcome) -> Result<()> {
-        if self.is_plain(outcome) {
-            return ask("finalize", "").await;
-        }
-        call("finalize", "", WireOutcome::from(outcome)).await
+        let message = Finalize {
+            admission: outcome.admission.clone(),
+            dispatched: outcome.dispatched,
+            route_session_key: outcome.route_session_key.clone(),
+            dispatch_result: outcome.dispatch_result.clone(),
+            message_ids: outcome.deliveries.message_ids.clone(),
+            error: outcome.error.as_ref().map(ErrorRef::from),
+        };
+        call("", message).await
     }
 
     async fn config(&mut self) -> Result<Arc<GatewayConfig>> {
-        if !self.has.a(Has::CONFIG) {
+        if !self.has.cfg {
             return Ok(Arc::default());
         }
-        ask("config", "cfg").await.map(Arc::new)
+        call("cfg", ReadConfig {}).await.map(Arc::new)
     }
 
     async fn build_context(&mut self, facts: &BuildContextParams) -> Result<ContextHead> {
         let adopted = {
             let mut ctx = flatten(facts, self.visibility)?;
             // Otherwise JavaScript has it finalized once `extra` has overwritten it.
-            if !self.has.a(Has::EXTRA) {
+            if !self.has.extra {
                 finalize_inbound_context(&mut ctx);
             }
-            call("adoptContext", "ctxPayload", ctx)
+            call::<ContextSummary>("ctxPayload", AdoptContext { ctx })
         };
-        let (has, session_key) = adopted.await?;
-        Ok(self.take_context(session_key, has))
+        Ok(adopted.await?.into())
     }
 
     async fn add_history(&mut self, entries: Vec<HistoryEntry>) -> Result<()> {
-        call("addHistory", "", entries).await
+        call("", AddHistory { entries }).await
     }
 
     fn has_history_map(&self) -> bool {
-        self.has.a(Has::HISTORY_MAP)
+        self.has.history_map
     }
 
     async fn history_map(&mut self, key: &str, access: MapAccess) -> Result<Vec<HistoryEntry>> {
-        call("historyMap", "history.historyMap", (key, access)).await
+        let key = key.to_owned();
+        match access {
+            MapAccess::Read => return call("history.historyMap", ReadHistory { key }).await,
+            MapAccess::RemoveRead => call::<()>("", RemoveReadHistory { key }).await?,
+            // JavaScript answers both at once, so no other turn comes between them.
+            MapAccess::Append(entry, limit) => {
+                let append = AppendHistory { key: key.clone(), entry: *entry };
+                let HistorySize { entries, keys } = call("history.historyMap", append).await?;
+                let MapSize { entries, keys } =
+                    limit.excess(MapSize { entries: entries as usize, keys: keys as usize });
+                let excess = HistorySize { entries: entries as u64, keys: keys as u64 };
+                call::<()>("", EvictHistory { key, excess }).await?;
+            }
+        }
+        Ok(Vec::new())
     }
 
     async fn record(&mut self, params: RecordSessionParams) -> Result<()> {
-        let own_key = self.context_session_key.take().map(RecordSessionParams::new);
-        if own_key.as_ref() == Some(&params) {
-            return ask("record", "").await;
-        }
-        call("record", "", params).await
+        call("", RecordSession { params }).await
     }
 
     async fn on_pre_dispatch_failure(&mut self, error: &Error) -> Result<()> {
-        call("onPreDispatchFailure", "", WireError::from(error)).await
+        call("", OnPreDispatchFailure { error: error.into() }).await
     }
 
     async fn run_dispatch(&mut self) -> Result<Option<DispatchResult>> {
-        ask("runDispatch", "dispatchResult").await
+        call("dispatchResult", RunDispatch {}).await
     }
 
     async fn replies(&mut self) -> Result<(JsReplies, ReplySetup)> {
-        let (setup, hooks): (Box<serde_json::value::RawValue>, ReplyHooks) =
-            ask("openReplies", "").await?;
-        Ok((JsReplies::new(hooks), decode_setup(setup.get())?))
+        call("", OpenReplies {}).await.map(JsReplies::open)
     }
 }

@@ -33,11 +33,16 @@ export function unawaited<T>(result: T): T {
   return result;
 }
 
-/** What a store keeps of a thrown value. */
-export function describe(thrown: unknown): string {
-  try {
-    return String(thrown instanceof Error ? thrown.message : thrown).slice(0, 1000);
-  } catch {
-    return "a value that cannot be shown";
+/** The JSON of a protocol type. */
+export function json<T>(value: T): string {
+  return JSON.stringify(value);
+}
+
+/** The JSON of a protocol type, from the JSON of each field. It is for those that hold a plugin's data. */
+export function compose<T>(fields: { [K in keyof T]: string }): string {
+  let members = "";
+  for (const key in fields) {
+    if (fields[key] !== undefined) members += `${members && ","}"${key}":${fields[key]}`;
   }
+  return `{${members}}`;
 }

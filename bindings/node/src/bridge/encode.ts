@@ -12,6 +12,8 @@ export type Encoder = (value: unknown, root?: string) => string;
 interface Options {
   /** A value of the wrong type counts as absent, and is no error. */
   lenient?: boolean;
+  /** With `lenient`, a field that holds such a value is written as `null`, so that the kernel knows of it. */
+  misfitsAsNull?: boolean;
   /** A number in place of a string is written as one. Platforms and YAML both give ids as numbers. */
   numbersAsText?: boolean;
   /** Writers that replace the schema's, by `Type.field`. */
@@ -161,6 +163,10 @@ function field(key: string, write: Writer, isCustom = false, isString = false): 
   return { key, labels: labels(":"), stringLabels: isString ? labels(':"') : undefined, write, isCustom };
 }
 
+function orNull(write: Writer): Writer {
+  return write === skip ? skip : (value) => write(value) ?? "null";
+}
+
 function takesStrings(shape: Shape): boolean {
   if (shape.kind === "ref") return takesStrings(shapes[shape.name as keyof typeof shapes]);
   return shape.kind === "scalar" && shape.types.includes("string");
@@ -190,7 +196,9 @@ function compile(shape: Shape, name: string, options: Options): Writer {
       const fields = Object.entries(shape.fields)
         .map(([key, it]) => {
           const custom = options.fields?.[`${name}.${key}`];
-          return custom ? field(key, custom, true) : field(key, compile(it, "", options), false, takesStrings(it));
+          if (custom) return field(key, custom, true);
+          const write = compile(it, "", options);
+          return field(key, options.misfitsAsNull ? orNull(write) : write, false, takesStrings(it));
         })
         .filter(({ write }) => write !== skip);
       return (value) => (isRecord(value) ? writeFields(value, fields) : mismatch("object", value, options));

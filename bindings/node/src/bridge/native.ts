@@ -2,17 +2,17 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { TurnkitError } from "../error.js";
-import type { ChannelEventClass } from "../generated/types.js";
+import type { Constants } from "../generated/protocol.js";
 
-/** A brief message as one integer, a JSON array of messages, or none. */
-export type Messages = number | string | null;
+/** A JSON array of an operation's new frames, or none. */
+export type Frames = string | null;
 
 /** A kernel runtime. Each `start` method gives the id of an operation. */
 export interface Kernel {
   checkPlugin(manifest: string): void;
   buildContext(facts: string, finalize: boolean): string;
-  startTurn(params: string, hooks: number, standalone: boolean, abortable: boolean): number;
-  startDispatch(setup: string, hooks: string, ctx: string): number;
+  startTurn(params: string, hooks: string, standalone: boolean, abortable: boolean): number;
+  startDispatch(setup: string, ctx: string): number;
   startRecord(params: string, ctx: string): number;
   startRead(params: string): number;
   startHealth(): number;
@@ -26,7 +26,7 @@ export interface Kernel {
 export interface KernelInbox {
   startReady(): number;
   startNext(): number;
-  startTurn(claim: number, hooks: number): number;
+  startTurn(claim: number, hooks: string): number;
   startAccept(params: string, raw: string, debounceBy?: string): number;
   startOutcome(key: string): number;
   startDrain(): number;
@@ -40,15 +40,8 @@ interface Addon {
     onMessage: (message: number | string) => void,
   ) => Kernel;
   KernelInbox: new (kernel: Kernel, options: string, debounce: string) => KernelInbox;
-  step(id: number, call: number, json?: string): Messages;
-  stepThrown(
-    id: number,
-    call: number,
-    handle: number,
-    message: string,
-    retryLater?: string,
-    sendError?: string,
-  ): Messages;
+  step(id: number, call: number, json?: string): Frames;
+  stepThrown(id: number, call: number, handle: number, thrown: string): Frames;
   abort(id: number): void;
   discard(id: number): void;
   constants(): string;
@@ -59,16 +52,6 @@ interface Addon {
   envelopeHeader(channel: string, from: string, timestamp: number, previousTimestamp: number): string;
   judgeConformance(trial: string): string;
   selectModel(context: string, selection: string): string;
-}
-
-interface Constants {
-  briefMessages: string[];
-  contentKeys: string[];
-  recordedKeys: string[];
-  sanitizedKeys: string[];
-  replyBuffer: number;
-  maxTextBytes: number;
-  defaultEventClass: ChannelEventClass;
 }
 
 function load(): Addon {

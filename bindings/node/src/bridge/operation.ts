@@ -1,39 +1,37 @@
 // Drives one kernel future on this thread: Rust names the next hook, and this loop calls it.
-import { encodeSendError } from "../durable/outbound.js";
-import { encodeRetryLater } from "../durable/retry-later.js";
 import { TurnkitError } from "../error.js";
+import type { ErrorRef, LoopMessage } from "../generated/protocol.js";
 import { Watch } from "./abandoned.js";
-import { type Answer, type Answering, Deferred, describe } from "./answer.js";
-import { constants, type Messages, native } from "./native.js";
+import { type Answer, type Answering, Deferred } from "./answer.js";
+import { type Frames, native } from "./native.js";
 import { park, unpark } from "./parking.js";
+import { encodeThrown } from "./thrown.js";
 
-/** Does what a kernel message asks for. A message that is no call ignores the answer. */
-export interface Handler {
-  handle(name: string, argument: never): Answering;
+/** Does what the kernel's messages of type `M` ask for. A message that is no call ignores the answer. */
+export interface Handler<M> {
+  handle(message: M): Answering;
 }
 
-/** An error as the kernel sends it: the handle of a thrown value, or one of its own. */
-export type WireError = { thrown: number } | { code: string; message: string };
+/** The call id of a message that wants no answer. */
+const NO_CALL = 0;
 
-type Message = number | [call: number, name: string, argument: never];
+/** Any other message is the handler's. Only `resolve` has a value. */
+type Frame = [call: number, message: LoopMessage, value?: unknown];
 
-/** Answers `call`, unless that is 0. With `thrown`, the handle of what the hook threw, `text` is its message. */
+/** Answers `call`. With `thrown`, the handle of what the hook threw, `text` is a `ThrownValue`. */
 interface Step {
   readonly call: number;
   readonly text: Answer;
   readonly thrown: number | undefined;
 }
 
-const POLL: Step = { call: 0, text: undefined, thrown: undefined };
-
-/** Read back as keys, which V8 interns, so that a `switch` compares them by address. */
-const briefNames = Object.keys(Object.fromEntries(constants.briefMessages.map((name) => [name, true])));
+const POLL: Step = { call: NO_CALL, text: undefined, thrown: undefined };
 
 export class Operation<T = unknown> {
-  /** What `run` resolves to. */
+  /** What `run` resolves to, in place of the kernel's value. */
   value: T | undefined;
   #id = 0;
-  readonly #handler: Handler | undefined;
+  readonly #handler: Handler<never> | undefined;
   #resolve!: (value: T) => void;
   #reject!: (error: unknown) => void;
   #next: Step | undefined;
@@ -47,7 +45,7 @@ export class Operation<T = unknown> {
   #kernelErrors: Map<string, TurnkitError> | undefined;
   #timers: Map<number, NodeJS.Timeout> | undefined;
 
-  constructor(handler?: Handler) {
+  constructor(handler?: Handler<never>) {
     this.#handler = handler;
   }
 
@@ -75,7 +73,7 @@ export class Operation<T = unknown> {
   }
 
   /** The value behind an error. It is the same object each time that the kernel names the error. */
-  error(wire: WireError): unknown {
+  error(wire: ErrorRef): unknown {
     if ("thrown" in wire) return this.#thrown?.[wire.thrown];
     this.#kernelErrors ??= new Map();
     const error = this.#kernelErrors.get(wire.message) ?? new TurnkitError(wire.code, wire.message);
@@ -94,20 +92,18 @@ export class Operation<T = unknown> {
     for (let next: Step | undefined = this.#next; next && !this.#hasEnded; next = this.#next) {
       this.#next = this.#later?.shift();
       this.#parks = false;
-      const messages = this.#attempt(next);
-      if (typeof messages === "number") this.#unpack(messages);
-      else if (messages !== null) for (const message of JSON.parse(messages)) this.#unpack(message);
+      const frames = this.#attempt(next);
+      if (frames !== null) for (const frame of JSON.parse(frames)) this.#receive(frame);
       this.#setParked(this.#parks);
     }
     this.#isStepping = false;
   }
 
   /** A step fails only if V8 cannot make its answer. Nobody is there to catch that but the caller. */
-  #attempt({ call, text, thrown }: Step): Messages {
+  #attempt({ call, text, thrown }: Step): Frames {
     try {
       if (thrown === undefined) return native.step(this.#id, call, text);
-      const error = this.#thrown?.[thrown];
-      return native.stepThrown(this.#id, call, thrown, text ?? "", encodeRetryLater(error), encodeSendError(error));
+      return native.stepThrown(this.#id, call, thrown, text ?? "");
     } catch (error) {
       native.discard(this.#id);
       this.#end(this.#reject, error);
@@ -115,26 +111,18 @@ export class Operation<T = unknown> {
     }
   }
 
-  #unpack(message: Message): void {
-    if (typeof message === "number") {
-      const call = (message / briefNames.length) | 0;
-      this.#receive(call, briefNames[message % briefNames.length] as string, undefined as never);
-    } else this.#receive(message[0], message[1], message[2]);
+  #receive([call, message, value]: Frame): void {
+    if (message.name === "resolve") this.#end(this.#resolve, this.value ?? (value as T));
+    else if (message.name === "reject") this.#end(this.#reject, this.error(message.error));
+    else if (message.name === "park") this.#parks = true;
+    else if (message.name === "sleep") this.#sleep(call, message.ms);
+    else if (message.name === "cancel") this.#clearTimer(message.call);
+    else this.#callHook(call, message);
   }
 
-  #receive(call: number, name: string, argument: never): void {
-    if (name === "return") this.#end(this.#resolve, this.value as T);
-    else if (name === "park") this.#parks = true;
-    else if (name === "value") this.value = argument;
-    else if (name === "throw") this.#end(this.#reject, this.error(argument));
-    else if (name === "sleep") this.#sleep(call, argument);
-    else if (name === "cancel") this.#clearTimer(argument);
-    else this.#callHook(call, name, argument);
-  }
-
-  #callHook(call: number, name: string, argument: never): void {
+  #callHook(call: number, message: never): void {
     try {
-      const answering = this.#handler?.handle(name, argument);
+      const answering = this.#handler?.handle(message);
       if (typeof answering !== "object") this.#answer(call, answering);
       else if (answering instanceof Deferred) this.#await(call, answering.result, answering.toAnswer);
       else this.#await(call, answering, asItIs);
@@ -156,13 +144,13 @@ export class Operation<T = unknown> {
   }
 
   #answer(call: number, text: Answer): void {
-    if (call !== 0 && !this.#hasEnded) this.#step({ call, text, thrown: undefined });
+    if (call !== NO_CALL && !this.#hasEnded) this.#step({ call, text, thrown: undefined });
   }
 
   #fail(call: number, error: unknown): void {
-    if (call === 0 || this.#hasEnded) return;
+    if (call === NO_CALL || this.#hasEnded) return;
     this.#thrown ??= [];
-    this.#step({ call, text: describe(error), thrown: this.#thrown.push(error) - 1 });
+    this.#step({ call, text: encodeThrown(error), thrown: this.#thrown.push(error) - 1 });
   }
 
   #sleep(call: number, millis: number): void {

@@ -4,6 +4,7 @@ import { encoder, quote, type Writer, writer } from "../bridge/encode.js";
 import { callNative, type Kernel, type KernelInbox, native } from "../bridge/native.js";
 import { type Handler, Operation } from "../bridge/operation.js";
 import { invalid, requireFunction } from "../error.js";
+import type { AcceptMessage, Claim } from "../generated/protocol.js";
 import type { AcceptResult, EventOutcome } from "../generated/types.js";
 import { toJson, toJsonLater } from "../json.js";
 import { TurnHooks } from "../turn/hooks.js";
@@ -11,14 +12,6 @@ import type { TurnDefaults } from "../turn/resolved.js";
 import type { ChannelTurnAdapter } from "../turn/types.js";
 import { formerStoredKey, fromStoredKey, toStoredKey } from "./keys.js";
 import type { Inbox, InboxDebounce, OpenInboxParams } from "./types.js";
-
-interface WireClaim {
-  id: number;
-  key: string;
-  attempt: number;
-  body: string;
-  isJoined: boolean;
-}
 
 const encodeOptions = encoder("InboxOptions");
 const encodeDebounce = encoder("DebounceOptions");
@@ -48,7 +41,7 @@ export function openInbox<TRaw, TResult>(
   const debounceOptions = debounce == null ? "null" : encodeDebounce(debounce, "debounce");
   const inbox = callNative(() => new native.KernelInbox(kernel, options, debounceOptions));
 
-  const runTurn = async ({ id, key, attempt, body, isJoined }: WireClaim): Promise<void> => {
+  const runTurn = async ({ id, key, attempt, body, isJoined }: Claim): Promise<void> => {
     let raw: unknown;
     let badCall: TurnHooks["badCall"];
     try {
@@ -112,19 +105,19 @@ export function openInbox<TRaw, TResult>(
   };
 }
 
-async function serve(inbox: KernelInbox, runTurn: (claim: WireClaim) => Promise<void>): Promise<void> {
+async function serve(inbox: KernelInbox, runTurn: (claim: Claim) => Promise<void>): Promise<void> {
   for (;;) {
-    const claims = await perform<WireClaim[]>(() => inbox.startNext());
+    const claims = await perform<Claim[]>(() => inbox.startNext());
     if (claims.length === 0) return;
     for (const claim of claims) runTurn(claim).catch(warn);
   }
 }
 
 /** A large event that has to wait for room gives up its JSON, and the kernel asks for that again. */
-function rawKeeper(raw: unknown): Handler {
+function rawKeeper(raw: unknown): Handler<AcceptMessage> {
   let write: (() => string) | undefined;
   return {
-    handle(name) {
+    handle({ name }) {
       write ??= toJsonLater("raw", raw);
       return name === "writeRaw" ? write() : undefined;
     },

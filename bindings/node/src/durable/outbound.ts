@@ -1,61 +1,20 @@
 // Registers a plugin's sender, and answers the outbox's requests with it.
 import { AsyncResource } from "node:async_hooks";
-import { describe } from "../bridge/answer.js";
-import { encoder, quote, skip } from "../bridge/encode.js";
+import { compose, json } from "../bridge/answer.js";
+import { encoder, skip } from "../bridge/encode.js";
 import { callNative, type Kernel } from "../bridge/native.js";
+import { encodeThrown } from "../bridge/thrown.js";
 import { invalid, requireFunction } from "../error.js";
-import type { ReplyPayload, SendErrorOptions, SendErrorScope, SendInfo } from "../generated/types.js";
+import type { SenderAnswer, SenderRequest, Threw, WasSent } from "../generated/protocol.js";
+import type { ReplyPayload } from "../generated/types.js";
 import type { OutboundSender } from "./types.js";
 
-/**
- * A send that certainly did not go out. It is tried again, unless it is `permanent`.
- *
- * From a direct `deliver`, only one with `retryAfterMs` is tried again, for up to a minute.
- */
-export class SendError extends Error {
-  override readonly name: string = "SendError";
-  /** The platform asks for this wait before the next attempt. */
-  readonly retryAfterMs: number | undefined;
-  /** No later attempt can succeed. The send is left for the operator. */
-  readonly permanent: boolean;
-  /** Which sends must wait: those to the same conversation, or all of the account's. */
-  readonly scope: SendErrorScope;
-
-  /** The message may be left out. */
-  constructor(message?: string, options?: SendErrorOptions & { cause?: unknown });
-  constructor(options: SendErrorOptions & { cause?: unknown });
-  constructor(first?: string | SendErrorOptions, second?: SendErrorOptions) {
-    const options: (SendErrorOptions & { cause?: unknown }) | undefined = typeof first === "object" ? first : second;
-    super(typeof first === "string" ? first : "the send did not go out", options);
-    this.retryAfterMs = options?.retryAfterMs ?? undefined;
-    this.permanent = options?.permanent === true;
-    this.scope = options?.scope === "account" ? "account" : "conversation";
-  }
-}
-
-/** Without a payload, it asks to reconcile. */
-interface Request {
-  payload?: ReplyPayload;
-  info: SendInfo;
-}
-
 const encodeOptions = encoder("SenderOptions");
-const encodeRefusal = encoder("SendErrorOptions", { lenient: true });
 const encodeReceipt = encoder("MessageReceipt", {
   lenient: true,
   numbersAsText: true,
   fields: { "MessageReceipt.raw": skip, "MessageReceiptPart.raw": skip },
 });
-
-/** The options of the `SendError` that a hook threw, as JSON. */
-export function encodeSendError(thrown: unknown): string | undefined {
-  try {
-    return thrown instanceof SendError ? encodeRefusal(thrown) : undefined;
-  } catch {
-    // A value that cannot be read is an ordinary error.
-    return undefined;
-  }
-}
 
 export function registerSender(kernel: Kernel, sender: OutboundSender): void {
   if (sender == null) throw invalid("argument", "is missing");
@@ -66,31 +25,30 @@ export function registerSender(kernel: Kernel, sender: OutboundSender): void {
     const request = kernel.takeSend(id);
     if (request === null) return;
     void answer(sender, JSON.parse(request))
-      .catch(() => '{"threw":"a value that cannot be shown"}')
-      .then((json) => kernel.answerSend(id, json));
+      .catch((error) => compose<Threw>({ name: '"threw"', thrown: encodeThrown(error) }))
+      .then((answered) => kernel.answerSend(id, answered));
   };
   callNative(() => kernel.registerSender(options, AsyncResource.bind(onRequest)));
 }
 
-async function answer(sender: OutboundSender, { payload, info }: Request): Promise<string> {
-  try {
-    if (payload) return sent(await sender.send(payload, info));
-    if (!sender.reconcile) return '"cannotTell"';
-    const receipt = await sender.reconcile(info);
-    if (receipt === "unknown") return '"cannotTell"';
-    return receipt ? sent(receipt) : '"notSent"';
-  } catch (error) {
-    const message = quote(describe(error));
-    const refusal = encodeSendError(error);
-    return refusal ? `{"refused":[${message},${refusal}]}` : `{"threw":${message}}`;
+async function answer(sender: OutboundSender, request: SenderRequest): Promise<string> {
+  switch (request.name) {
+    case "sendPiece":
+      return sent(await sender.send(request.payload as ReplyPayload, request.info));
+    case "reconcileSend": {
+      const receipt = sender.reconcile ? await sender.reconcile(request.info) : "unknown";
+      if (receipt === "unknown") return json<SenderAnswer>({ name: "cannotTell" });
+      return receipt ? sent(receipt) : json<SenderAnswer>({ name: "notSent" });
+    }
   }
 }
 
 /** The reply is out, whatever stands for its receipt. */
-function sent(receipt: unknown): string {
+function sent(given: unknown): string {
   try {
-    return `{"sent":${encodeReceipt({ platformMessageIds: [], ...(receipt as object) })}}`;
+    const receipt = encodeReceipt({ platformMessageIds: [], ...(given as object) });
+    return compose<WasSent>({ name: '"wasSent"', receipt });
   } catch {
-    return '{"sent":null}';
+    return json<WasSent>({ name: "wasSent", receipt: null });
   }
 }

@@ -4,21 +4,13 @@ import { type Answer, unawaited } from "../bridge/answer.js";
 import { encoder } from "../bridge/encode.js";
 import { callNative, native } from "../bridge/native.js";
 import type { AgentContext } from "../context.js";
+import type { RunAgent } from "../generated/protocol.js";
 import type { ModelSelection, ReplyKind, ReplyPayload, ResponsePrefixContext } from "../generated/types.js";
 import { resultOfPieces } from "./delivery.js";
-import type { DispatchParts } from "./dispatch.js";
+import type { DispatchParts } from "./parts.js";
 import { Payloads } from "./payloads.js";
 import { ReplyQueue } from "./queue.js";
 import type { AgentOptions, DispatchReplyParams } from "./types.js";
-
-/** A host's own `dispatchReplyWithBufferedBlockDispatcher`. */
-export type HostDispatcher = (params: DispatchReplyParams) => unknown;
-
-/** The response prefix as the kernel worked it out. */
-export interface WirePrefix {
-  template: string | null;
-  context: ResponsePrefixContext;
-}
 
 interface Queued {
   kind: ReplyKind;
@@ -63,9 +55,9 @@ export class AgentRun {
   }
 
   /** Gives the final replies. */
-  async run(prefix: WirePrefix, muted: boolean): Promise<Answer> {
+  async run({ prefix, prefixContext, muted }: RunAgent): Promise<Answer> {
     const { agent, cfg, hostDispatcher } = this.#parts;
-    this.#prefixContext = prefix.context;
+    this.#prefixContext = prefixContext;
     let returned: unknown;
     try {
       if (hostDispatcher) this.hostResult = await hostDispatcher(this.#hostParams(prefix, muted));
@@ -83,6 +75,10 @@ export class AgentRun {
     return `[${finals.map((it) => this.#payloads.hold(typeof it === "string" ? { text: it } : it))}]`;
   }
 
+  makeRoom(count: number): void {
+    this.#queue.makeRoom(count);
+  }
+
   /** The kernel asks for the next reply only when it is done with the last. */
   async nextReply(): Promise<Answer> {
     this.#current?.settle?.(this.#outcome);
@@ -90,7 +86,7 @@ export class AgentRun {
     this.#payloads.clear();
     const next = await this.#queue.next();
     this.#current = next;
-    if (next) return `["${next.kind}",${this.#payloads.hold(next.payload, next.json)}]`;
+    if (next) return this.#payloads.holdQueued(next.kind, next.payload, next.json);
     this.#isDrained = true;
     this.#onDrained?.();
     return undefined;
@@ -154,7 +150,7 @@ export class AgentRun {
     };
   }
 
-  #hostParams(prefix: WirePrefix, muted: boolean): DispatchReplyParams {
+  #hostParams(prefix: string | undefined, muted: boolean): DispatchReplyParams {
     const { abortSignal, agent, cfg, delivery, options, pipeline } = this.#parts;
     // The kernel runs the indicator, so that it stops on every path.
     const { onReplyStart, onIdle, onCleanup, typingCallbacks, ...dressing } = options ?? {};
@@ -172,7 +168,7 @@ export class AgentRun {
         transformReplyPayload: pipeline?.transformReplyPayload,
         responsePrefixContextProvider: () => this.#prefixContext,
         ...dressing,
-        responsePrefix: prefix.template ?? undefined,
+        responsePrefix: prefix,
         typingCallbacks: { onReplyStart: () => this.#replyStarted() },
         deliver: async (payload, info) => {
           if (this.#queue.isClosed) return undefined;

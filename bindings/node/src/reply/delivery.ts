@@ -1,10 +1,11 @@
 // Calls a plugin's delivery hooks for the kernel's courier.
 
-import { type Answering, after, done } from "../bridge/answer.js";
-import { encoder, isRecord, type Writer, wellFormed, writer } from "../bridge/encode.js";
-import type { AgentContext } from "../context.js";
+import { type Answering, after, compose, done } from "../bridge/answer.js";
+import { encoder, isRecord, type Writer, writer } from "../bridge/encode.js";
+import { type AgentContext, contextEncoder } from "../context.js";
+import type { DurableAnswer } from "../generated/protocol.js";
 import type { ChannelDeliveryInfo, ChannelDeliveryResult, MessageReceipt, ReplyPayload } from "../generated/types.js";
-import { toJson } from "../json.js";
+import { toStorableJson } from "../json.js";
 import type { ChannelTurnDeliveryAdapter } from "./types.js";
 
 const writeIds = writer("MessageReceipt", { lenient: true, numbersAsText: true });
@@ -26,7 +27,7 @@ const encodeResult = encoder("ChannelDeliveryResult", {
 });
 
 const encodeDurable = encoder("DurableOptions");
-const encodeRoute = encoder("FinalizedMsgContext", { lenient: true });
+const encodeRoute = contextEncoder(["OriginatingTo", "To", "ReplyToIdFull", "ReplyToId", "MessageThreadId"]);
 
 /** A delivery adapter that sends nothing. */
 export function createNoopChannelTurnDeliveryAdapter(): ChannelTurnDeliveryAdapter {
@@ -67,16 +68,17 @@ export class DeliveryHooks {
     });
   }
 
-  /** The kernel's `DurableReply`, if the adapter wants this payload stored. */
+  /** The `DurableAnswer`, if the adapter wants this payload stored. */
   durable(payload: ReplyPayload, info: ChannelDeliveryInfo, ctx: AgentContext): Answering {
     const adapter = this.#adapter;
     const decided = typeof adapter.durable === "function" ? adapter.durable(payload, info) : adapter.durable;
     return after(decided, (options) => {
       if (!options) return undefined;
-      const { OriginatingTo, To, ReplyToIdFull, ReplyToId, MessageThreadId } = ctx;
-      const json = toJson("reply", payload, (_, value) => (typeof value === "string" ? wellFormed(value) : value));
-      return `{"options":${encodeDurable(options, "delivery.durable")},"payload":${json},
-        "context":${encodeRoute({ OriginatingTo, To, ReplyToIdFull, ReplyToId, MessageThreadId })}}`;
+      return compose<DurableAnswer>({
+        payload: toStorableJson("reply", payload),
+        durable: encodeDurable(options, "delivery.durable"),
+        ctx: encodeRoute(ctx),
+      });
     });
   }
 

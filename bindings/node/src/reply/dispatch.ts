@@ -1,54 +1,23 @@
 // Calls the hooks of one dispatch for the kernel's dispatcher.
 
-import { type Answering, after, done } from "../bridge/answer.js";
+import { type Answering, after, compose, done, json } from "../bridge/answer.js";
 import { encoder, quote } from "../bridge/encode.js";
-import type { WireError } from "../bridge/operation.js";
 import { type AgentContext, finalizeInboundContext } from "../context.js";
 import { requireFunction } from "../error.js";
 import type {
-  ChannelDeliveryInfo,
-  ChannelDeliveryResult,
-  GatewayConfig,
-  ReplyKind,
-  ReplyPayload,
-  SkipReason,
-} from "../generated/types.js";
-import { AgentRun, type HostDispatcher, type WirePrefix } from "./agent-run.js";
+  DeliverySetup,
+  DispatchSetup,
+  PipelineSetup,
+  ReplyHooks,
+  ReplyMessage,
+  ReplyRef,
+} from "../generated/protocol.js";
+import type { ReplyPayload } from "../generated/types.js";
+import { AgentRun } from "./agent-run.js";
 import { DeliveryHooks } from "./delivery.js";
 import { Indicator } from "./indicator.js";
-import { Payloads, type WireReply } from "./payloads.js";
-import type {
-  Agent,
-  ChannelTurnDeliveryAdapter,
-  ChannelTurnDispatcherOptions,
-  ChannelTurnReplyOptions,
-  ChannelTurnReplyPipelineOptions,
-} from "./types.js";
-
-/** Which try at which event a dispatch is for. */
-export interface Attempt {
-  readonly key?: string;
-  readonly attempt: number;
-}
-
-/** Everything that one dispatch is made of. */
-export interface DispatchParts {
-  ctx: object;
-  cfg: GatewayConfig;
-  agent: Agent | undefined;
-  /** A dispatcher that is not turnkit's. It runs the agent and dresses the replies itself. */
-  hostDispatcher: HostDispatcher | undefined;
-  delivery: ChannelTurnDeliveryAdapter;
-  pipeline: ChannelTurnReplyPipelineOptions | undefined;
-  options: ChannelTurnDispatcherOptions | undefined;
-  replyOptions: ChannelTurnReplyOptions | undefined;
-  /** The turn's `key`, if it has one, and its `attempt`. */
-  attempt: Attempt;
-  abortSignal(): AbortSignal;
-  error(wire: WireError): unknown;
-}
-
-type Outgoing = [WireReply, ChannelDeliveryInfo];
+import type { DispatchParts } from "./parts.js";
+import { Payloads } from "./payloads.js";
 
 const encodeDispatcherOptions = encoder("DispatcherOptions");
 const encodeReplyOptions = encoder("ReplyOptions");
@@ -74,23 +43,27 @@ export class Dispatch {
     this.#indicator = new Indicator(callbacks ? undefined : pipeline?.typing, [options, callbacks, fallback]);
   }
 
-  /** The kernel's `ReplySetup`. */
+  /** Gives the `DispatchSetup`. */
   encodeSetup(): string {
     const { delivery, hostDispatcher, options, pipeline, replyOptions } = this.#parts;
     const chatType = this.#ctx.ChatType;
-    return `{"chatType":${typeof chatType === "string" ? quote(chatType) : null},
-      "dispatcherOptions":${encodeDispatcherOptions(options, "dispatcherOptions")},
-      "replyOptions":${encodeReplyOptions(replyOptions, "replyOptions")},
-      "chunk":${delivery.chunk == null ? null : encodeChunk(delivery.chunk, "delivery.chunk")},
-      "typing":${this.#indicator.encode()},
-      "configuredPrefix":${pipeline != null},
-      "ownDispatcher":${hostDispatcher != null}}`;
+    return compose<DispatchSetup>({
+      hooks: this.#encodeHooks(),
+      chatType: typeof chatType === "string" ? quote(chatType) : undefined,
+      dispatcherOptions: encodeDispatcherOptions(options, "dispatcherOptions"),
+      replyOptions: encodeReplyOptions(replyOptions, "replyOptions"),
+      delivery: compose<DeliverySetup>({
+        chunk: delivery.chunk == null ? undefined : encodeChunk(delivery.chunk, "delivery.chunk"),
+      }),
+      replyPipeline: compose<PipelineSetup>({ typing: this.#indicator.encode() }),
+      configuredPrefix: `${pipeline != null}`,
+      ownDispatcher: `${hostDispatcher != null}`,
+    });
   }
 
-  /** Which optional hooks there are. */
-  encodeHooks(): string {
+  #encodeHooks(): string {
     const { agent, delivery, hostDispatcher, options, pipeline } = this.#parts;
-    return JSON.stringify({
+    return json<ReplyHooks>({
       agent: (hostDispatcher ?? agent) != null,
       transformReplyPayload: (options?.transformReplyPayload ?? pipeline?.transformReplyPayload) != null,
       beforeDeliver: options?.beforeDeliver != null,
@@ -100,16 +73,18 @@ export class Dispatch {
     });
   }
 
-  handle(name: string, argument: never): Answering {
+  handle(message: ReplyMessage): Answering {
     const { delivery, options, pipeline } = this.#parts;
-    switch (name) {
-      case "agent":
-        return this.agentRun.run(...(argument as [WirePrefix, boolean]));
+    switch (message.name) {
+      case "runAgent":
+        return this.agentRun.run(message);
+      case "makeRoom":
+        return void this.agentRun.makeRoom(message.count);
       case "nextReply":
         return this.agentRun.nextReply();
-      case "prefixContext":
+      case "readPrefixContext":
         return this.agentRun.encodePrefixContext();
-      case "replyStarted":
+      case "awaitReplyStart":
         return this.agentRun.started;
       case "startTyping":
         return this.#indicator.start();
@@ -117,49 +92,45 @@ export class Dispatch {
         return this.#indicator.stop();
       case "transformReplyPayload": {
         const owner = options?.transformReplyPayload ? options : pipeline;
-        return this.#rewrite(argument, async (payload) => (await owner?.transformReplyPayload?.(payload)) ?? payload);
+        return this.#rewrite(
+          message.reply,
+          async (payload) => (await owner?.transformReplyPayload?.(payload)) ?? payload,
+        );
       }
       case "beforeDeliver":
-        return this.#rewrite(argument, (payload, info) => options?.beforeDeliver?.(payload, info));
+        return this.#rewrite(message.reply, (payload) => options?.beforeDeliver?.(payload, message.info));
       case "preparePayload":
-        return this.#rewrite(argument, async (payload, info) => {
-          const prepared = await delivery.preparePayload?.(payload, info);
+        return this.#rewrite(message.reply, async (payload) => {
+          const prepared = await delivery.preparePayload?.(payload, message.info);
           // A hook that forgot to return must not lose the reply.
           return prepared === undefined ? payload : prepared;
         });
       case "onSkip": {
-        const [reply, kind, reason] = argument as [WireReply, ReplyKind, SkipReason];
+        const { reply, kind, reason } = message;
         return done(options?.onSkip?.(this.#payloads.get(reply), { kind, reason }));
       }
       case "onHeartbeatStrip":
         return done(options?.onHeartbeatStrip?.());
-      case "deliver": {
-        const [reply, info] = argument as Outgoing;
-        return this.delivery.deliver(this.#payloads.get(reply), info);
-      }
-      case "durable": {
-        const [reply, info] = argument as Outgoing;
-        return this.delivery.durable(this.#payloads.get(reply), info, this.#ctx);
-      }
-      case "stored": {
-        const [reply, info, result] = argument as [...Outgoing, ChannelDeliveryResult];
-        return void this.delivery.stored(this.#payloads.get(reply), info, result);
-      }
+      case "deliver":
+        return this.delivery.deliver(this.#payloads.get(message.reply), message.info);
+      case "askDurable":
+        return this.delivery.durable(this.#payloads.get(message.reply), message.info, this.#ctx);
+      case "noteStored":
+        return void this.delivery.stored(this.#payloads.get(message.reply), message.info, message.result);
       case "onDelivered":
         return this.delivery.onDelivered();
       case "onError": {
-        const [wire, info] = argument as [WireError, ChannelDeliveryInfo];
-        const error = this.#parts.error(wire);
+        const error = this.#parts.error(message.error);
         this.agentRun.deliveryFailed(error);
-        return done(delivery.onError?.(error, info));
+        return done(delivery.onError?.(error, message.info));
       }
       default:
-        throw new Error(`the kernel asked for the unknown hook ${name}`);
+        return message satisfies never;
     }
   }
 
-  #rewrite([reply, info]: Outgoing, hook: (payload: ReplyPayload, info: ChannelDeliveryInfo) => unknown): Answering {
-    const rewritten = hook(this.#payloads.get(reply), info);
+  #rewrite(reply: ReplyRef, hook: (payload: ReplyPayload) => unknown): Answering {
+    const rewritten = hook(this.#payloads.get(reply));
     return after(rewritten, (payload) => (payload ? this.#payloads.hold(payload as ReplyPayload) : undefined));
   }
 }

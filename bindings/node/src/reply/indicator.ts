@@ -19,10 +19,10 @@ export class Indicator {
     this.#callbacks = callbacks;
   }
 
-  /** The kernel's `TypingOptions`; `null` if there is no indicator. */
-  encode(): string {
+  /** The kernel's `TypingOptions`, if there is an indicator. */
+  encode(): string | undefined {
     if (this.#typing) return encodeOptions(this.#typing, "replyPipeline.typing");
-    return this.#callbacks.some((it) => it?.onReplyStart ?? it?.onIdle ?? it?.onCleanup) ? ONCE : "null";
+    return this.#callbacks.some((it) => it?.onReplyStart ?? it?.onIdle ?? it?.onCleanup) ? ONCE : undefined;
   }
 
   async start(): Promise<undefined> {

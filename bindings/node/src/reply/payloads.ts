@@ -1,15 +1,10 @@
 // Keeps a dispatch's payloads in JavaScript, behind the handles that the kernel knows them by.
+import { compose } from "../bridge/answer.js";
 import { encoder, isRecord, quote, type Writer, wellFormed, writer } from "../bridge/encode.js";
 import { constants } from "../bridge/native.js";
 import { invalid } from "../error.js";
-import type { ReplyPayload } from "../generated/types.js";
-
-/** A payload's handle, and what the kernel made of that payload. */
-export interface WireReply {
-  handle: number;
-  text: string | null;
-  textOnly: boolean;
-}
+import type { HeldReply, QueuedReply, ReplyRef } from "../generated/protocol.js";
+import type { ReplyKind, ReplyPayload } from "../generated/types.js";
 
 /** Enough of a value for the kernel to tell whether it is empty. The value may be cyclic. */
 const outline: Writer = (value) => {
@@ -38,9 +33,20 @@ export class Payloads {
     return encodePayload(payload, "reply");
   }
 
-  hold(payload: ReplyPayload, json: string = Payloads.describe(payload)): string {
+  /** Keeps a payload, and gives its `HeldReply`. */
+  hold(payload: ReplyPayload): string {
+    const reply = Payloads.describe(payload);
+    return compose<HeldReply>({ handle: this.#keep(payload), reply });
+  }
+
+  /** Keeps a payload that was described as `reply` when the agent sent it, and gives its `QueuedReply`. */
+  holdQueued(kind: ReplyKind, payload: ReplyPayload, reply: string): string {
+    return compose<QueuedReply>({ kind: quote(kind), handle: this.#keep(payload), reply });
+  }
+
+  #keep(payload: ReplyPayload): string {
     this.#byHandle.set(++this.#lastHandle, payload);
-    return `{"handle":${this.#lastHandle},"payload":${json}}`;
+    return `${this.#lastHandle}`;
   }
 
   /** Forgets the payloads so far, so that a long stream of blocks is not kept whole. */
@@ -49,12 +55,12 @@ export class Payloads {
   }
 
   /** The plugin's very object, unless the kernel changed it. */
-  get({ handle, text, textOnly }: WireReply): ReplyPayload {
+  get({ handle, text, textOnly }: ReplyRef): ReplyPayload {
     const original = this.#byHandle.get(handle) ?? {};
-    const before = typeof original.text === "string" ? wellFormed(original.text) : null;
+    const before = typeof original.text === "string" ? wellFormed(original.text) : undefined;
     if (text === before && !textOnly) return original;
-    const changed: ReplyPayload = { ...original, text: text ?? undefined };
-    if (text === null) delete changed.text;
+    const changed: ReplyPayload = { ...original, text };
+    if (text === undefined) delete changed.text;
     if (textOnly) for (const key of constants.contentKeys) delete changed[key];
     return changed;
   }

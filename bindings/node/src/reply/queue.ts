@@ -1,26 +1,34 @@
-// The replies that wait for the platform while the agent goes on.
-import { constants } from "../bridge/native.js";
+// The replies that wait for the platform while the agent goes on. The kernel says how many may.
 
 export class ReplyQueue<T> {
-  #items: { value: T; admit: (() => void) | undefined }[] = [];
+  #items: T[] = [];
   #head = 0;
   #isClosed = false;
   #wakeReader: (() => void) | undefined;
+  /** How many items have been pushed, and for how many the kernel has made room. */
+  #pushed = 0;
+  #room = 0;
+  /** Resolves each push that has no room yet, by its number. */
+  readonly #waiting = new Map<number, () => void>();
 
   get isClosed(): boolean {
     return this.#isClosed;
   }
 
-  /** Resolves once the item is within the buffer. After `close`, the item is discarded. */
+  /** Resolves once there is room for the item. After `close`, the item is discarded. */
   push(value: T): Promise<void> {
     if (this.#isClosed) return Promise.resolve();
-    const item: { value: T; admit: (() => void) | undefined } = { value, admit: undefined };
-    const waiting = this.#items.push(item) - this.#head;
+    this.#items.push(value);
     this.#wakeReader?.();
-    if (waiting <= constants.replyBuffer) return Promise.resolve();
-    return new Promise((admit) => {
-      item.admit = admit;
-    });
+    if (++this.#pushed <= this.#room) return Promise.resolve();
+    return new Promise((admit) => this.#waiting.set(this.#pushed, admit));
+  }
+
+  makeRoom(count: number): void {
+    for (let left = count; left > 0; left--) {
+      this.#waiting.get(++this.#room)?.();
+      this.#waiting.delete(this.#room);
+    }
   }
 
   /** The next item, or `undefined` once the queue is closed and empty. It has one reader. */
@@ -31,14 +39,12 @@ export class ReplyQueue<T> {
       });
     }
     const item = this.#items[this.#head];
-    if (!item) return undefined;
-    this.#items[this.#head + constants.replyBuffer]?.admit?.();
     // `shift` would be quadratic for an agent that never awaits.
-    if (++this.#head * 2 >= this.#items.length) {
+    if (item !== undefined && ++this.#head * 2 >= this.#items.length) {
       this.#items = this.#items.slice(this.#head);
       this.#head = 0;
     }
-    return item.value;
+    return item;
   }
 
   /** Takes no more items. Those that wait are still given out. */
@@ -53,7 +59,7 @@ export class ReplyQueue<T> {
     this.#items = [];
     this.#head = 0;
     this.close();
-    for (const { admit } of left) admit?.();
-    return left.map(({ value }) => value);
+    this.makeRoom(this.#pushed - this.#room);
+    return left;
   }
 }

@@ -3,8 +3,10 @@ import type { Kernel } from "../bridge/native.js";
 import { Operation } from "../bridge/operation.js";
 import { encodeContextAddresses } from "../context.js";
 import { requireFunction } from "../error.js";
+import type { ReplyMessage } from "../generated/protocol.js";
 import type { DispatchResult, GatewayConfig } from "../generated/types.js";
-import { type Attempt, Dispatch } from "./dispatch.js";
+import { Dispatch } from "./dispatch.js";
+import type { Attempt } from "./parts.js";
 import type { Agent, DispatchReplyParams } from "./types.js";
 
 interface PreparedTurn {
@@ -32,7 +34,7 @@ export async function dispatchReply(
   params: DispatchReplyParams,
 ): Promise<DispatchResult> {
   requireFunction("dispatcherOptions.deliver", params?.dispatcherOptions?.deliver);
-  const operation = new Operation<DispatchResult>({ handle: (name, argument) => dispatch.handle(name, argument) });
+  const operation = new Operation<DispatchResult>({ handle: (message: ReplyMessage) => dispatch.handle(message) });
   const signal = optionalSignal("replyOptions.abortSignal", params.replyOptions?.abortSignal);
   const turn = (signal && preparedTurns.get(signal)) ?? preparedTurns.get(params.ctx);
   const turnSignal = turn?.signal;
@@ -50,17 +52,14 @@ export async function dispatchReply(
     abortSignal: () => (turnSignal ? undefined : signal) ?? abort.signal,
     error: (wire) => operation.error(wire),
   });
-  const [setup, hooks] = [dispatch.encodeSetup(), dispatch.encodeHooks()];
+  const setup = dispatch.encodeSetup();
   const ctx = encodeContextAddresses(params.ctx, "ctx");
   const followTurn = (source: AbortSignal): void => {
     abort.follow(source, operation.aborter());
     if (signal) abort.follow(signal);
   };
   try {
-    return await operation.run(
-      () => kernel.startDispatch(setup, hooks, ctx),
-      turnSignal && (() => followTurn(turnSignal)),
-    );
+    return await operation.run(() => kernel.startDispatch(setup, ctx), turnSignal && (() => followTurn(turnSignal)));
   } finally {
     abort.release();
     dispatch.agentRun.end();

@@ -1,11 +1,10 @@
 // Reads and changes a plugin's own history map, as the kernel directs.
+import { type Answer, json } from "../bridge/answer.js";
 import { encoder } from "../bridge/encode.js";
 import { invalid } from "../error.js";
 import { historyMedia } from "../facts.js";
+import type { HistoryMessage, HistorySize } from "../generated/protocol.js";
 import type { HistoryEntry } from "../generated/types.js";
-
-export type MapAccess =
-  { kind: "read" | "removeRead" } | { kind: "append"; entry: HistoryEntry; limit: number; maxKeys: number };
 
 const encodeEntries = encoder(
   { kind: "list", items: { kind: "ref", name: "HistoryEntry" } },
@@ -21,27 +20,33 @@ export class HistoryMapAccess {
     this.#map = map;
   }
 
-  /** Gives the entries that were read, as JSON. */
-  apply(key: string, access: MapAccess): string {
+  apply(key: string, message: HistoryMessage): Answer {
     const map = this.#map;
     const entries = map.get(key) ?? [];
-    if (access.kind === "read") {
-      this.#read = new Set(entries);
-      return encodeEntries(entries, "history.historyMap");
-    }
-    if (access.kind === "append") {
-      map.delete(key);
-      map.set(key, [...entries, access.entry].slice(-access.limit));
-      for (const oldest of map.keys()) {
-        if (map.size <= access.maxKeys) break;
-        map.delete(oldest);
+    switch (message.name) {
+      case "readHistory":
+        this.#read = new Set(entries);
+        return encodeEntries(entries, "history.historyMap");
+      case "removeReadHistory": {
+        const unread = entries.filter((entry) => !this.#read.has(entry));
+        if (map.has(key)) map.set(key, unread);
+        return undefined;
       }
-    } else if (map.has(key)) {
-      map.set(
-        key,
-        entries.filter((entry) => !this.#read.has(entry)),
-      );
+      case "appendHistory": {
+        const longer = [...entries, message.entry];
+        map.delete(key);
+        map.set(key, longer);
+        return json<HistorySize>({ entries: longer.length, keys: map.size });
+      }
+      case "evictHistory": {
+        let { keys } = message.excess;
+        map.set(key, entries.slice(message.excess.entries));
+        for (const oldest of map.keys()) {
+          if (keys-- === 0) break;
+          map.delete(oldest);
+        }
+        return undefined;
+      }
     }
-    return "[]";
   }
 }

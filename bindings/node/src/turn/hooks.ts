@@ -1,22 +1,25 @@
 // Calls an adapter's hooks for the kernel's pipeline, and builds the turn's result.
 
 import { LazyAbort } from "../abort.js";
-import { type Answer, type Answering, after, done } from "../bridge/answer.js";
+import { type Answer, type Answering, after, compose, done, json } from "../bridge/answer.js";
 import { constants } from "../bridge/native.js";
-import { type Handler, Operation, type WireError } from "../bridge/operation.js";
+import { type Handler, Operation } from "../bridge/operation.js";
 import { requireFunction } from "../error.js";
 import { encodeEventClass, encodeInput, encodePreflight } from "../facts.js";
 import type {
-  ChannelEventClass,
-  ChannelTurnAdmission,
-  DispatchResult,
-  NormalizedTurnInput,
-  StageLog,
-} from "../generated/types.js";
-import { HistoryMapAccess, type MapAccess } from "./history-map.js";
+  AdapterHooks,
+  AdapterMessage,
+  Finalize,
+  HistoryMessage,
+  PreflightAnswer,
+  ReplyMessage,
+  TurnMessage,
+} from "../generated/protocol.js";
+import type { ChannelEventClass, ChannelTurnAdmission, NormalizedTurnInput } from "../generated/types.js";
+import { HistoryMapAccess } from "./history-map.js";
 import { TurnInfo } from "./info.js";
 import { emit, type StageMessage, wantsLog } from "./log.js";
-import { historyMapBit, ResolvedTurn, type TurnDefaults } from "./resolved.js";
+import { ResolvedTurn, type TurnDefaults } from "./resolved.js";
 import type { ChannelTurnAdapter, ChannelTurnLogEvent, ChannelTurnResult, PreflightFacts } from "./types.js";
 
 /** One call of an entry point. One without an adapter has its `turn` instead. */
@@ -27,22 +30,11 @@ export interface TurnCall {
   readonly listener: { log?(event: ChannelTurnLogEvent): unknown };
 }
 
-interface WireOutcome {
-  admission: ChannelTurnAdmission;
-  dispatched: boolean;
-  routeSessionKey: string | null;
-  dispatchResult?: DispatchResult | null;
-  messageIds?: string[];
-  error?: WireError;
-}
+type Admitted = Extract<ChannelTurnAdmission, { kind: "dispatch" | "observeOnly" }>;
 
-/** The bits of the addon's `TurnHooks`. */
-const [LOG, CLASSIFY, PREFLIGHT, ON_ADMITTED] = [1, 2, 4, 8];
+type Message = AdapterMessage | HistoryMessage | TurnMessage | ReplyMessage;
 
-/** The kernel need not be told what it would assume. */
-const DEFAULT_CLASS = encodeEventClass(constants.defaultEventClass);
-
-export class TurnHooks implements Handler {
+export class TurnHooks implements Handler<Message> {
   readonly operation: Operation = new Operation(this);
   readonly abort = new LazyAbort();
   /** The last argument of every hook. */
@@ -64,28 +56,28 @@ export class TurnHooks implements Handler {
   }
 
   /** Which optional hooks there are. */
-  present(): number {
+  present(): string {
     const { adapter, listener } = this.#call;
     try {
-      return (
-        (wantsLog(listener) ? LOG : 0) |
-        (adapter?.classify ? CLASSIFY : 0) |
-        (adapter?.preflight ? PREFLIGHT : 0) |
-        (adapter?.onAdmitted ? ON_ADMITTED : 0)
-      );
+      return json<AdapterHooks>({
+        log: wantsLog(listener),
+        classify: Boolean(adapter?.classify),
+        preflight: Boolean(adapter?.preflight),
+        onAdmitted: Boolean(adapter?.onAdmitted),
+      });
     } catch (error) {
       this.badCall = { error };
-      return 0;
+      return json<AdapterHooks>({ log: false, classify: false, preflight: false, onAdmitted: false });
     }
   }
 
-  handle(name: string, argument: never): Answering {
+  handle(message: Message): Answering {
     const { adapter, listener, turn } = this.#call;
     const info = this.info;
     const input = info.input as NormalizedTurnInput;
-    switch (name) {
+    switch (message.name) {
       case "log": {
-        const [event, error] = argument as [StageLog, WireError | null];
+        const { event, error } = message;
         return void emit(listener, error ? { ...event, error: this.operation.error(error) } : event, this.#attempt());
       }
       case "ingest":
@@ -99,12 +91,11 @@ export class TurnHooks implements Handler {
       case "classify":
         return after(adapter?.classify?.(input, info), (eventClass) => {
           this.#eventClass = eventClass;
-          const json = eventClass == null ? undefined : encodeEventClass(eventClass, "eventClass");
-          return json === DEFAULT_CLASS ? undefined : json;
+          return eventClass == null ? undefined : encodeEventClass(eventClass, "eventClass");
         });
       case "preflight":
         return after(adapter?.preflight?.(input, this.#classOrDefault(), info), (it) => this.#takePreflight(it));
-      case "resolve":
+      case "resolveTurn":
         if (this.badCall) throw this.badCall.error;
         if (!adapter) return this.#takeTurn(turn);
         requireFunction("adapter.resolveTurn", adapter.resolveTurn);
@@ -112,26 +103,25 @@ export class TurnHooks implements Handler {
           this.#takeTurn(it),
         );
       case "onAdmitted":
-        return done(adapter?.onAdmitted?.(argument, info));
-      case "historyMap": {
+        return done(adapter?.onAdmitted?.(message.admission as Admitted, info));
+      case "readHistory":
+      case "removeReadHistory":
+      case "appendHistory":
+      case "evictHistory": {
         const history = this.#turn ? this.#turn.history : this.#preflight.history;
         this.#historyMap ??= new HistoryMapAccess(history?.historyMap ?? new Map());
-        const [key, access] = argument as [string, MapAccess];
         // The kernel's copy of a key has lost its lone surrogates.
-        return this.#historyMap.apply(history?.historyKey ?? key, access);
+        return this.#historyMap.apply(history?.historyKey ?? message.key, message);
       }
-      case "abort":
+      case "abortTurn":
         return void this.abort.abort();
-      case "runDispatch":
-        // Only an inbox reads what it returns.
-        return this.#turn?.handle(name, (info.key !== undefined) as never);
       case "finalize": {
-        const result = this.#finish(argument ?? this.#plainOutcome());
+        const result = this.#finish(message);
         this.operation.value = result;
         return done(adapter?.onFinalize?.(result, info));
       }
       default:
-        return this.#turn?.handle(name, argument);
+        return this.#turn?.handle(message);
     }
   }
 
@@ -151,18 +141,15 @@ export class TurnHooks implements Handler {
     if (!returned) return undefined;
     const isBareAdmission = (returned as { kind?: unknown }).kind !== undefined;
     this.#preflight = isBareAdmission ? { admission: returned as ChannelTurnAdmission } : returned;
-    const facts = encodePreflight(this.#preflight, "preflight");
-    return facts === "{}" ? undefined : `[${facts},${historyMapBit(this.#preflight.history)}]`;
+    return compose<PreflightAnswer>({
+      preflight: encodePreflight(this.#preflight, "preflight"),
+      hasHistoryMap: `${this.#preflight.history?.historyMap != null}`,
+    });
   }
 
   #takeTurn(turn: unknown): Answer {
     this.#turn = new ResolvedTurn(turn, this.#defaults, this.#preflight, this.#attempt(), this.abort, this.operation);
     return this.#turn.encode();
-  }
-
-  /** The outcome that the kernel does not spell out: the turn's own `runDispatch` ran, and that is all. */
-  #plainOutcome(): WireOutcome {
-    return { admission: { kind: "dispatch" }, dispatched: true, routeSessionKey: this.#turn?.routeSessionKey ?? null };
   }
 
   #finish({
@@ -172,12 +159,12 @@ export class TurnHooks implements Handler {
     dispatchResult,
     messageIds,
     error,
-  }: WireOutcome): ChannelTurnResult<unknown> {
+  }: Finalize): ChannelTurnResult<unknown> {
     const turn = this.#turn;
     turn?.end();
     this.abort.release();
     const result: Record<string, unknown> = { admission, dispatched };
-    if ((dispatched || error) && turn?.ctx && routeSessionKey !== null) {
+    if ((dispatched || error) && turn?.ctx && routeSessionKey !== undefined) {
       result.ctxPayload = turn.ctx;
       result.routeSessionKey = routeSessionKey;
     }

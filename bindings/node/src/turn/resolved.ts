@@ -1,7 +1,7 @@
 // Holds a resolved turn's own values, and calls its hooks for the stages after `resolve`.
 
 import { type LazyAbort, optionalSignal } from "../abort.js";
-import { type Answer, type Answering, after, done, nothing } from "../bridge/answer.js";
+import { type Answer, type Answering, after, compose, done, json, nothing } from "../bridge/answer.js";
 import { encoder, isRecord, quote, skip, type Writer } from "../bridge/encode.js";
 import type { Operation } from "../bridge/operation.js";
 import { BuiltFrom, type RememberedFacts } from "../built-from.js";
@@ -9,15 +9,10 @@ import { encodeConfig } from "../config.js";
 import { adoptContext, finalizeInboundContext } from "../context.js";
 import { invalid, requireFunction } from "../error.js";
 import { factFields } from "../facts.js";
-import type {
-  DispatchResult,
-  FinalizedMsgContext,
-  GatewayConfig,
-  HistoryEntry,
-  RecordSessionParams,
-} from "../generated/types.js";
-import type { HostDispatcher } from "../reply/agent-run.js";
-import { type Attempt, Dispatch } from "../reply/dispatch.js";
+import type { ContextSummary, ReplyMessage, Resolution, TurnMessage, TurnParts } from "../generated/protocol.js";
+import type { DispatchResult, FinalizedMsgContext, GatewayConfig, RecordSessionParams } from "../generated/types.js";
+import { Dispatch } from "../reply/dispatch.js";
+import type { Attempt, HostDispatcher } from "../reply/parts.js";
 import { duringPreparedTurn } from "../reply/standalone.js";
 import type { Agent } from "../reply/types.js";
 import type { RecordInboundSessionParams } from "../session.js";
@@ -34,13 +29,6 @@ export interface TurnDefaults {
 export const ownDispatchers = new WeakMap<object, TurnDefaults>();
 
 type AnyTurn = Partial<FactsChannelTurn & AssembledChannelTurn & PreparedChannelTurn<unknown>>;
-
-/** The bits of the addon's `Has`. */
-const [DELIVERY, RUN_DISPATCH, CONTEXT, HISTORY_IN_CONTEXT, HISTORY_MAP, CONFIG, EXTRA] = [1, 2, 4, 8, 16, 32, 64];
-
-export function historyMapBit(history: AnyTurn["history"]): number {
-  return history?.historyMap == null ? 0 : HISTORY_MAP;
-}
 
 /** The kernel asks only whether a turn whose context it builds has a last route. */
 const writeRoutePresence: Writer = (route) => (route == null ? undefined : '{"sessionKey":""}');
@@ -67,16 +55,21 @@ function encodeCounts(result: unknown): Answer {
   return JSON.stringify({ queuedFinal: false, counts: copy(counts), failedCounts: copy(failedCounts) });
 }
 
+function summarize({ SessionKey, InboundHistory }: FinalizedMsgContext): string {
+  return compose<ContextSummary>({
+    sessionKey: typeof SessionKey === "string" ? quote(SessionKey) : undefined,
+    hasHistory: `${InboundHistory != null}`,
+  });
+}
+
 export class ResolvedTurn {
   ctx: FinalizedMsgContext | undefined;
-  readonly routeSessionKey: string | null;
   readonly #turn: AnyTurn;
   readonly #defaults: TurnDefaults;
   readonly #preflight: PreflightFacts | undefined;
   readonly #attempt: Attempt;
   readonly #abort: LazyAbort;
   readonly #operation: Operation;
-  #sessionKey: string | undefined;
   #builtFrom: RememberedFacts | undefined;
   #dispatch: Dispatch | undefined;
   #prepared: { result: unknown } | undefined;
@@ -96,7 +89,6 @@ export class ResolvedTurn {
     this.#attempt = attempt;
     this.#abort = abort;
     this.#operation = operation;
-    this.routeSessionKey = this.#turn.routeSessionKey ?? null;
     this.ctx = this.#turn.ctxPayload ?? undefined;
     if (this.ctx !== undefined && !isRecord(this.ctx)) throw invalid("ctxPayload", "expected object");
   }
@@ -105,63 +97,67 @@ export class ResolvedTurn {
     return this.#turn.history ?? this.#preflight?.history;
   }
 
-  /** The kernel's `TurnParams`, and what it needs to know about the rest. */
+  /** Gives the turn's `Resolution`. */
   encode(): string {
-    const turn = this.#turn;
-    let has = historyMapBit(this.history) | (this.#cfg() == null ? 0 : CONFIG);
-    if (turn.runDispatch != null) {
-      requireFunction("runDispatch", turn.runDispatch);
-      has |= RUN_DISPATCH;
-    } else if (turn.delivery != null) {
-      requireFunction("delivery.deliver", turn.delivery.deliver);
-      has |= DELIVERY;
-    }
-    if (!this.ctx) return `[${encodeFactsTurn(turn)},${has | (turn.facts?.extra == null ? 0 : EXTRA)},null,0]`;
-    if (turn.facts == null) this.#builtFrom = BuiltFrom.recall(this.ctx);
-    return `[${encodeContextTurn(turn)},${this.#encodeHead(this.ctx, has)},${this.#builtFrom?.serial ?? 0}]`;
+    const [turn, ctx] = [this.#turn, this.ctx];
+    if (turn.runDispatch != null) requireFunction("runDispatch", turn.runDispatch);
+    else if (turn.delivery != null) requireFunction("delivery.deliver", turn.delivery.deliver);
+    if (ctx && turn.facts == null) this.#builtFrom = BuiltFrom.recall(ctx);
+    return compose<Resolution>({
+      turn: ctx ? encodeContextTurn(turn) : encodeFactsTurn(turn),
+      has: json<TurnParts>({
+        delivery: turn.delivery != null,
+        runDispatch: turn.runDispatch != null,
+        historyMap: this.history?.historyMap != null,
+        cfg: this.#cfg() != null,
+        extra: turn.facts?.extra != null,
+      }),
+      context: ctx && summarize(ctx),
+      builtFrom: this.#builtFrom?.serial.toString(),
+    });
   }
 
-  /** The bits of `has` and of the context, then its session key. */
-  #encodeHead({ SessionKey, InboundHistory }: FinalizedMsgContext, has: number): string {
-    this.#sessionKey = typeof SessionKey === "string" ? SessionKey : undefined;
-    const bits = has | CONTEXT | (InboundHistory == null ? 0 : HISTORY_IN_CONTEXT);
-    return `${bits},${this.#sessionKey === undefined ? null : quote(this.#sessionKey)}`;
-  }
-
-  handle(name: string, argument: never): Answering {
+  handle(message: TurnMessage | ReplyMessage): Answering {
     const turn = this.#turn;
-    switch (name) {
-      case "builtFrom":
+    switch (message.name) {
+      case "readBuiltFrom":
         return this.#builtFrom?.json;
-      case "config":
+      case "readConfig":
         return encodeConfig(this.#cfg(), "cfg");
       case "adoptContext": {
         const untrusted = turn.facts?.supplemental?.untrustedContext ?? this.#preflight?.supplemental?.untrustedContext;
-        this.ctx = adoptContext(argument, turn.facts ?? {}, untrusted);
+        this.ctx = adoptContext(message.ctx, turn.facts ?? {}, untrusted);
         if (turn.facts?.extra != null) finalizeInboundContext(this.ctx);
-        return `[${this.#encodeHead(this.ctx, 0)}]`;
+        return summarize(this.ctx);
       }
       case "addHistory":
-        if (this.ctx) this.ctx.InboundHistory = argument as HistoryEntry[];
+        if (this.ctx) this.ctx.InboundHistory = message.entries;
         return undefined;
-      case "record":
-        return done(this.#record(argument));
+      case "recordSession":
+        return done(this.#record(message.params));
       case "onPreDispatchFailure":
-        return done(turn.onPreDispatchFailure?.(this.#operation.error(argument)));
-      case "runDispatch":
-        return after(this.#runDispatch(argument), (result) => {
+        return done(turn.onPreDispatchFailure?.(this.#operation.error(message.error)));
+      case "runDispatch": {
+        // Only an inbox reads what it returns.
+        const isUnderInbox = this.#attempt.key !== undefined;
+        return after(this.#runDispatch(isUnderInbox), (result) => {
           this.#prepared = { result };
-          return argument ? encodeCounts(result) : undefined;
+          return isUnderInbox ? encodeCounts(result) : undefined;
         });
+      }
       case "openReplies":
         return this.#openReplies();
       default:
-        return this.#dispatch?.handle(name, argument);
+        return this.#dispatch?.handle(message);
     }
   }
 
   /** Adds the fields of a dispatched turn's result that depend on who dispatched it. */
-  describeDispatch(result: Record<string, unknown>, kernelResult?: DispatchResult | null, messageIds?: string[]): void {
+  describeDispatch(
+    result: Record<string, unknown>,
+    kernelResult: DispatchResult | undefined,
+    messageIds: string[],
+  ): void {
     const dispatch = this.#dispatch;
     if (dispatch) {
       result.dispatchResult = dispatch.agentRun.hostResult ?? kernelResult;
@@ -187,24 +183,23 @@ export class ResolvedTurn {
     return duringPreparedTurn(this.ctx ?? {}, prepared, () => turn.runDispatch?.());
   }
 
-  /** Without `params`, the kernel has nothing to add to the context's session key. */
-  #record(params: RecordSessionParams | undefined): unknown {
+  #record(params: RecordSessionParams): unknown {
     const turn = this.#turn;
     const record = turn.recordInboundSession ?? this.#defaults.recordInboundSession;
     requireFunction("recordInboundSession", record);
     const options = turn.record;
     const call: RecordInboundSessionParams = {
-      sessionKey: params?.sessionKey ?? this.#sessionKey ?? "",
+      sessionKey: params.sessionKey,
       ctx: this.ctx ?? {},
       groupResolution: options?.groupResolution,
-      updateLastRoute: options?.updateLastRoute ?? params?.updateLastRoute,
+      updateLastRoute: options?.updateLastRoute ?? params.updateLastRoute,
       onRecordError: options?.onRecordError ?? nothing,
       trackSessionMetaTask: options?.trackSessionMetaTask,
     };
     if (turn.storePath != null) call.storePath = turn.storePath;
-    if (params?.createIfMissing != null) call.createIfMissing = params.createIfMissing;
-    if (params?.mainSessionKey != null) call.mainSessionKey = params.mainSessionKey;
-    if (params?.replaceLastRoute != null) call.replaceLastRoute = params.replaceLastRoute;
+    if (params.createIfMissing != null) call.createIfMissing = params.createIfMissing;
+    if (params.mainSessionKey != null) call.mainSessionKey = params.mainSessionKey;
+    if (params.replaceLastRoute != null) call.replaceLastRoute = params.replaceLastRoute;
     return record?.call(turn, call);
   }
 
@@ -231,6 +226,6 @@ export class ResolvedTurn {
       error: (wire) => this.#operation.error(wire),
     });
     this.#dispatch = dispatch;
-    return `[${dispatch.encodeSetup()},${dispatch.encodeHooks()}]`;
+    return dispatch.encodeSetup();
   }
 }

@@ -23,7 +23,7 @@ use quote::quote;
 
 use crate::config::Target;
 use crate::error::{Error, Result};
-use crate::model::{Check, Kind, Model, Ty};
+use crate::model::{Check, Kind, Model, Ty, TypeId};
 use crate::stack::map_in_parallel;
 pub(super) use changes::Rules;
 use declarations::Declaration;
@@ -51,8 +51,10 @@ struct Emitter<'a> {
 
 /// The Rust for a model, before it is laid out in files.
 struct Code {
+    /// The `use` of another target's types, or nothing.
+    import: String,
     /// Each type's declaration and `impl`s, in the model's order.
-    types: Vec<String>,
+    types: Vec<(TypeId, String)>,
     patterns: String,
     /// The body of the `codec` module, if any type needs it.
     codec: Option<String>,
@@ -64,7 +66,8 @@ pub(crate) fn render(
     target: &Target,
     path: &Path,
 ) -> Result<Vec<(PathBuf, String)>> {
-    let code = code(model, target.schemars_feature.as_deref())?;
+    let imported = target.imports.as_ref().and_then(|imports| imports.rust.as_deref());
+    let code = code(model, target.schemars_feature.as_deref(), imported)?;
     Ok(if target.rust_modules {
         modules::by_schema_file(code, model, path)
     } else {
@@ -72,9 +75,28 @@ pub(crate) fn render(
     })
 }
 
-fn code(model: &Model, schemars_feature: Option<&str>) -> Result<Code> {
+/// The `use` of the module at `path`, which holds the types that the schema only refers to.
+fn import(model: &Model, path: &str) -> Result<String> {
+    syn::parse_str::<syn::Path>(path)
+        .map_err(|_| Error::new(format!("`imports.rust` is not a Rust path: {path:?}")))?;
+    for (_, def) in model.declared(true) {
+        // Writing a tag beside a struct's fields needs the private `codec` module of that struct.
+        if let Kind::Union(union) = &def.kind
+            && union.variants.iter().any(|variant| {
+                variant.adds_tag && variant.ty.mention().is_some_and(|id| model.is_referred(id))
+            })
+        {
+            return Err(Error::at(def.place.clone(), "cannot add a tag to an imported type"));
+        }
+    }
+    Ok(format!("\n#[allow(unused_imports)]\nuse {path}::*;\n"))
+}
+
+fn code(model: &Model, schemars_feature: Option<&str>, imported: Option<&str>) -> Result<Code> {
+    let import = imported.map(|path| import(model, path)).transpose()?.unwrap_or_default();
+    let declared = || model.declared(imported.is_some());
     let checks: Vec<_> =
-        model.types().flat_map(|(_, def)| def.kind.members()).flat_map(Ty::checks).collect();
+        declared().flat_map(|(_, def)| def.kind.members()).flat_map(Ty::checks).collect();
     let mut patterns: Vec<_> = checks
         .iter()
         .filter_map(
@@ -91,10 +113,10 @@ fn code(model: &Model, schemars_feature: Option<&str>) -> Result<Code> {
         patterns,
     };
 
-    let types: Vec<_> = model.types().map(|(id, _)| &surface[id]).collect();
+    let types: Vec<_> = declared().map(|(id, _)| &surface[id]).collect();
     let batches: Vec<_> = types.chunks(TYPES_PER_BATCH).collect();
     let types = map_in_parallel(&batches, |batch| emitter.texts(batch, schemars_feature))?;
-    let types = types.into_iter().flatten().collect();
+    let types = declared().map(|(id, _)| id).zip(types.into_iter().flatten()).collect();
     let pattern = |source: &&str| {
         let name = emitter.pattern_name(source);
         format(quote!(static #name: codec::Pattern = codec::Pattern::new(#source);))
@@ -102,7 +124,7 @@ fn code(model: &Model, schemars_feature: Option<&str>) -> Result<Code> {
     let patterns = emitter.patterns.iter().map(pattern).collect::<syn::Result<String>>();
     let patterns = patterns.map_err(|cause| Error::new(cause.to_string()))?;
 
-    let uses = |test: fn(&Kind) -> bool| model.types().any(|(_, def)| test(&def.kind));
+    let uses = |test: fn(&Kind) -> bool| declared().any(|(_, def)| test(&def.kind));
     let schemars =
         schemars_feature.map(|feature| format!("#[cfg(feature = {feature:?})]\n{CODEC_SCHEMARS}"));
     let parts = [
@@ -117,7 +139,7 @@ fn code(model: &Model, schemars_feature: Option<&str>) -> Result<Code> {
     let used: Vec<_> =
         parts.into_iter().filter_map(|(part, is_used)| is_used.then_some(part)).collect();
     let codec = uses(|kind| !matches!(kind, Kind::Alias(_))).then(|| used.join("\n"));
-    Ok(Code { types, patterns, codec })
+    Ok(Code { import, types, patterns, codec })
 }
 
 /// Formats one item, with a blank line before it and between its methods.

@@ -11,8 +11,9 @@ use crate::model::Model;
 const CODEC: &str = "\n/// What the types above share to decode and encode themselves.\n\
                      #[allow(dead_code, unused_imports)]\nmod codec";
 
-pub(super) fn single(Code { types, patterns, codec }: Code) -> String {
-    let mut text = format!("// {HEADER}\n{}{patterns}", types.concat());
+pub(super) fn single(Code { import, types, patterns, codec }: Code) -> String {
+    let types: String = types.into_iter().map(|(_, text)| text).collect();
+    let mut text = format!("// {HEADER}\n{import}{types}{patterns}");
     if let Some(codec) = codec {
         text.extend([CODEC, " {\n"]);
         for line in codec.lines() {
@@ -27,7 +28,8 @@ pub(super) fn single(Code { types, patterns, codec }: Code) -> String {
 pub(super) fn by_schema_file(code: Code, model: &Model, root: &Path) -> Vec<(PathBuf, String)> {
     let start = format!("// {HEADER}\n\n#[allow(unused_imports)]\nuse super::*;\n");
     let (mut texts, mut file) = (BTreeMap::<&Path, String>::new(), Path::new(""));
-    for ((_, def), text) in model.types().zip(&code.types) {
+    for (id, text) in &code.types {
+        let def = &model[*id];
         // A type that is written in place follows the definition that uses it.
         if def.is_definition {
             file = &def.place.file;
@@ -39,6 +41,7 @@ pub(super) fn by_schema_file(code: Code, model: &Model, root: &Path) -> Vec<(Pat
     index.extend(names.iter().map(|name| format!("mod {name};\n")));
     index.push('\n');
     index.extend(names.iter().map(|name| format!("pub use self::{name}::*;\n")));
+    index += &code.import;
     index += &code.patterns;
     index.extend(code.codec.as_ref().map(|_| format!("{CODEC};\n")));
 

@@ -6,12 +6,18 @@ pub(crate) mod shapes;
 mod surface;
 pub(crate) mod validators;
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
 use askama::Template;
 use serde_json::Value;
 
 use super::text::comment_lines;
+use crate::config::Target;
 use crate::error::Result;
-use crate::model::{Docs, Enum, Field, Kind, Model, Rest, Struct, Tuple, Ty, TypeDef, Union};
+use crate::model::{
+    Docs, Enum, Field, Kind, Model, Rest, Struct, Tuple, Ty, TypeDef, TypeId, Union,
+};
 pub(super) use changes::Rules;
 use names::{Names, property, string};
 
@@ -21,8 +27,16 @@ const WIDTH: usize = 100;
 #[template(path = "typescript/templates/types.ts.txt")]
 struct Module {
     header: &'static str,
+    import: Option<Import>,
     declarations: Vec<Declaration>,
     exports: Exports,
+}
+
+/// The types of another target that a module mentions.
+struct Import {
+    names: Vec<String>,
+    /// The module that has them, as a string literal.
+    from: String,
 }
 
 /// What a module has under each definition's name.
@@ -69,16 +83,20 @@ impl<T: Into<String>> From<T> for Alternative {
 struct Emitter<'a> {
     model: &'a Model,
     names: Names,
+    /// The named types that have been written so far.
+    mentioned: RefCell<BTreeSet<TypeId>>,
 }
 
-pub(crate) fn render(model: &Model) -> Result<String> {
-    declarations(model, Exports::Types)
+pub(crate) fn render(model: &Model, target: &Target) -> Result<String> {
+    let imported = target.imports.as_ref().and_then(|imports| imports.ts.as_deref());
+    declarations(model, Exports::Types, imported)
 }
 
-fn declarations(model: &Model, exports: Exports) -> Result<String> {
-    let emitter = Emitter { model, names: Names::new(model) };
+/// With `imported`, the types that the schema only refers to come from that module.
+fn declarations(model: &Model, exports: Exports, imported: Option<&str>) -> Result<String> {
+    let emitter = Emitter { model, names: Names::new(model), mentioned: RefCell::default() };
     let mut declarations = Vec::new();
-    for (id, def) in model.types() {
+    for (id, def) in model.declared(imported.is_some()) {
         if let Some(name) = emitter.names.get(id) {
             declarations.push(Declaration {
                 comment: comment(&def.docs),
@@ -89,7 +107,13 @@ fn declarations(model: &Model, exports: Exports) -> Result<String> {
             });
         }
     }
-    super::fill(&Module { header: super::HEADER, declarations, exports })
+    let referred = emitter.mentioned.take().into_iter().filter(|&id| model.is_referred(id));
+    let mut names: Vec<_> =
+        referred.filter_map(|id| emitter.names.get(id)).map(Into::into).collect();
+    names.sort();
+    let import =
+        imported.filter(|_| !names.is_empty()).map(|from| Import { names, from: string(from) });
+    super::fill(&Module { header: super::HEADER, import, declarations, exports })
 }
 
 /// A TSDoc comment with its line break, or nothing.
@@ -197,7 +221,10 @@ impl Emitter<'_> {
             }
             Ty::Checked(inner, _) => return self.ty(inner, owner),
             Ty::Named(id) | Ty::Recursive(id) => match self.names.get(*id) {
-                Some(name) => name.into(),
+                Some(name) => {
+                    self.mentioned.borrow_mut().insert(*id);
+                    name.into()
+                }
                 None => return self.definition(&self.model[*id]),
             },
         };

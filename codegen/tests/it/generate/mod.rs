@@ -51,8 +51,13 @@ impl Module {
     }
 }
 
+fn turnkit_targets() -> Vec<Target> {
+    Config::load(repository().join(Config::DEFAULT_PATH)).unwrap().targets
+}
+
+/// The one of the public schema.
 fn turnkit_target() -> Target {
-    Config::load(repository().join(Config::DEFAULT_PATH)).unwrap().targets.remove(0)
+    turnkit_targets().remove(0)
 }
 
 fn fixture_targets() -> Vec<Target> {

@@ -2,13 +2,16 @@
 
 use turnkit_codegen::{Target, generate};
 
-use super::{Module, fixture_targets, turnkit_target};
+use super::{Module, fixture_targets, turnkit_targets};
 
 #[test]
 fn turnkits_generated_files_are_current() {
-    let generated = generate(&turnkit_target()).unwrap();
-    assert!(generated.files.iter().any(|file| file.path.ends_with("generated/facts.rs")));
-    let diffs: String = generated.files.iter().filter_map(|file| file.diff().unwrap()).collect();
+    let files: Vec<_> =
+        turnkit_targets().iter().flat_map(|target| generate(target).unwrap().files).collect();
+    for expected in ["generated/facts.rs", "generated/protocol.ts"] {
+        assert!(files.iter().any(|file| file.path.ends_with(expected)));
+    }
+    let diffs: String = files.iter().filter_map(|file| file.diff().unwrap()).collect();
     assert!(diffs.is_empty(), "run `cargo run -p turnkit-codegen -- generate`:\n{diffs}");
 }
 
@@ -63,11 +66,12 @@ fn the_way_a_file_is_saved_makes_no_difference() {
 }
 
 #[test]
-fn no_generated_module_of_the_kernel_is_left_over() {
-    let target = turnkit_target();
-    let files = generate(&target).unwrap().files;
-    for entry in std::fs::read_dir(target.rust.unwrap().parent().unwrap()).unwrap() {
-        let path = entry.unwrap().path();
-        assert!(files.iter().any(|file| file.path == path), "delete {}", path.display());
+fn no_generated_module_is_left_over() {
+    for target in turnkit_targets() {
+        let files = generate(&target).unwrap().files;
+        for entry in std::fs::read_dir(target.rust.unwrap().parent().unwrap()).unwrap() {
+            let path = entry.unwrap().path();
+            assert!(files.iter().any(|file| file.path == path), "delete {}", path.display());
+        }
     }
 }

@@ -110,3 +110,23 @@ fn the_warnings_name_the_settings_that_give_exact_types() {
     assert_has(&types, &["kind: \"guest\";", "  vat: string;", "type Untyped =\n  | string"]);
     assert_eq!(warnings, "wrote out.ts\n");
 }
+
+#[test]
+fn the_types_of_a_file_that_is_only_referred_to_can_be_imported() {
+    let main = r#"{ "$defs": { "Team": { "type": "array", "items": { "$ref": "user.json#/$defs/User" } } } }"#;
+    let user = r#"{ "$defs": { "User": { "type": "object", "properties": { "role": { "enum": ["a"] } } } } }"#;
+    let project = Project::with(&[("main.json", main), ("user.json", user)]);
+    let generate = |rust: &str, code| {
+        let target = "[[target]]\nschema = 'main.json'\nts = 'out.ts'\nrust = 'out.rs'";
+        let imports = format!("imports = {{ rust = '{rust}', ts = './user.js' }}");
+        project.write("codegen.toml", &format!("{target}\n{imports}"));
+        exits_with(&mut project.command("", "generate --config codegen.toml"), code)
+    };
+    generate("crate::user", 0);
+    let read = |name| std::fs::read_to_string(project.0.path().join(name)).unwrap();
+    let (ts, rust) = (read("out.ts"), read("out.rs"));
+    assert_has(&ts, &["import type {\n  User,\n} from \"./user.js\";", "type Team = User[];"]);
+    assert_has(&rust, &["use crate::user::*;", "pub type Team = Vec<User>;"]);
+    assert!(!ts.contains("role") && !rust.contains("Role"), "{ts}{rust}");
+    assert_has(&generate("no path", 2), &["`imports.rust` is not a Rust path"]);
+}

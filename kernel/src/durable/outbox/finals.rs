@@ -2,7 +2,6 @@
 
 use std::{collections::VecDeque, sync::Arc};
 
-use serde::Deserialize;
 use serde_json::Value;
 use tokio::time::{sleep, timeout};
 
@@ -29,7 +28,6 @@ use crate::{
 const READ_AT_ONCE: usize = 16;
 
 /// A final reply that its plugin wants stored.
-#[derive(Deserialize)]
 pub struct DurableReply {
     /// What the delivery's `durable` said.
     pub options: DurableOptions,
@@ -40,19 +38,17 @@ pub struct DurableReply {
 }
 
 /// The fields of a context that stand in for a target when the facts are unknown.
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-#[expect(missing_docs, reason = "each is the context's field of that name")]
 pub struct ContextRoute {
-    pub originating_to: Option<String>,
-    pub to: Option<String>,
-    pub reply_to_id_full: Option<String>,
-    pub reply_to_id: Option<String>,
-    pub message_thread_id: Option<ThreadId>,
+    originating_to: Option<String>,
+    to: Option<String>,
+    reply_to_id_full: Option<String>,
+    reply_to_id: Option<String>,
+    message_thread_id: Option<ThreadId>,
 }
 
 impl ContextRoute {
-    pub(crate) fn of(ctx: &FinalizedMsgContext) -> Self {
+    /// Reads them from a context.
+    pub fn of(ctx: &FinalizedMsgContext) -> Self {
         Self {
             originating_to: ctx.originating_to.clone(),
             to: ctx.to.clone(),

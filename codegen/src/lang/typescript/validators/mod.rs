@@ -118,7 +118,7 @@ pub(crate) fn render(model: &Model) -> Result<String> {
     let mut patterns = Vec::from_iter(emitter.patterns);
     patterns.sort_by_key(|(_, number)| *number);
     crate::lang::fill(&Module {
-        types: super::declarations(model, super::Exports::TypesAndValues)?,
+        types: super::declarations(model, super::Exports::TypesAndValues, None)?,
         p: emitter.prefix,
         patterns: patterns.into_iter().map(|(source, _)| string(source)).collect(),
         functions: emitter.functions,
