@@ -77,9 +77,13 @@ fn check_all<'a>(
     way: Direction,
     adjustments: &Adjustments<'a>,
 ) -> Vec<Outcome<'a>> {
-    checker.lowering.adjust(adjustments);
+    checker.assume(way, adjustments);
     checker.steps = 2 * QUESTION_STEPS;
-    checker.subjects.pairs.iter().map(|subject| checker.check(subject, way)).collect()
+    checker.lowering.solver.expects_values = checker.expects_witnesses(way);
+    let outcomes =
+        checker.subjects.pairs.iter().map(|subject| checker.check(subject, way)).collect();
+    checker.lowering.solver.expects_values = false;
+    outcomes
 }
 
 impl<'a> CauseSearch<'_, '_, 'a> {

@@ -3,23 +3,27 @@
 use std::cell::OnceCell;
 use std::fmt::Display;
 
+use rustc_hash::FxHashSet;
 use serde_json::Value;
 
 use super::align::Alignment;
 use super::describe::{Vocabulary, describe};
-use super::diff::Unchanged;
+use super::diff::{Edit, Unchanged, edit};
 use super::findings::{CauseKey, Detail};
 use super::refusal::find_refusals;
 use super::subject::{Subject, Subjects};
-use super::{Direction, Finding, Rule, Surface};
+use super::{Direction, Finding, Rule, Surface, structural};
 use crate::error::Result;
 use crate::load::{FlatSchema, Flow, Node, NodeId, Schemas, Validators};
-use crate::solve::{Answer, Cause, Clause, Doubt, Lowering, Reading, Term};
+use crate::solve::{Adjustments, Answer, Cause, Clause, Doubt, Lowering, Reading, Term};
 
 /// The steps that one question may take.
 pub(super) const QUESTION_STEPS: usize = 12_000_000;
 /// What a question still gets once the shared steps are spent.
 const LEAST_STEPS: usize = 20_000;
+/// Once this many questions have spent those in vain, the rest get a tenth.
+const MAX_STARVED: usize = 200;
+const MANY_SUBJECTS: usize = 200;
 
 pub(super) struct Checker<'s, 'a> {
     pub subjects: &'s Subjects<'a>,
@@ -27,6 +31,9 @@ pub(super) struct Checker<'s, 'a> {
     pub lowering: Lowering<'a>,
     /// The steps that the next questions have to share.
     pub steps: usize,
+    starved: usize,
+    /// What the structure alone shows to be safe, under the assumptions in force.
+    included: FxHashSet<(NodeId, NodeId)>,
     unchanged: Unchanged<'a>,
     /// For the old and the new version, made when first needed.
     validators: OnceCell<Result<[Validators; 2]>>,
@@ -62,6 +69,8 @@ impl<'s, 'a> Checker<'s, 'a> {
             alignment,
             lowering,
             steps: 0,
+            starved: 0,
+            included: FxHashSet::default(),
             unchanged,
             validators,
             way: None,
@@ -80,26 +89,64 @@ impl<'s, 'a> Checker<'s, 'a> {
         }
     }
 
-    /// The solver's answer, under the adjustments that are in force.
-    pub fn find_witness(&mut self, subject: &Subject<'a>, way: Direction) -> Answer {
-        if self.unchanged.holds(&subject.old, &subject.new) {
-            return Ok(None);
-        }
+    /// Puts the assumptions in force. Exemptions that are added to them later only make more subjects safe.
+    pub fn assume(&mut self, way: Direction, adjustments: &Adjustments<'a>) {
+        self.lowering.adjust(adjustments);
+        self.included = structural::included(
+            self.subjects,
+            &self.unchanged,
+            way,
+            adjustments,
+            &mut self.lowering,
+        );
+    }
+
+    /// The values that the subject's writer may write and its reader refuses.
+    fn goal(&mut self, subject: &Subject<'a>, way: Direction) -> Term {
         let (writer, reader) = way.roles(&subject.old, &subject.new);
         let parts = [
             self.lowering.term(writer, Reading::Adjusted),
             !self.lowering.term(reader, Reading::Adjusted),
         ];
-        let goal = self.lowering.terms().all(parts);
-        let granted = self.steps.clamp(LEAST_STEPS, QUESTION_STEPS);
+        self.lowering.terms().all(parts)
+    }
+
+    /// Where many definitions refer to each other, one that breaks means that most do, by a short way to it.
+    pub fn expects_witnesses(&mut self, way: Direction) -> bool {
+        let subjects = self.subjects;
+        subjects.pairs.len() > MANY_SUBJECTS
+            && subjects.pairs.iter().enumerate().any(|(index, subject)| {
+                let is_edited = subject.direction.includes(way)
+                    && !self.included.contains(&(subject.old.id(), subject.new.id()))
+                    && edit(subjects, index) == Edit::Assertions;
+                is_edited && {
+                    let goal = self.goal(subject, way);
+                    self.lowering.solver.has_shallow_value(goal, LEAST_STEPS)
+                }
+            })
+    }
+
+    /// The solver's answer, under the adjustments that are in force.
+    pub fn find_witness(&mut self, subject: &Subject<'a>, way: Direction) -> Answer {
+        if self.unchanged.holds(&subject.old, &subject.new) {
+            return Ok(None);
+        }
+        let goal = self.goal(subject, way);
+        let granted = self.steps.clamp(
+            if self.starved < MAX_STARVED { LEAST_STEPS } else { LEAST_STEPS / 10 },
+            QUESTION_STEPS,
+        );
         let mut left = granted;
         let answer = self.lowering.solver.find(goal, &mut left);
+        self.starved += usize::from(left == 0 && granted <= LEAST_STEPS);
         self.steps = self.steps.saturating_sub(granted - left);
         answer
     }
 
     pub fn check(&mut self, subject: &Subject<'a>, way: Direction) -> Outcome<'a> {
-        if !subject.direction.includes(way) {
+        if !subject.direction.includes(way)
+            || self.included.contains(&(subject.old.id(), subject.new.id()))
+        {
             return Outcome::Safe;
         }
         let undecided = |node: &Node<'a>, cause: &dyn Display| {

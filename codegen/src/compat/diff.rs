@@ -82,7 +82,10 @@ fn is_ambiguous(node: &Node<'_>) -> bool {
 }
 
 /// Whether two schemas assert the same, apart from their subschemas and `$ref`s, and those subschemas in pairs.
-fn compare_keywords<'a>(old: &Node<'a>, new: &Node<'a>) -> (bool, Vec<(Node<'a>, Node<'a>)>) {
+pub(super) fn compare_keywords<'a>(
+    old: &Node<'a>,
+    new: &Node<'a>,
+) -> (bool, Vec<(Node<'a>, Node<'a>)>) {
     let (old_plain, old_inner) = outline(old);
     let (new_plain, mut new_inner) = outline(new);
     let is_alike = old.file().draft == new.file().draft
@@ -92,6 +95,26 @@ fn compare_keywords<'a>(old: &Node<'a>, new: &Node<'a>) -> (bool, Vec<(Node<'a>,
     let pairs =
         old_inner.into_iter().filter_map(|(path, old)| Some((old, new_inner.remove(&path)?)));
     (is_alike, pairs.collect())
+}
+
+/// Whether two schemas are alike, but for declarations in the new one's `properties` that are all harmless.
+pub(super) fn only_adds_properties(
+    old: &Node<'_>,
+    new: &Node<'_>,
+    is_harmless: impl FnMut(&str) -> bool,
+) -> bool {
+    let ((old_plain, old_inner), (new_plain, mut new_inner)) = (outline(old), outline(new));
+    let known = old.keyword("properties");
+    let mut added = new.members("properties");
+    added.retain(|(name, _)| known.as_ref().is_none_or(|known| known.get(name).is_none()));
+    for (_, schema) in &added {
+        new_inner.remove(&schema.location.pointer[new.location.pointer.len()..]);
+    }
+    !added.is_empty()
+        && old.file().draft == new.file().draft
+        && old_plain == new_plain
+        && old_inner.keys().eq(new_inner.keys())
+        && added.into_iter().map(|(name, _)| name).all(is_harmless)
 }
 
 type Outline<'a> = (BTreeMap<String, Option<&'a Value>>, BTreeMap<String, Node<'a>>);

@@ -154,6 +154,16 @@ impl Revision {
         })
     }
 
+    /// Whether git is told never to commit a path.
+    pub fn ignores(&self, path: &Path) -> Result<bool> {
+        let absolute =
+            std::path::absolute(path).map_err(|cause| Error::io("locate", path, &cause))?;
+        Ok(self
+            .repository
+            .run(&["check-ignore", "--quiet", "--", &absolute.to_string_lossy()])?
+            .is_ok())
+    }
+
     /// The files of the revision that the working tree has lost.
     pub fn deleted_files(&self) -> Result<Vec<PathBuf>> {
         let options = "diff --name-only -z --no-renames --no-relative --diff-filter=D".split(' ');

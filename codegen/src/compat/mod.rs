@@ -33,6 +33,7 @@ mod render;
 mod report;
 mod security;
 mod source;
+mod structural;
 mod subject;
 mod uncompared;
 

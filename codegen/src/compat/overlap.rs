@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Direction;
 use super::align::Alignment;
-use crate::load::{FlatSchema, Node, NodeId};
+use crate::load::{FlatSchema, Flow, Node, NodeId};
 use crate::solve::SetAside;
 
 /// The keywords that say something about the parts of a value.
@@ -66,21 +66,25 @@ pub(super) fn set_aside<'a>(
     SetAside { properties: search.added, unions, is_new_the_writer: way == Direction::Forward }
 }
 
-/// Whether a required constant keeps all branches apart, whatever else they say.
-fn is_tagged(union: &Node<'_>) -> bool {
+/// Whether a required string keeps all branches apart, whatever else they say.
+pub(super) fn is_tagged(union: &Node<'_>) -> bool {
     let branches: Vec<_> = union.items().iter().map(FlatSchema::of).collect();
-    let required: Vec<_> = branches.iter().map(FlatSchema::required).collect();
-    let tells_apart = |name: &&str| {
+    let tells_apart = |name: &str| {
+        let requires = |part: &Node<'_>| {
+            part.elements("required").iter().any(|it| it.value == name)
+                && Flow::WAYS.iter().all(|&way| part.not_required(way).iter().all(|it| it != name))
+        };
         let mut seen = FxHashSet::default();
-        branches.iter().zip(&required).all(|(branch, required)| {
+        branches.iter().all(|branch| {
             let values =
                 branch.property(name).map(|it| FlatSchema::of(&it).constants()).unwrap_or_default();
-            required.contains(name)
-                && !values.is_empty()
-                && values.iter().all(|it| seen.insert(it.to_string()))
+            !values.is_empty()
+                && values.iter().all(|value| value.as_str().is_some_and(|text| seen.insert(text)))
+                && branch.keywords("type").any(|name| name.value == "object")
+                && branch.parts.iter().any(requires)
         })
     };
-    required.first().is_some_and(|names| names.iter().any(tells_apart))
+    branches.first().is_some_and(|first| first.required().into_iter().any(tells_apart))
 }
 
 impl<'a> Search<'_, 'a> {

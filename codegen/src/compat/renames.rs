@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::git::Revision;
 use super::{Finding, Options, Report, Rule, compare};
 use crate::config::{Config, Target};
-use crate::error::{Place, Result};
+use crate::error::{Error, Place, Result};
 use crate::load::files::{Files, may_be_schema};
 use crate::load::{Node, Schemas};
 
@@ -23,6 +23,10 @@ pub fn compare_with_revision(options: &Options, revision: &str) -> Result<Option
     let revision = Revision::open(path, revision)?;
     if let Some(old) = revision.load(path)? {
         return compare(&old, &new, options).map(Some);
+    }
+    if revision.ignores(path)? {
+        let cause = "so no revision has it; commit it, or compare two files";
+        return Err(Error::new(format!("git ignores {}, {cause}", path.display())));
     }
     let (old_path, old) = match configured_before(&options.target, &revision)? {
         Some(found) => found,

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
+use super::node::value_at;
 use super::{Location, Schemas};
 use crate::error::{Place, Warning};
 
@@ -25,7 +26,7 @@ impl Schemas {
     /// Drops from the index what is no longer in the files.
     pub(super) fn forget_removed(&mut self) {
         let files = &self.files;
-        let exists = |at: &Location| files[at.file].root.pointer(&at.pointer).is_some();
+        let exists = |at: &Location| value_at(&files[at.file].root, &at.pointer).is_some();
         let mut seen = HashSet::new();
         self.locations.retain(|at| exists(at) && seen.insert(at.clone()));
         for targets in [&mut self.targets, &mut self.dynamic_targets] {

@@ -75,7 +75,7 @@ impl<'a> Node<'a> {
     }
 
     pub(super) fn at(schemas: &'a Schemas, location: Location) -> Option<Self> {
-        let value = schemas.files.get(location.file)?.root.pointer(&location.pointer)?;
+        let value = value_at(&schemas.files.get(location.file)?.root, &location.pointer)?;
         Some(Self { schemas, location, value })
     }
 
@@ -166,6 +166,20 @@ impl fmt::Debug for Node<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(&self.place(), f)
     }
+}
+
+/// `Value::pointer`, which would allocate twice for each token.
+pub(super) fn value_at<'v>(root: &'v Value, pointer: &str) -> Option<&'v Value> {
+    pointer.split('/').skip(1).try_fold(root, |value, token| match value {
+        Value::Array(items) => items.get(
+            token
+                .parse::<usize>()
+                .ok()
+                .filter(|_| token == "0" || !token.starts_with(['0', '+']))?,
+        ),
+        _ if token.contains('~') => value.get(token.replace("~1", "/").replace("~0", "~")),
+        _ => value.get(token),
+    })
 }
 
 pub(super) fn ranks(schemas: &Schemas) -> FxHashMap<NodeId, usize> {

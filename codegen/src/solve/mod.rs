@@ -28,7 +28,7 @@ use serde_json::Value;
 
 pub(crate) use lower::{Adjustments, Clause, Lowering, Reading, SetAside};
 pub(crate) use number::exact;
-use shallow::{Pass, SUSPICIOUS_DEPTH};
+use shallow::{Pass, SUSPICIOUS_DEPTH, SUSPICIOUS_OPEN};
 pub(crate) use term::{Kind, Shape, Term, Terms};
 
 /// The most memory that terms and remembered answers may hold.
@@ -96,6 +96,8 @@ pub(crate) struct Solver {
     provisional: Vec<Term>,
     open: usize,
     pass: Pass,
+    /// Whether the next goals are likely to have values, so that a search should not wander far.
+    pub expects_values: bool,
     /// The greatest depth within which no value of a term was found.
     lacking_room: FxHashMap<Term, usize>,
     focused: FxHashMap<(Term, Kind), Term>,
@@ -112,6 +114,7 @@ impl Solver {
             provisional: Vec::new(),
             open: 0,
             pass: Pass::Probing,
+            expects_values: false,
             lacking_room: FxHashMap::default(),
             focused: FxHashMap::default(),
             patterns: pattern::Patterns::default(),
@@ -152,6 +155,12 @@ impl Solver {
                 return Ok(None);
             }
             None if goal == Term::NOTHING => return Ok(None),
+            None if self.open >= SUSPICIOUS_OPEN
+                && self.expects_values
+                && self.pass == Pass::Probing =>
+            {
+                return Err(self.stop_probing());
+            }
             None if self.open >= MAX_OPEN_QUESTIONS => return Err(Cause::TooLarge.into()),
             None => {}
         }
@@ -180,8 +189,7 @@ impl Solver {
     fn keep(&mut self, value: Value) -> Result<Rc<Value>, Doubt> {
         let depth = depth(&value);
         if depth > SUSPICIOUS_DEPTH && self.pass == Pass::Probing {
-            self.pass = Pass::Stopped(std::mem::take(&mut self.steps_left));
-            return Err(Cause::Budget.into());
+            return Err(self.stop_probing());
         }
         if depth > MAX_VALUE_DEPTH {
             return Err(Cause::TooLarge.into());

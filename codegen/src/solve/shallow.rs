@@ -11,6 +11,8 @@ use super::{Answer, Cause, Doubt, Kind, Progress, Solver, Term, depth, first_fou
 
 /// A value that is nested deeper than this makes it worth looking for a shallower one.
 pub(super) const SUSPICIOUS_DEPTH: usize = 5;
+/// So does a search with this many questions open, where a value is expected.
+pub(super) const SUSPICIOUS_OPEN: usize = 8;
 const MAX_ROOM: usize = 24;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,6 +27,20 @@ pub(super) enum Pass {
 }
 
 impl Solver {
+    /// Whether a few steps turn up a shallow value. `false` proves nothing.
+    pub fn has_shallow_value(&mut self, goal: Term, steps: usize) -> bool {
+        self.steps_left = steps;
+        (1..=SUSPICIOUS_DEPTH).any(|room| {
+            self.pass = Pass::Within(room);
+            matches!(self.solve(goal), Ok(Some(_)))
+        })
+    }
+
+    pub(super) fn stop_probing(&mut self) -> Doubt {
+        self.pass = Pass::Stopped(std::mem::take(&mut self.steps_left));
+        Cause::Budget.into()
+    }
+
     pub(super) fn solve_shallow_first(&mut self, goal: Term) -> Answer {
         self.pass = Pass::Probing;
         let answer = self.solve(goal);

@@ -10,14 +10,17 @@ use crate::load::{Location, Schemas};
 /// With one of these, adding `null` to `type` is not enough to admit it.
 const COMBINING: [&str; 6] = ["allOf", "anyOf", "oneOf", "not", "const", "if"];
 
-fn schemas_of_3_0(schemas: &Schemas) -> Vec<Location> {
-    let is_old = |at: &&Location| schemas.files[at.file].dialect == Dialect::OpenApi30;
-    schemas.locations.iter().filter(is_old).cloned().collect()
+/// The schemas of OpenAPI 3.0 that have one of these keys.
+fn schemas_with(schemas: &Schemas, keys: &[&str]) -> Vec<Location> {
+    let old = schemas.all().filter(|node| node.file().dialect == Dialect::OpenApi30);
+    old.filter(|node| keys.iter().any(|key| node.value.get(key).is_some()))
+        .map(|node| node.location)
+        .collect()
 }
 
 /// Drops what stands beside a `$ref`, and turns the flags of exclusive bounds into numbers.
 pub(super) fn apply_rules_of_3_0(schemas: &mut Schemas) {
-    for at in schemas_of_3_0(schemas) {
+    for at in schemas_with(schemas, &["$ref", "examples", "exclusiveMaximum", "exclusiveMinimum"]) {
         let Some(node) = schemas.node(&at) else { continue };
         let mut ignored = Vec::new();
         if node.is_reference_in_3_0() {
@@ -54,7 +57,7 @@ pub(super) fn apply_rules_of_3_0(schemas: &mut Schemas) {
 /// Makes each `nullable` schema admit `null`, whatever else it says, as its author means it to.
 pub(super) fn admit_null(schemas: &mut Schemas) {
     let mut wrapped = Vec::new();
-    for at in schemas_of_3_0(schemas) {
+    for at in schemas_with(schemas, &["allOf", "nullable"]) {
         let Some(Value::Object(schema)) = schemas.value_mut(&at) else { continue };
         let only_says_so = |part: &Value| *part == json!({ "nullable": true });
         let has_part = schema

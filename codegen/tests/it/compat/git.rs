@@ -151,3 +151,10 @@ fn links_are_followed_and_annotations_start_at_the_root() {
         project.command("app", "compat --against HEAD schema/user.json --format github");
     assert!(exits_with(&mut command, 1).starts_with("::error file=v1/user.json,line=1,"));
 }
+
+#[test]
+#[ignore = "needs git"]
+fn a_schema_that_git_ignores_does_not_pass_as_new() {
+    let project = Project::with(&[(".gitignore", "build"), ("build/user.json", USER)]).committed();
+    assert!(project.compat("--against HEAD build/user.json", 2).contains("git ignores"));
+}

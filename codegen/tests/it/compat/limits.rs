@@ -97,3 +97,20 @@ fn a_search_that_explodes_ends_as_unknown() {
     assert_eq!(report.verdict, Verdict::Unknown);
     assert!(report.findings[0].message.contains("ran out of steps"));
 }
+
+#[test]
+fn thousands_of_definitions_in_one_cycle_are_decided() {
+    const COUNT: usize = 2_500;
+    let schema = |first: Value| {
+        let link = |n: usize| json!({ "$ref": format!("#/$defs/T{}", n % COUNT) });
+        let definition = |n: usize| {
+            let list = json!({ "type": "array", "items": link(n + 1) });
+            let properties =
+                json!({ "next": list, "own": if n == 0 { first.clone() } else { json!(true) } });
+            (format!("T{n}"), json!({ "type": "object", "properties": properties }))
+        };
+        json!({ "$defs": (0..COUNT).map(definition).collect::<Map<_, _>>() })
+    };
+    let (narrow, wide) = (schema(json!({ "maximum": 1 })), schema(json!({ "maximum": 2 })));
+    assert_eq!(judge(&narrow, &wide, &Options::strict()).verdict, Verdict::Compatible);
+}
