@@ -2,6 +2,7 @@
 
 pub mod compat;
 mod config;
+mod direction;
 mod error;
 mod generate;
 mod lang;

@@ -157,7 +157,7 @@ rules! {
         "A property became `readOnly` though older code sends it, or `writeOnly` though older code reads it."
         "Keep the property as it was, and mark it `deprecated`.",
     SecurityTightened "security_tightened"
-        "Credentials that met an operation's `security` no longer do."
+        "Credentials that met an operation's `security` no longer do, or must be sent in another way."
         "Keep the old requirement as one of the alternatives.",
     NotCompared "not_compared"
         "A part of an OpenAPI document changed that the checker does not compare. This is a warning."
@@ -165,6 +165,9 @@ rules! {
     NoEffect "no_effect"
         "A keyword or a definition is ignored, though its author may count on it. This is a warning."
         "Write it as the message says, or delete it.",
+    MediaTypeAdded "media_type_added"
+        "The request of a webhook or a callback may come in a media type that older receivers do not read."
+        "Send the new media type in a new webhook, or only to receivers that ask for it.",
 }
 
 impl Rule {

@@ -13,8 +13,10 @@ fn every_seed_has_its_targets_properties() {
         ("chunk", properties::chunk as fn(&[u8])),
         ("compat", properties::compat),
         ("generate", properties::generate),
+        ("openapi", properties::openapi),
         ("sanitize", properties::sanitize),
         ("sessions", properties::sessions),
+        ("yaml", properties::yaml),
     ];
     for (name, check) in targets {
         for seed in fs::read_dir(root().join("tests/fuzz/seeds").join(name)).unwrap() {

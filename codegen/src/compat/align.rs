@@ -9,7 +9,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
 
 use super::diff::Unchanged;
-use super::subject::{Subjects, ancestors, nearest};
+use super::places::{ancestors, nearest};
+use super::subject::Subjects;
 use crate::load::{FlatSchema, Node, NodeId};
 
 const MAX_PAIRS: usize = 100_000;

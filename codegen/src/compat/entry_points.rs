@@ -1,41 +1,12 @@
 //! `x-entry-points` and `x-import-paths`: the functions and modules that plugins rely on.
 
-use std::collections::BTreeMap;
-
 use super::findings::Findings;
-use super::subject::{Subject, Subjects};
-use super::{Direction, Finding, Rule, Surface};
+use super::subject::{ENTRY_POINTS, Subjects, listed};
+use super::{Finding, Rule, Surface};
 use crate::error::Result;
 use crate::load::{Node, Schemas};
 
-const ENTRY_POINTS: &str = "x-entry-points";
 const IMPORT_PATHS: &str = "x-import-paths";
-
-fn listed<'a>(schemas: &'a Schemas, keyword: &str) -> BTreeMap<&'a str, Node<'a>> {
-    schemas.roots().filter_map(|root| root.get(keyword)).flat_map(|list| list.entries()).collect()
-}
-
-/// The parameters and results that an entry point has in both versions.
-pub(super) fn signatures<'a>(old: &'a Schemas, new: &'a Schemas) -> Vec<Subject<'a>> {
-    let kept = listed(new, ENTRY_POINTS);
-    let mut subjects = Vec::new();
-    for (name, old) in listed(old, ENTRY_POINTS) {
-        for (part, direction) in [("params", Direction::Backward), ("result", Direction::Forward)] {
-            if let (Some(old), Some(new)) =
-                (old.get(part), kept.get(name).and_then(|new| new.get(part)))
-            {
-                subjects.push(Subject {
-                    name: Some(format!("{name} {part}")),
-                    old,
-                    new,
-                    direction,
-                    operations: Vec::new(),
-                });
-            }
-        }
-    }
-    subjects
-}
 
 pub(super) fn compare(subjects: &Subjects<'_>, findings: &mut Findings<'_>) -> Result<()> {
     for schemas in [subjects.old, subjects.new] {

@@ -26,7 +26,9 @@ mod git;
 mod notes;
 mod openapi;
 mod operations;
+mod outline;
 mod overlap;
+mod places;
 mod refusal;
 mod renames;
 mod render;
@@ -38,7 +40,9 @@ mod subject;
 mod uncompared;
 
 use crate::config::Target;
+pub use crate::direction::Direction;
 use crate::error::{Error, Result};
+pub use crate::lang::change::Surface;
 use crate::load::Schemas;
 pub use crate::rule::Rule;
 use crate::stack::on_deep_stack;
@@ -47,7 +51,7 @@ use checker::Checker;
 use findings::Findings;
 pub use git::load_revision;
 pub use renames::compare_with_revision;
-pub use report::{Bump, Finding, Report, Severity, Surface, Verdict};
+pub use report::{Bump, Finding, Report, Severity, Verdict};
 use subject::Subjects;
 
 /// The question that is asked of two schemas.
@@ -61,39 +65,14 @@ pub enum Mode {
     Strict,
 }
 
-/// Which version writes the values that the other must read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Direction {
-    /// Old values must be valid under the new schema.
-    Backward,
-    /// New values must be valid under the old schema.
-    Forward,
-    /// Both must hold.
-    Both,
-}
-
-impl Direction {
-    const WAYS: [Self; 2] = [Self::Backward, Self::Forward];
-
-    fn includes(self, way: Self) -> bool {
-        self == way || self == Self::Both
-    }
-
-    /// Puts an old and a new thing in the order of writer and reader.
-    pub(crate) fn roles<T>(self, old: T, new: T) -> (T, T) {
-        if self == Self::Forward { (new, old) } else { (old, new) }
-    }
-}
-
 /// How to compare. The default is SDK mode, without a config.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Options {
     /// The question to ask.
     pub mode: Mode,
-    /// An OpenAPI operation gives its schemas their direction. For the others: in strict mode, `Backward` unless set. In SDK mode, the direction of the types that have
-    /// no `x-direction`: `Both` unless set.
+    /// In strict mode, `Backward` unless set. In SDK mode, the direction of the types that have
+    /// no `x-direction`: `Both` unless set. An OpenAPI operation gives its schemas their own.
     pub direction: Option<Direction>,
     /// The config's target, which gives the waivers and says what is generated.
     pub target: Target,
@@ -128,9 +107,9 @@ pub fn compare(old: &Schemas, new: &Schemas, options: &Options) -> Result<Report
         }
         causes::compare(&mut checker, options.mode, &mut findings);
         openapi::report_access_changes(&subjects, &checker.alignment, &mut findings);
-        uncompared::add(&subjects, options.mode, &mut findings);
-        notes::add(&mut checker, options.mode, &mut findings);
+        uncompared::add(&subjects, options, &mut findings);
         let not_compared = uncompared::annotations(&subjects, &mut findings);
+        notes::add(&mut checker, options.mode, &mut findings);
         openapi::name_operations(&subjects, &mut findings);
         Ok(Report { not_compared, ..findings.into_report() })
     })

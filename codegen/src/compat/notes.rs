@@ -23,7 +23,8 @@ pub(super) fn add(checker: &mut Checker<'_, '_>, mode: Mode, findings: &mut Find
     }
 
     let is_about_a_subject = |finding: &&Finding| {
-        !finding.place.pointer.starts_with("/x-") || finding.definition.is_some()
+        finding.rule != Rule::NoEffect
+            && (!finding.place.pointer.starts_with("/x-") || finding.definition.is_some())
     };
     let reported: FxHashSet<Option<String>> = (findings.all.iter().filter(is_about_a_subject))
         .flat_map(|finding| {
@@ -51,9 +52,8 @@ pub(super) fn add(checker: &mut Checker<'_, '_>, mode: Mode, findings: &mut Find
     }
 
     let mut roots = subjects.old.roots().zip(subjects.new.roots());
-    if let Some((_, root)) =
-        roots.find(|(old, new)| findings.all.is_empty() && old.value != new.value)
-    {
+    let is_untold = findings.all.iter().all(|finding| finding.rule == Rule::NoEffect);
+    if let Some((_, root)) = roots.find(|(old, new)| is_untold && old.value != new.value) {
         let message =
             "only documentation changed, or where definitions are, or those that nothing uses";
         findings.push(Finding::new(Rule::DocumentationChanged, root.place(), message));

@@ -9,26 +9,6 @@ use super::{Direction, Finding, Rule, Surface};
 use crate::load::{Flow, Node};
 use crate::solve::{Adjustments, Clause, Term};
 
-impl From<Flow> for Direction {
-    fn from(flow: Flow) -> Self {
-        match flow {
-            Flow::In => Self::Backward,
-            Flow::Out => Self::Forward,
-            Flow::Both => Self::Both,
-        }
-    }
-}
-
-impl Direction {
-    pub(super) fn flow(self) -> Flow {
-        match self {
-            Self::Backward => Flow::In,
-            Self::Forward => Flow::Out,
-            Self::Both => Flow::Both,
-        }
-    }
-}
-
 /// What a reader asks of a property does not matter if that property is not sent its way.
 pub(super) fn exempt_omitted_properties<'a>(
     way: Direction,

@@ -2,10 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::places::place_of_removed;
 use super::security::lost_access;
 use super::{Direction, Finding, Rule, Surface};
 use crate::error::Place;
-use crate::load::openapi::{Body, Message, Operation, Parameter, Uncompared};
+use crate::load::openapi::{
+    Body, Message, Operation, Parameter, UNKNOWN_KEYS, UNUSED_COMPONENTS, Uncompared,
+};
 use crate::load::{FlatSchema, Flow, Location, Node, Schemas};
 
 /// The schema of a body or a parameter, in both versions.
@@ -37,7 +40,14 @@ pub(super) fn compare<'a>(old: &'a Schemas, new: &'a Schemas) -> Operations<'a> 
                 Rule::SecurityTightened,
                 place,
                 None,
-                &format!("no longer admits {lost}"),
+                &format!(
+                    "{} {lost}",
+                    if now.flow == Flow::In {
+                        "no longer admits"
+                    } else {
+                        "has older receivers that refuse"
+                    }
+                ),
             );
         }
         if before.id != now.id {
@@ -58,11 +68,7 @@ pub(super) fn compare<'a>(old: &'a Schemas, new: &'a Schemas) -> Operations<'a> 
     for operation in removed {
         let Some(node) = old.node(&operation.at) else { continue };
         let message = format!("the operation {} was removed", title(operation));
-        let finding = Finding::new(
-            Rule::OperationRemoved,
-            super::subject::place_of_removed(&node, new),
-            message,
-        );
+        let finding = Finding::new(Rule::OperationRemoved, place_of_removed(&node, new), message);
         found.findings.push(finding.in_operation(&operation.name).breaking([Surface::Json]));
     }
     for operation in added {
@@ -122,19 +128,25 @@ fn uncompared_changes(
     let mut changed = Vec::new();
     for part in now {
         let was = gone.remove(&part.label);
-        let is_new_component = was.is_none() && part.keyword == "unused components";
+        let is_new_component = was.is_none() && part.keyword == UNUSED_COMPONENTS;
         if was.flatten() != new.node(&part.at).map(|it| it.value) && !is_new_component {
-            changed.push((&part.label, new.place(&part.at)));
+            changed.push((part, new.place(&part.at)));
         }
     }
     let gone = before
         .iter()
-        .filter(|part| gone.contains_key(&part.label) && part.keyword != "unused components");
-    changed.extend(gone.map(|part| (&part.label, holder.clone())));
-    let warning = |(label, place)| {
-        Finding::new(Rule::NotCompared, place, format!("{label} changed, and is not compared"))
+        .filter(|part| gone.contains_key(&part.label) && part.keyword != UNUSED_COMPONENTS);
+    changed.extend(gone.map(|part| (part, holder.clone())));
+    let finding = |(Uncompared { keyword, label, .. }, place): (&Uncompared, _)| match *keyword {
+        UNKNOWN_KEYS => {
+            let cause = "OpenAPI 3 has no such key there, so it cannot be compared";
+            Finding::new(Rule::Undecided, place, format!("{label} changed; {cause}"))
+        }
+        _ => {
+            Finding::new(Rule::NotCompared, place, format!("{label} changed, and is not compared"))
+        }
     };
-    changed.into_iter().map(warning).collect()
+    changed.into_iter().map(finding).collect()
 }
 
 struct Comparison<'c, 'a> {
@@ -153,6 +165,10 @@ impl<'a> Comparison<'_, 'a> {
         self.found.findings.push(finding.in_operation(&self.operation.name).breaking(breaks));
     }
 
+    fn is_request(&self, message: &Message) -> bool {
+        std::ptr::eq(message, &self.operation.request)
+    }
+
     fn exchange(&mut self, old: &Location, new: &Location, label: String, flow: Flow) {
         if let Some((old, new)) = self.old.node(old).zip(self.new.node(new)) {
             let (operation, way) = (&self.operation.name, flow.into());
@@ -165,15 +181,18 @@ impl<'a> Comparison<'_, 'a> {
             (&before.responses, &self.operation.responses, before.flow.reversed());
         let mut pairs = Vec::new();
         for (status, old) in olds {
-            let is_within = |(other, _): &&(String, Message)| range_of(other) == *status;
-            let new = covering(status, news).or_else(|| news.iter().find(is_within));
-            match new {
-                Some((other, new)) => pairs.push((
-                    status.min(other),
-                    old,
-                    new,
-                    status == other || is_success(status, olds),
-                )),
+            // A reader of `2XX` can do with any one status, but a writer of it needs them all.
+            let is_within = |(other, _): &&(String, Message)| {
+                flow == Flow::Out && covering(other, olds).is_some_and(|(old, _)| old == status)
+            };
+            match covering(status, news).or_else(|| news.iter().find(is_within)) {
+                Some((other, new)) => {
+                    // A failure that is left to an old `default` may simply have ceased to occur.
+                    let is_successor = status == other
+                        || is_success(status, olds)
+                        || olds.iter().all(|(old, _)| old != other);
+                    pairs.push((status.min(other), old, new, is_successor));
+                }
                 None if is_success(status, olds) => {
                     let place = self.new.place(&self.operation.at.child("responses"));
                     self.report(
@@ -187,13 +206,11 @@ impl<'a> Comparison<'_, 'a> {
             }
         }
         for (status, new) in news {
-            match covering(status, olds) {
-                Some((other, _)) if other == status => {}
-                Some((_, old)) => pairs.push((status, old, new, false)),
-                None => {
-                    let change = format!("has the new response {status}");
-                    self.report(Rule::Added, self.new.place(&new.at), Some(status), &change);
-                }
+            let old = covering(status, olds);
+            if old.is_none_or(|(other, _)| other != status) {
+                pairs.extend(old.map(|(other, old)| (status, old, new, is_success(other, olds))));
+                let change = format!("has the new response {status}");
+                self.report(Rule::Added, self.new.place(&new.at), Some(status), &change);
             }
         }
         let mut seen = HashSet::new();
@@ -205,6 +222,11 @@ impl<'a> Comparison<'_, 'a> {
                 self.message(old, new, &label, flow);
             } else {
                 self.bodies(old, new, &label, flow);
+                for now in &new.parameters {
+                    if let Some(before) = old.parameters.iter().find(|it| it.key == now.key) {
+                        self.parameter(before, now, &label, flow);
+                    }
+                }
             }
         }
     }
@@ -223,7 +245,10 @@ impl<'a> Comparison<'_, 'a> {
             new.bodies.iter().filter(|body| closest(&body.media_type, &old.bodies).is_none())
         {
             let change = format!("now has `{}` in {label}", body.media_type);
-            self.report(Rule::Added, self.new.place(&body.schema), Some(&body.media_type), &change);
+            // A caller asks for the type of a response, but has no say in that of a webhook's request.
+            let is_imposed = flow == Flow::Out && self.is_request(new) && !old.bodies.is_empty();
+            let rule = if is_imposed { Rule::MediaTypeAdded } else { Rule::Added };
+            self.report(rule, self.new.place(&body.schema), Some(&body.media_type), &change);
         }
         let place = || self.new.place(&new.at.child("required"));
         match (old.needs_body, new.needs_body, flow) {
@@ -286,7 +311,6 @@ impl<'a> Comparison<'_, 'a> {
     fn parameters(&mut self, old: &'a Message, new: &'a Message, of: &str, flow: Flow) {
         let find =
             |message: &'a Message, key: &str| message.parameters.iter().find(|it| it.key == key);
-        let what = |it: &Parameter| format!("the {} parameter `{}` in {of}", it.place, it.name);
         for now in &new.parameters {
             let (before, place, name) =
                 (find(old, &now.key), self.new.place(&now.at), Some(&*now.name));
@@ -297,45 +321,52 @@ impl<'a> Comparison<'_, 'a> {
                     (Some(Rule::RequiredParameterRemoved), "may now leave out")
                 }
                 (true, false, _) => (Some(Rule::ValuesChanged), "no longer requires"),
+                (true, ..) if before.is_none() => (Some(Rule::NotCompared), "now declares"),
                 _ => (before.is_none().then_some(Rule::Added), "now has"),
             };
             if let Some(rule) = rule {
-                self.report(rule, place.clone(), name, &format!("{change} {}", what(now)));
+                self.report(rule, place, name, &format!("{change} {}", parameter_label(now, of)));
             }
-            let Some(before) = before else { continue };
-            if before.style != now.style
-                || before.explodes != now.explodes && self.minds_explode(before)
-            {
-                let change = format!(
-                    "writes {} in another way: its `style`, `explode` or media type changed",
-                    what(now)
-                );
-                self.report(Rule::ParameterStyleChanged, place, name, &change);
+            if let Some(before) = before {
+                self.parameter(before, now, of, flow);
             }
-            let label = format!(
-                "{} {} {}",
-                of.trim_start_matches("the ").replace('`', ""),
-                now.place,
-                now.name
-            );
-            self.exchange(&before.schema, &now.schema, label, flow);
         }
         for before in old.parameters.iter().filter(|before| find(new, &before.key).is_none()) {
             let is_counted_on = before.is_required && flow == Flow::Out;
             let rule =
                 if is_counted_on { Rule::RequiredParameterRemoved } else { Rule::ParameterRemoved };
-            let holder = if std::ptr::eq(new, &self.operation.request) {
-                &self.operation.at
-            } else {
-                &new.at
-            };
+            let holder = if self.is_request(new) { &self.operation.at } else { &new.at };
             self.report(
                 rule,
                 self.new.place(holder),
                 Some(&before.name),
-                &format!("no longer has {}", what(before)),
+                &format!("no longer has {}", parameter_label(before, of)),
             );
         }
+    }
+
+    fn parameter(&mut self, before: &Parameter, now: &Parameter, of: &str, flow: Flow) {
+        if before.style != now.style
+            || before.explodes != now.explodes && self.minds_explode(before)
+        {
+            let change = format!(
+                "writes {} in another way: its `style`, `explode` or media type changed",
+                parameter_label(now, of)
+            );
+            self.report(
+                Rule::ParameterStyleChanged,
+                self.new.place(&now.at),
+                Some(&now.name),
+                &change,
+            );
+        }
+        let label = format!(
+            "{} {} {}",
+            of.trim_start_matches("the ").replace('`', ""),
+            now.place,
+            now.name
+        );
+        self.exchange(&before.schema, &now.schema, label, flow);
     }
 
     /// `explode` has no effect on a scalar.
@@ -350,6 +381,10 @@ impl<'a> Comparison<'_, 'a> {
                 ["array", "object"].iter().any(|name| it.value.to_string().contains(name))
             })
     }
+}
+
+fn parameter_label(parameter: &Parameter, of: &str) -> String {
+    format!("the {} parameter `{}` in {of}", parameter.place, parameter.name)
 }
 
 /// `2XX` for `201`.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Direction, Rule};
+use super::{Direction, Rule, Surface};
 use crate::error::Place;
 
 /// The outcome of a comparison. `Display` gives the text for people.
@@ -85,19 +85,6 @@ pub enum Severity {
     Waived,
     /// It is safe.
     Note,
-}
-
-/// What a change breaks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Surface {
-    /// Values that are sent or stored.
-    Json,
-    /// Programs that use the generated Rust.
-    Rust,
-    /// Programs that use the generated TypeScript.
-    TypeScript,
 }
 
 /// One change, and what comes of it.

@@ -5,11 +5,14 @@ use std::collections::BTreeMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::operations::Exchange;
-use super::renames::Outline;
-use super::{Direction, Mode, Options, entry_points};
+use super::outline::Outline;
+use super::places::{ancestors, place_of_removed};
+use super::{Direction, Mode, Options};
 use crate::error::{Error, Place, Result};
-use crate::load::{Flow, Location, Node, NodeId, Schemas, prefixes};
+use crate::load::{Flow, Node, NodeId, Schemas};
 use crate::model::address;
+
+pub(super) const ENTRY_POINTS: &str = "x-entry-points";
 
 /// A root, a definition, an entry point's parameters or result, or an operation's body or parameter, in both versions.
 pub(super) struct Subject<'a> {
@@ -89,7 +92,7 @@ impl<'a> Subjects<'a> {
         this.add_by_name(old_roots, new_roots, options, is_one_file)?;
         this.add_by_name(old_named, new_named, options, false)?;
         if options.mode == Mode::Sdk {
-            for subject in entry_points::signatures(old, new) {
+            for subject in signatures(old, new) {
                 if !this.are_refs_to_a_pair(&subject.old, &subject.new) {
                     this.add(subject);
                 }
@@ -178,14 +181,31 @@ impl<'a> Subjects<'a> {
     }
 }
 
-/// A place in the new version for something of the old that is gone.
-pub(super) fn place_of_removed(old: &Node<'_>, new: &Schemas) -> Place {
-    let same_file =
-        new.roots().find(|root| root.file().path.file_name() == old.file().path.file_name());
-    let only_file = new.entry_roots().next().filter(|_| new.entry_roots().count() == 1);
-    let Some(root) = same_file.or(only_file) else { return old.place() };
-    let line = nearest(&root, &old.location.pointer).place().line;
-    Place { file: root.file().path.clone(), line, ..old.place() }
+/// The entries of a list such as `x-entry-points`, from all files.
+pub(super) fn listed<'a>(schemas: &'a Schemas, keyword: &str) -> BTreeMap<&'a str, Node<'a>> {
+    schemas.roots().filter_map(|root| root.get(keyword)).flat_map(|list| list.entries()).collect()
+}
+
+/// The parameters and results that an entry point has in both versions.
+fn signatures<'a>(old: &'a Schemas, new: &'a Schemas) -> Vec<Subject<'a>> {
+    let kept = listed(new, ENTRY_POINTS);
+    let mut subjects = Vec::new();
+    for (name, old) in listed(old, ENTRY_POINTS) {
+        for (part, direction) in [("params", Direction::Backward), ("result", Direction::Forward)] {
+            if let (Some(old), Some(new)) =
+                (old.get(part), kept.get(name).and_then(|new| new.get(part)))
+            {
+                subjects.push(Subject {
+                    name: Some(format!("{name} {part}")),
+                    old,
+                    new,
+                    direction,
+                    operations: Vec::new(),
+                });
+            }
+        }
+    }
+    subjects
 }
 
 fn asserts_something(root: &Node<'_>) -> bool {
@@ -235,20 +255,4 @@ fn qualify_clashes<'a>(old: &mut Named<'a>, new: &mut Named<'a>, is_one_file: bo
             false => *name = address(node),
         }
     }
-}
-
-/// The node, and then each value around it.
-pub(super) fn ancestors<'a>(node: &Node<'a>) -> impl Iterator<Item = Node<'a>> + use<'a> {
-    std::iter::successors(Some(node.clone()), |node| node.schemas().node(&node.location.parent()?))
-}
-
-/// The value at `pointer` below `base`, or else the last one on the way there that exists.
-pub(super) fn nearest<'a>(base: &Node<'a>, pointer: &str) -> Node<'a> {
-    let at = |pointer| Location {
-        file: base.location.file,
-        pointer: format!("{}{pointer}", base.location.pointer),
-    };
-    prefixes(pointer)
-        .find_map(|pointer| base.schemas().node(&at(pointer)))
-        .unwrap_or_else(|| base.clone())
 }

@@ -5,15 +5,29 @@ use std::collections::BTreeSet;
 use super::diff::visit_pairs;
 use super::findings::Findings;
 use super::subject::Subjects;
-use super::{Finding, Mode, Rule, Severity};
+use super::{Direction, Finding, Mode, Options, Rule, Severity};
 use crate::load::{Node, Schemas};
 use crate::model::NULLABLE_HAS_NO_EFFECT;
 
-/// In OpenAPI these bear on what is sent, though JSON Schema gives them no say in what is valid.
-const ANNOTATIONS: [&str; 5] = ["contentEncoding", "contentMediaType", "default", "format", "xml"];
+/// In OpenAPI these may bear on what is sent, though JSON Schema 2020-12 gives them no say in what is valid.
+const ANNOTATIONS: [&str; 8] = [
+    "additionalItems",
+    "contentEncoding",
+    "contentMediaType",
+    "default",
+    "dependencies",
+    "format",
+    "x-nullable",
+    "xml",
+];
 
-pub(super) fn add(subjects: &Subjects<'_>, mode: Mode, findings: &mut Findings<'_>) {
-    if mode == Mode::Strict {
+pub(super) fn add(subjects: &Subjects<'_>, options: &Options, findings: &mut Findings<'_>) {
+    let is_turned = options.direction.is_some_and(|direction| direction != Direction::Backward);
+    if let Some(operation) = subjects.new.api.operations.first().filter(|_| is_turned) {
+        let message = "`--direction` has no effect on operations; for new clients of an old server, swap OLD and NEW";
+        findings.push(Finding::new(Rule::NoEffect, subjects.new.place(&operation.at), message));
+    }
+    if options.mode == Mode::Strict {
         removed_definitions(subjects, findings);
     }
     foreign_files(subjects, findings);
@@ -65,7 +79,9 @@ pub(super) fn annotations(
             if let Some(place) = changed("nullable") {
                 warn(Rule::NoEffect, place, NULLABLE_HAS_NO_EFFECT.to_owned());
             }
-            for key in ANNOTATIONS.into_iter().filter(|_| new.file().is_openapi()) {
+            let idle =
+                [old, new].into_iter().any(Node::has_idle_discriminator).then_some("discriminator");
+            for key in ANNOTATIONS.into_iter().chain(idle).filter(|_| new.file().is_openapi()) {
                 skipped.extend(new.value.get(key).map(|_| key));
                 if let Some(place) = changed(key) {
                     warn(Rule::NotCompared, place, format!("`{key}` changed, and is not compared"));

@@ -3,8 +3,22 @@
 //! A program is taken to build the types that travel in (`Backward`), and to read and match on those that
 //! travel out (`Forward`).
 
-use crate::compat::{Direction, Rule, Surface};
+use crate::direction::Direction;
 use crate::model::{Field, Ty, TypeId};
+use crate::rule::Rule;
+
+/// What a change breaks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Surface {
+    /// Values that are sent or stored.
+    Json,
+    /// Programs that use the generated Rust.
+    Rust,
+    /// Programs that use the generated TypeScript.
+    TypeScript,
+}
 
 /// One language's judgement of the step from an old model to a new one.
 pub(crate) trait SourceRules {

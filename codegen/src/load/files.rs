@@ -85,8 +85,13 @@ fn is_json(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == "json")
 }
 
-pub(super) fn is_yaml(path: &Path) -> bool {
+fn is_yaml(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == "yaml" || extension == "yml")
+}
+
+/// Where the name does not say, as that of a pipe does not, JSON is known by its first character.
+pub(super) fn holds_yaml(path: &Path, text: &str) -> bool {
+    is_yaml(path) || !is_json(path) && !text.trim_start().starts_with(['{', '['])
 }
 
 pub(crate) fn may_be_schema(path: &Path) -> bool {

@@ -25,7 +25,7 @@ use serde_json::Value;
 use crate::error::{Error, Place, Result, Warning};
 use crate::stack::on_deep_stack;
 use dialect::Dialect;
-use files::{Disk, Files, MAX_BYTES, Memory, is_yaml, schema_files, too_large};
+use files::{Disk, Files, MAX_BYTES, Memory, holds_yaml, schema_files, too_large};
 pub(crate) use flat::FlatSchema;
 pub(crate) use node::{Location, Node, NodeId};
 use openapi::Api;
@@ -126,7 +126,7 @@ impl Schemas {
             }
             let mut schemas = refs::link(schemas, files)?;
             if schemas.files.iter().any(File::is_openapi) {
-                openapi::rewrite(&mut schemas);
+                openapi::rewrite(&mut schemas)?;
                 let mut outermost = schemas.meta_checked.iter().filter_map(|at| schemas.node(at));
                 outermost.try_for_each(|node| check::against_meta_schema(&node))?;
             }
@@ -227,7 +227,7 @@ impl Schemas {
 impl File {
     fn parse(path: &Path, text: &str) -> Result<Self> {
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-        let (root, positions) = if is_yaml(path) {
+        let (root, positions) = if holds_yaml(path, text) {
             yaml::parse(path, text)?
         } else {
             let root = serde_json::from_str(text).map_err(|cause| {

@@ -4,55 +4,11 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::conjunction::{Case, Conjunction, Types};
+use super::conjunction::{Case, Conjunction, Types, property_schemas, required_keys};
 use super::lower::{Lowering, Site, docs};
-use super::object::{declared_keys, property_schemas, required_keys};
 use super::{Ty, Variant, names};
 use crate::error::Result;
 use crate::load::Node;
-
-/// The declarations in a schema's `then` and `else`, and in whatever those apply.
-pub(super) fn declarations_under<'a>(conditional: &Node<'a>) -> Vec<(&'a str, Node<'a>)> {
-    let outcomes = |node: &Node<'a>| {
-        let outcomes = ["then", "else"].into_iter().filter(|_| node.keyword("if").is_some());
-        outcomes.filter_map(|keyword| node.keyword(keyword)).collect::<Vec<_>>()
-    };
-    let (mut pending, mut seen, mut found) = (outcomes(conditional), HashSet::new(), Vec::new());
-    let mut next = 0;
-    while let Some(node) = pending.get(next).cloned() {
-        next += 1;
-        if seen.insert(node.id()) {
-            found.extend(
-                node.members("properties").into_iter().filter(|(_, it)| *it.value != false),
-            );
-            pending.extend(node.target().into_iter().chain(outcomes(&node)));
-            pending.extend(
-                ["allOf", "anyOf", "oneOf"].iter().flat_map(|keyword| node.elements(keyword)),
-            );
-        }
-    }
-    found
-}
-
-/// The properties that are declared only under a condition, each with its declarations.
-pub(super) fn conditional_properties<'a>(
-    conjunction: &Conjunction<'a>,
-) -> Vec<(&'a str, Vec<Node<'a>>)> {
-    let mut properties: Vec<(&str, Vec<_>)> = Vec::new();
-    let declarations: Vec<_> = conjunction.conditionals().flat_map(declarations_under).collect();
-    if declarations.is_empty() {
-        return properties;
-    }
-    let known: HashSet<_> =
-        declared_keys(conjunction).into_iter().chain(required_keys(conjunction)).collect();
-    for (key, node) in declarations.into_iter().filter(|(key, _)| !known.contains(key)) {
-        match properties.iter_mut().find(|(other, _)| *other == key) {
-            Some((_, nodes)) => nodes.push(node),
-            None => properties.push((key, vec![node])),
-        }
-    }
-    properties
-}
 
 /// The property and the string that a condition tests, if it tests nothing else.
 fn tested_constant<'a>(condition: &Node<'a>) -> Option<(&'a str, &'a str)> {

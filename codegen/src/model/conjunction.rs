@@ -5,7 +5,6 @@ use std::collections::{HashMap, HashSet};
 use serde_json::Value;
 
 use super::TypeId;
-use super::conditional::{conditional_properties, declarations_under};
 use crate::load::{Location, Node};
 
 /// The keywords, apart from `type`, that decide what a generated type looks like or accepts.
@@ -272,4 +271,76 @@ fn is_shaping(node: &Node<'_>) -> bool {
     node.value
         .as_object()
         .is_some_and(|schema| schema.keys().any(|key| SHAPING.contains(&key.as_str())))
+}
+
+pub(super) fn required_keys<'a>(conjunction: &Conjunction<'a>) -> Vec<&'a str> {
+    let lists = conjunction.keywords("required").filter_map(|node| node.value.as_array());
+    unique(lists.flatten().filter_map(Value::as_str))
+}
+
+pub(super) fn declared_keys<'a>(conjunction: &Conjunction<'a>) -> Vec<&'a str> {
+    unique(
+        conjunction
+            .keywords("properties")
+            .flat_map(|properties| properties.entries())
+            .map(|(key, _)| key),
+    )
+}
+
+pub(super) fn unique<'a>(keys: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
+    let mut seen = HashSet::new();
+    keys.filter(|key| seen.insert(*key)).collect()
+}
+
+/// The schemas that the value at `key` must satisfy.
+pub(super) fn property_schemas<'a>(conjunction: &Conjunction<'a>, key: &str) -> Vec<Node<'a>> {
+    let declared = conjunction.keywords("properties").filter_map(|properties| properties.get(key));
+    let others = conjunction.schemas().filter(|node| {
+        node.value.get("properties").and_then(|properties| properties.get(key)).is_none()
+            && node.value.get("patternProperties").is_none()
+    });
+    declared.chain(others.filter_map(|node| node.get("additionalProperties"))).collect()
+}
+
+/// The declarations in a schema's `then` and `else`, and in whatever those apply.
+fn declarations_under<'a>(conditional: &Node<'a>) -> Vec<(&'a str, Node<'a>)> {
+    let outcomes = |node: &Node<'a>| {
+        let outcomes = ["then", "else"].into_iter().filter(|_| node.keyword("if").is_some());
+        outcomes.filter_map(|keyword| node.keyword(keyword)).collect::<Vec<_>>()
+    };
+    let (mut pending, mut seen, mut found) = (outcomes(conditional), HashSet::new(), Vec::new());
+    let mut next = 0;
+    while let Some(node) = pending.get(next).cloned() {
+        next += 1;
+        if seen.insert(node.id()) {
+            found.extend(
+                node.members("properties").into_iter().filter(|(_, it)| *it.value != false),
+            );
+            pending.extend(node.target().into_iter().chain(outcomes(&node)));
+            pending.extend(
+                ["allOf", "anyOf", "oneOf"].iter().flat_map(|keyword| node.elements(keyword)),
+            );
+        }
+    }
+    found
+}
+
+/// The properties that are declared only under a condition, each with its declarations.
+pub(super) fn conditional_properties<'a>(
+    conjunction: &Conjunction<'a>,
+) -> Vec<(&'a str, Vec<Node<'a>>)> {
+    let mut properties: Vec<(&str, Vec<_>)> = Vec::new();
+    let declarations: Vec<_> = conjunction.conditionals().flat_map(declarations_under).collect();
+    if declarations.is_empty() {
+        return properties;
+    }
+    let known: HashSet<_> =
+        declared_keys(conjunction).into_iter().chain(required_keys(conjunction)).collect();
+    for (key, node) in declarations.into_iter().filter(|(key, _)| !known.contains(key)) {
+        match properties.iter_mut().find(|(other, _)| *other == key) {
+            Some((_, nodes)) => nodes.push(node),
+            None => properties.push((key, vec![node])),
+        }
+    }
+    properties
 }

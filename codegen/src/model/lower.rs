@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::conjunction::{Case, Conjunction, Definitions, Types};
 use super::coverage::Coverage;
 use super::definitions::{self, Named, Origin};
+use super::variants::of_constant;
 use super::{Direction, Docs, Kind, Model, Ty, TypeDef, TypeId, Union, names};
 use crate::config::Target;
 use crate::error::Result;
@@ -179,7 +180,7 @@ pub(super) fn docs<'n, 'a: 'n>(nodes: impl IntoIterator<Item = &'n Node<'a>>) ->
     let description = first("description").or_else(|| first("title")).and_then(Value::as_str);
     let notes = [
         ("Format", first("format").and_then(Value::as_str).map(str::to_owned)),
-        ("Default", first("default").map(canonical)),
+        ("Default", first("default").map(names::canonical)),
     ];
     let notes = notes
         .into_iter()
@@ -191,18 +192,11 @@ pub(super) fn docs<'n, 'a: 'n>(nodes: impl IntoIterator<Item = &'n Node<'a>>) ->
     Docs { text: paragraphs.join("\n\n").trim().to_owned(), deprecated }
 }
 
-/// JSON text that is the same whether or not another crate turns on `serde_json/preserve_order`.
-pub(crate) fn canonical(value: &Value) -> String {
-    let mut value = value.clone();
-    value.sort_all_objects();
-    value.to_string()
-}
-
 impl Shape {
     fn into_kind(self) -> Kind {
         match self {
             Self::Plain(Ty::Never) => Kind::Union(Union::default()),
-            Self::Plain(Ty::Const(value)) => super::union::of_constant(value),
+            Self::Plain(Ty::Const(value)) => of_constant(value),
             Self::Plain(ty) if !ty.checks().is_empty() => Kind::Newtype(ty),
             Self::Plain(ty) => Kind::Alias(ty),
             Self::Declared(kind) => kind,

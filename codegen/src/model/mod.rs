@@ -12,6 +12,7 @@ mod scalar;
 pub(crate) mod sorts;
 mod tags;
 mod union;
+mod variants;
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -23,7 +24,7 @@ use crate::error::{Place, Result, Warning};
 use crate::load::{Flow, Location, Schemas};
 pub(crate) use coverage::NULLABLE_HAS_NO_EFFECT;
 pub(crate) use definitions::{address, definition_named};
-pub(crate) use lower::canonical;
+pub(crate) use names::canonical;
 
 #[derive(Debug)]
 pub(crate) struct Model {

@@ -112,3 +112,10 @@ pub(super) fn settle(model: &mut Model) {
         }
     }
 }
+
+/// JSON text that is the same whether or not another crate turns on `serde_json/preserve_order`.
+pub(crate) fn canonical(value: &serde_json::Value) -> String {
+    let mut value = value.clone();
+    value.sort_all_objects();
+    value.to_string()
+}

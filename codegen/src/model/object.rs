@@ -4,8 +4,10 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
-use super::conditional::conditional_properties;
-use super::conjunction::{Case, Conjunction, Types};
+use super::conjunction::{
+    Case, Conjunction, Types, conditional_properties, declared_keys, property_schemas,
+    required_keys, unique,
+};
 use super::lower::{Lowering, Shape, Site, docs};
 use super::names;
 use super::scalar::checked;
@@ -13,35 +15,6 @@ use super::{Check, Docs, Field, Kind, Rest, Struct, Ty};
 use crate::config::UnknownKeys;
 use crate::error::Result;
 use crate::load::{Flow, Node};
-
-pub(super) fn required_keys<'a>(conjunction: &Conjunction<'a>) -> Vec<&'a str> {
-    let lists = conjunction.keywords("required").filter_map(|node| node.value.as_array());
-    unique(lists.flatten().filter_map(Value::as_str))
-}
-
-pub(super) fn declared_keys<'a>(conjunction: &Conjunction<'a>) -> Vec<&'a str> {
-    unique(
-        conjunction
-            .keywords("properties")
-            .flat_map(|properties| properties.entries())
-            .map(|(key, _)| key),
-    )
-}
-
-fn unique<'a>(keys: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
-    let mut seen = HashSet::new();
-    keys.filter(|key| seen.insert(*key)).collect()
-}
-
-/// The schemas that the value at `key` must satisfy.
-pub(super) fn property_schemas<'a>(conjunction: &Conjunction<'a>, key: &str) -> Vec<Node<'a>> {
-    let declared = conjunction.keywords("properties").filter_map(|properties| properties.get(key));
-    let others = conjunction.schemas().filter(|node| {
-        node.value.get("properties").and_then(|properties| properties.get(key)).is_none()
-            && node.value.get("patternProperties").is_none()
-    });
-    declared.chain(others.filter_map(|node| node.get("additionalProperties"))).collect()
-}
 
 fn with_access(docs: Docs, omitted: Option<Flow>) -> Docs {
     let note = match omitted {

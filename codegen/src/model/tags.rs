@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 
 use super::TypeId;
-use super::conjunction::{Conjunction, SHAPING, Types};
+use super::conjunction::{
+    Conjunction, SHAPING, Types, declared_keys, property_schemas, required_keys,
+};
 use super::lower::Lowering;
-use super::object::{declared_keys, property_schemas, required_keys};
 use crate::load::Node;
 
 impl<'a> Lowering<'a> {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::types::Inner;
 use super::{Comparison, Site};
 use crate::compat::findings::Detail;
-use crate::compat::subject::nearest;
+use crate::compat::places::nearest;
 use crate::compat::{Direction, Finding, Rule};
 use crate::error::Place;
 use crate::lang::change::{Change, Parts};

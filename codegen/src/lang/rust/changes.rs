@@ -4,10 +4,11 @@ use std::collections::{HashMap, HashSet};
 
 use super::names::identifier;
 use super::surface::{RustSurface, RustType, Source};
-use crate::compat::{Direction, Rule, Surface};
 use crate::config::Target;
-use crate::lang::change::{Change, Difference, Parts, Position, SourceRules, Usage};
+use crate::direction::Direction;
+use crate::lang::change::{Change, Difference, Parts, Position, SourceRules, Surface, Usage};
 use crate::model::{Enum, Field, Kind, Model, Tuple, Ty, TypeId, Union};
+use crate::rule::Rule;
 
 pub(crate) struct Rules<'m> {
     old: RustSurface<'m>,

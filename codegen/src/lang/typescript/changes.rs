@@ -1,8 +1,8 @@
 //! What breaks a TypeScript program.
 
 use super::surface::{absent_values, has_readonly_arrays};
-use crate::compat::{Direction, Surface};
-use crate::lang::change::{Change, Difference, Parts, Position, SourceRules, Usage};
+use crate::direction::Direction;
+use crate::lang::change::{Change, Difference, Parts, Position, SourceRules, Surface, Usage};
 use crate::model::sorts::sorts_of;
 use crate::model::{Kind, Model, Rest, Ty};
 

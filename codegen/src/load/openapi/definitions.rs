@@ -67,7 +67,7 @@ pub(super) fn name_external_schemas(schemas: &mut Schemas) {
         Some(_) => None,
     };
     let mut definitions = std::mem::take(&mut schemas.api.definitions);
-    let mut named: HashSet<Location> = HashSet::new();
+    let mut named: HashSet<Location> = definitions.iter().map(|named| named.at.clone()).collect();
     for definition in definitions.iter_mut().filter(|definition| !definition.is_body) {
         let node = schemas.node(&definition.at).filter(|node| node.keywords().len() == 1);
         if let Some(target) = node.and_then(|node| node.target())

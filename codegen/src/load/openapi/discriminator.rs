@@ -45,6 +45,13 @@ pub(super) fn add_tags(schemas: &mut Schemas) {
     }
 }
 
+impl Node<'_> {
+    /// Whether this schema has a `discriminator`, but neither branches nor subtypes for it to tell apart.
+    pub(crate) fn has_idle_discriminator(&self) -> bool {
+        tag_of(self).is_some() && branches(self).is_empty() && self.value.get(SUBTYPES).is_none()
+    }
+}
+
 fn tag_of<'a>(node: &Node<'a>) -> Option<&'a str> {
     node.value.get("discriminator")?.get("propertyName")?.as_str()
 }

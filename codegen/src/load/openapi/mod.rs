@@ -5,12 +5,18 @@ mod discriminator;
 mod flow;
 mod nullable;
 mod read;
+mod reader;
 
 use rustc_hash::FxHashMap;
 
 use super::{Location, NodeId, Schemas};
+use crate::error::Result;
 pub(crate) use flow::Flow;
 pub(super) use read::read_document;
+
+/// The kinds of [`Uncompared`] that are no keyword.
+pub(crate) const UNKNOWN_KEYS: &str = "unknown keys";
+pub(crate) const UNUSED_COMPONENTS: &str = "unused components";
 
 /// What the OpenAPI documents of a schema say, besides their schemas.
 #[derive(Debug, Default)]
@@ -18,6 +24,8 @@ pub(crate) struct Api {
     pub operations: Vec<Operation>,
     /// The parts of the documents, outside operations, that `compat` does not compare.
     pub uncompared: Vec<Uncompared>,
+    /// By document and name.
+    pub security_schemes: FxHashMap<(usize, String), Location>,
     pub(super) definitions: Vec<NamedSchema>,
     /// Where each entry of a discriminator's `mapping` leads.
     pub(super) mappings: FxHashMap<Location, Location>,
@@ -110,11 +118,12 @@ impl Message {
 }
 
 /// Rewrites the schemas of OpenAPI files as plain JSON Schema, once their `$ref`s are resolved.
-pub(super) fn rewrite(schemas: &mut Schemas) {
+pub(super) fn rewrite(schemas: &mut Schemas) -> Result<()> {
     nullable::apply_rules_of_3_0(schemas);
     definitions::name_external_schemas(schemas);
     discriminator::add_tags(schemas);
     flow::mark_one_way_requirements(schemas);
-    nullable::admit_null(schemas);
+    nullable::admit_null(schemas)?;
     schemas.api.flows = flow::of_each_schema(schemas);
+    Ok(())
 }

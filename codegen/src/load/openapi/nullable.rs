@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::{Map, Value, json};
 
+use crate::error::Result;
 use crate::load::dialect::{Dialect, is_access_keyword};
 use crate::load::{Location, Schemas};
 
@@ -55,9 +56,13 @@ pub(super) fn apply_rules_of_3_0(schemas: &mut Schemas) {
 }
 
 /// Makes each `nullable` schema admit `null`, whatever else it says, as its author means it to.
-pub(super) fn admit_null(schemas: &mut Schemas) {
+pub(super) fn admit_null(schemas: &mut Schemas) -> Result<()> {
     let mut wrapped = Vec::new();
     for at in schemas_with(schemas, &["allOf", "nullable"]) {
+        if let Some(flag) = schemas.node(&at.child("nullable")).filter(|it| !it.value.is_boolean())
+        {
+            return Err(flag.error("invalid schema: `nullable` must be true or false"));
+        }
         let Some(Value::Object(schema)) = schemas.value_mut(&at) else { continue };
         let only_says_so = |part: &Value| *part == json!({ "nullable": true });
         let has_part = schema
@@ -81,6 +86,7 @@ pub(super) fn admit_null(schemas: &mut Schemas) {
         }
     }
     wrap(schemas, wrapped);
+    Ok(())
 }
 
 /// Rewrites each schema as `anyOf` what it asserts and `null`. Its annotations stay where they are.

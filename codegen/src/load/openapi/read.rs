@@ -1,34 +1,27 @@
 //! Reads the operations of an OpenAPI document, and finds its schemas.
 
-use std::collections::HashSet;
-
 use serde_json::{Value, json};
 
 use super::definitions::name_bodies;
-use super::{Body, Flow, Message, NamedSchema, Operation, Parameter, Uncompared};
-use crate::error::{Error, Result};
+use super::reader::Reader;
+use super::{
+    Body, Flow, Message, NamedSchema, Operation, Parameter, UNUSED_COMPONENTS, Uncompared,
+};
+use crate::error::Result;
+use crate::load::Location;
 use crate::load::refs::Linker;
-use crate::load::{Location, Node};
 
 const METHODS: [&str; 8] = ["get", "put", "post", "delete", "options", "head", "patch", "trace"];
 /// The sections of `components` that mean something only where an operation refers to them.
 const SHARED: [&str; 6] =
     ["callbacks", "headers", "parameters", "pathItems", "requestBodies", "responses"];
-const MAX_REFERENCES: usize = 64;
+/// The keys that each kind of object may have, besides those that document it.
+const PATH_KEYS: &str = "delete get head options parameters patch post put servers trace";
+const OPERATION_KEYS: &str =
+    "callbacks operationId parameters requestBody responses security servers";
+const PARAMETER_KEYS: &str =
+    "allowEmptyValue allowReserved content explode in name required schema style";
 const MAX_CALLBACK_DEPTH: usize = 8;
-/// References multiply, so a small document can describe a great many.
-const MAX_PARTS: usize = 1_000_000;
-
-struct Reader<'r, 'f> {
-    linker: &'r mut Linker<'f>,
-    root: Location,
-    operations: Vec<Operation>,
-    /// What the operation that is being read has that is not compared.
-    uncompared: Vec<Uncompared>,
-    referred_to: HashSet<Location>,
-    parts: usize,
-}
-
 /// Where a path item is listed.
 struct Route<'a> {
     /// The path, or what messages call a webhook or a callback.
@@ -42,10 +35,8 @@ struct Route<'a> {
 
 pub(in crate::load) fn read_document(linker: &mut Linker<'_>, file: usize) -> Result<()> {
     let root = Location { file, pointer: String::new() };
-    let (operations, uncompared, referred_to) = Default::default();
-    let mut reader =
-        Reader { linker, root: root.clone(), operations, uncompared, referred_to, parts: 0 };
-    let components = root.child("components");
+    let mut reader = Reader::new(linker, root.clone());
+    let components = reader.follow(&root.child("components"))?;
     let mut named = Vec::new();
     for (name, at) in reader.members(&components.child("schemas"))? {
         reader.linker.add_schema(&at)?;
@@ -62,13 +53,17 @@ pub(in crate::load) fn read_document(linker: &mut Linker<'_>, file: usize) -> Re
         }
     }
     reader.skip(&root, "servers", "");
-    reader.skip(&components, "securitySchemes", "");
+    for (name, at) in reader.members(&components.child("securitySchemes"))? {
+        let (label, at) = (format!("`{name}` of `securitySchemes`"), reader.follow(&at)?);
+        reader.linker.schemas.api.security_schemes.insert((file, name), at.clone());
+        reader.uncompared.push(Uncompared { keyword: "securitySchemes", label, at });
+    }
     reader.skip(&components, "links", "");
     for section in SHARED {
         for (name, at) in reader.members(&components.child(section))? {
             if !reader.referred_to.contains(&at) {
                 let label = format!("the unused `{name}` of `{section}`");
-                reader.uncompared.push(Uncompared { keyword: "unused components", label, at });
+                reader.uncompared.push(Uncompared { keyword: UNUSED_COMPONENTS, label, at });
             }
         }
     }
@@ -82,90 +77,20 @@ pub(in crate::load) fn read_document(linker: &mut Linker<'_>, file: usize) -> Re
 }
 
 impl Reader<'_, '_> {
-    fn node(&self, at: &Location) -> Option<Node<'_>> {
-        self.linker.schemas.node(at).filter(|node| !node.value.is_null())
-    }
-
-    fn text(&self, at: &Location, key: &str) -> Option<String> {
-        self.node(at)?.text(key).map(str::to_owned)
-    }
-
-    fn flag(&self, at: &Location, key: &str) -> Result<Option<bool>> {
-        let at = at.child(key);
-        let read = |node: Node<'_>| {
-            node.value.as_bool().ok_or_else(|| self.fault(&at, "this must be true or false"))
-        };
-        self.node(&at).map(read).transpose()
-    }
-
-    fn fault(&self, at: &Location, cause: &str) -> Error {
-        Error::at(self.linker.schemas.place(at), format!("invalid OpenAPI: {cause}"))
-    }
-
-    /// The entries of an object that may be left out.
-    fn members(&self, at: &Location) -> Result<Vec<(String, Location)>> {
-        match self.node(at) {
-            None => Ok(Vec::new()),
-            Some(node) if node.text("$ref").is_some() => {
-                Err(self.fault(at, "`$ref` is not allowed here"))
-            }
-            Some(node) if node.value.is_object() => Ok(node
-                .entries()
-                .into_iter()
-                .map(|(key, node)| (key.to_owned(), node.location))
-                .collect()),
-            Some(_) => Err(self.fault(at, "this must be an object")),
-        }
-    }
-
-    fn members_without_extensions(&self, at: &Location) -> Result<Vec<(String, Location)>> {
-        Ok(self.members(at)?.into_iter().filter(|(key, _)| !key.starts_with("x-")).collect())
-    }
-
-    /// An object, and those that its `$ref` leads through.
-    fn chain(&mut self, at: &Location) -> Result<Vec<Location>> {
-        self.parts += 1;
-        if self.parts > MAX_PARTS {
-            return Err(self.fault(at, &format!("the operations have more than {MAX_PARTS} parts")));
-        }
-        let mut chain = vec![at.clone()];
-        while let Some(last) = chain.last() {
-            if self.node(last).is_some_and(|node| !node.value.is_object()) {
-                return Err(self.fault(last, "this must be an object"));
-            }
-            let Some(text) = self.text(last, "$ref") else { break };
-            if chain.len() > MAX_REFERENCES {
-                return Err(self.fault(at, "`$ref` loop"));
-            }
-            let target = self.linker.follow(last, &text)?;
-            self.referred_to.insert(target.clone());
-            chain.push(target);
-        }
-        Ok(chain)
-    }
-
-    fn follow(&mut self, at: &Location) -> Result<Location> {
-        Ok(self.chain(at)?.pop().unwrap_or_else(|| at.clone()))
-    }
-
-    fn skip(&mut self, holder: &Location, keyword: &'static str, of: &str) {
-        let at = holder.child(keyword);
-        if self.node(&at).is_some() {
-            self.uncompared.push(Uncompared { keyword, label: format!("`{keyword}`{of}"), at });
-        }
-    }
-
     fn path_item(&mut self, at: &Location, route: &Route<'_>) -> Result<()> {
         let items = self.chain(at)?;
+        for item in &items {
+            self.skip_unknown(item, PATH_KEYS, &format!("`{}`", route.key));
+        }
         for method in METHODS {
             let Some(at) =
                 items.iter().map(|item| item.child(method)).find(|at| self.node(at).is_some())
             else {
                 continue;
             };
-            let at = self.follow(&at)?;
             let operation = self.operation(&method.to_uppercase(), &at, &items, route)?;
             let (name, key) = (operation.name.clone(), operation.route.clone());
+            let at = operation.at.clone();
             self.operations.push(operation);
             for (label, callback) in self.members(&at.child("callbacks"))? {
                 if route.depth == MAX_CALLBACK_DEPTH {
@@ -195,33 +120,44 @@ impl Reader<'_, '_> {
         items: &[Location],
         route: &Route<'_>,
     ) -> Result<Operation> {
+        let earlier = self.uncompared.len();
+        let at = &self.object(at, OPERATION_KEYS, "the operation")?;
         let body = at.child("requestBody");
-        let body = if self.node(&body).is_some() { self.follow(&body)? } else { at.clone() };
+        let body = match self.node(&body) {
+            Some(_) => self.object(&body, "content required", "the request")?,
+            None => at.clone(),
+        };
         let mut request = self.message(body, "the request")?;
         // The operation's own parameters override those of its path.
-        for list in [at].into_iter().chain(items).map(|holder| holder.child("parameters")) {
-            let list =
-                self.node(&list).map(|list| (list.value.as_array().map(Vec::len), list.location));
-            let Some((length, list)) = list else { continue };
-            for index in 0..length.ok_or_else(|| self.fault(&list, "this must be a list"))? {
-                let at = self.follow(&list.child(&index.to_string()))?;
+        for holder in [at].into_iter().chain(items) {
+            for listed in self.elements(&holder.child("parameters"))? {
+                let at = self.follow(&listed)?;
                 let (Some(name), Some(place)) = (self.text(&at, "name"), self.text(&at, "in"))
                 else {
                     return Err(self.fault(&at, "a parameter needs `name` and `in`"));
                 };
-                let parameter = self.parameter(at, name, place, route.name)?;
+                let before = self.uncompared.len();
+                let parameter = self.parameter(&listed, name, place, route.name, "the request")?;
                 if request.parameters.iter().all(|other| other.key != parameter.key) {
                     request.parameters.push(parameter);
+                } else {
+                    self.uncompared.truncate(before);
                 }
             }
         }
         let mut responses = Vec::new();
         for (status, response) in self.members_without_extensions(&at.child("responses"))? {
-            let response = self.follow(&response)?;
-            let mut message = self.message(response.clone(), &format!("the response {status}"))?;
+            let label = &format!("the response {status}");
+            let response = self.object(&response, "content headers links", label)?;
+            let mut message = self.message(response.clone(), label)?;
             for (name, header) in self.members(&response.child("headers"))? {
-                let header = self.follow(&header)?;
-                message.parameters.push(self.parameter(header, name, "header".to_owned(), "")?);
+                message.parameters.push(self.parameter(
+                    &header,
+                    name,
+                    "header".into(),
+                    "",
+                    label,
+                )?);
             }
             responses.push((status.to_uppercase(), message));
         }
@@ -229,6 +165,8 @@ impl Reader<'_, '_> {
         items.iter().for_each(|item| self.skip(item, "servers", " of the path"));
         let inherited = (route.flow == Flow::In).then_some(&self.root);
         let mut security = [at].into_iter().chain(inherited).map(|holder| holder.child("security"));
+        let security = security.find(|at| self.node(at).is_some());
+        security.iter().try_for_each(|at| self.check_security(at))?;
         Ok(Operation {
             name: format!("{method} {}", route.name),
             route: format!("{method} {}", route.key),
@@ -238,16 +176,30 @@ impl Reader<'_, '_> {
             flow: route.flow,
             request,
             responses,
-            security: security.find(|at| self.node(at).is_some()),
-            uncompared: std::mem::take(&mut self.uncompared),
+            security,
+            uncompared: self.uncompared.split_off(earlier),
         })
+    }
+
+    /// Passed over, a malformed requirement would read as none at all.
+    fn check_security(&self, at: &Location) -> Result<()> {
+        let is_scopes = |scopes: &Value| scopes.is_array() || scopes.is_null();
+        for requirement in self.elements(at)? {
+            let schemes = self.node(&requirement).and_then(|node| node.value.as_object());
+            if !schemes.is_some_and(|schemes| schemes.values().all(is_scopes)) {
+                let cause = "a security requirement maps each scheme to a list, as in `key: []`";
+                return Err(self.fault(&requirement, cause));
+            }
+        }
+        Ok(())
     }
 
     fn message(&mut self, at: Location, label: &str) -> Result<Message> {
         let mut bodies = Vec::new();
         for (media_type, content) in self.members(&at.child("content"))? {
-            let content = self.follow(&content)?;
-            self.skip(&content, "encoding", &format!(" of {label} as {media_type}"));
+            let label = format!("{label} as {media_type}");
+            let content = self.object(&content, "encoding schema", &label)?;
+            self.skip(&content, "encoding", &format!(" of {label}"));
             bodies.push(Body {
                 media_type: normal_media_type(&media_type),
                 schema: self.schema(&content)?,
@@ -260,11 +212,14 @@ impl Reader<'_, '_> {
 
     fn parameter(
         &mut self,
-        at: Location,
+        at: &Location,
         name: String,
         place: String,
         path: &str,
+        of: &str,
     ) -> Result<Parameter> {
+        let label = &format!("the {place} parameter `{name}` of {of}");
+        let at = self.object(at, PARAMETER_KEYS, label)?;
         let (key, usual_style) = match &*place {
             "path" => {
                 let mut names = path.split('{').skip(1).filter_map(|rest| rest.split('}').next());
@@ -282,11 +237,14 @@ impl Reader<'_, '_> {
             }
         };
         let (style, holder) = match self.members(&at.child("content"))?.into_iter().next() {
-            Some((media_type, content)) => (normal_media_type(&media_type), content),
+            Some((media_type, content)) => (
+                normal_media_type(&media_type),
+                self.object(&content, "schema", &format!("the content of {label}"))?,
+            ),
             None => (self.text(&at, "style").unwrap_or_else(|| usual_style.to_owned()), at.clone()),
         };
         for keyword in ["allowEmptyValue", "allowReserved"] {
-            self.skip(&at, keyword, &format!(" of `{name}`"));
+            self.skip(&at, keyword, &format!(" of {label}"));
         }
         Ok(Parameter {
             key: format!("{place} {key}"),

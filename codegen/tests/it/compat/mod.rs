@@ -5,6 +5,7 @@ mod findings;
 mod git;
 mod limits;
 mod openapi;
+mod operations;
 mod random;
 mod released;
 mod sdk;

@@ -9,14 +9,14 @@ use crate::project::Project;
 
 const SHOP: &str = include_str!("../../fixtures/generate/shop-openapi.yaml");
 
-fn report(old: &str, new: &str, options: &Options) -> Report {
+pub fn report(old: &str, new: &str, options: &Options) -> Report {
     assert_ne!(old, new);
     let load = |name, text| Schemas::from_sources([(name, text)]).unwrap();
     compare(&load("old.yaml", old), &load("new.yaml", new), options).unwrap()
 }
 
 /// The ids of what is breaking, undecided or warned of.
-fn ids(report: &Report) -> String {
+pub fn ids(report: &Report) -> String {
     let warnings = report.notes.iter().filter(|note| note.severity == Severity::Warning);
     let ids: Vec<_> = report.findings.iter().chain(warnings).map(|it| it.rule.id()).collect();
     ids.join(" ")

@@ -3,9 +3,12 @@
 mod chunk;
 mod compat;
 mod generate;
+mod openapi;
 mod sanitize;
 mod sessions;
+mod yaml;
 
 pub use self::{
-    chunk::chunk, compat::compat, generate::generate, sanitize::sanitize, sessions::sessions,
+    chunk::chunk, compat::compat, generate::generate, openapi::openapi, sanitize::sanitize,
+    sessions::sessions, yaml::yaml,
 };
