@@ -7,6 +7,7 @@ export { SendError } from "./durable/send-error.js";
 export type * from "./durable/types.js";
 export { TurnkitError } from "./error.js";
 export type * from "./generated/types.js";
+export type { Input, ReplyInput } from "./input.js";
 export type { Pairing } from "./pairing.js";
 export { chunkText } from "./reply/chunk.js";
 export { createNoopChannelTurnDeliveryAdapter } from "./reply/delivery.js";

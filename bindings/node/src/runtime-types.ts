@@ -1,4 +1,5 @@
 // What a runtime offers. Its functions work unbound, since plugins pass them around as values.
+
 import type { AgentContext, BuiltChannelTurnContext } from "./context.js";
 import type { Inbox, OpenInboxParams, OutboundSender } from "./durable/types.js";
 import type {
@@ -18,6 +19,7 @@ import type {
   RuntimeOptions,
   SessionEntry,
 } from "./generated/types.js";
+import type { Input } from "./input.js";
 import type { Pairing } from "./pairing.js";
 import type { Agent, DispatchReplyParams } from "./reply/types.js";
 import type { RecordInboundSessionParams } from "./session.js";
@@ -55,21 +57,21 @@ export interface ChannelTurnRuntime {
   ): Promise<ChannelTurnResult<TDispatchResult>>;
 
   /** Records and dispatches a built context. It applies no gates. */
-  runAssembled(turn: AssembledChannelTurn & Admitted): Promise<DispatchedChannelTurnResult>;
+  runAssembled(turn: Input<AssembledChannelTurn> & Admitted): Promise<DispatchedChannelTurnResult>;
   /** Given `drop` or `handled`, it returns undispatched. */
-  runAssembled(turn: AssembledChannelTurn & RunParams): Promise<ChannelTurnResult>;
+  runAssembled(turn: Input<AssembledChannelTurn> & RunParams): Promise<ChannelTurnResult>;
 
   /** Records a built context, then calls the channel's own `runDispatch`. It applies no gates. */
   runPrepared<TResult = DispatchResult>(
-    turn: PreparedChannelTurn<TResult> & Admitted,
+    turn: Input<PreparedChannelTurn<TResult>> & Admitted,
   ): Promise<DispatchedChannelTurnResult<TResult>>;
   /** Given `drop` or `handled`, it returns undispatched. */
   runPrepared<TResult = DispatchResult>(
-    turn: PreparedChannelTurn<TResult> & RunParams,
+    turn: Input<PreparedChannelTurn<TResult>> & RunParams,
   ): Promise<ChannelTurnResult<TResult>>;
 
   /** Turns facts into the agent's context. A turn with this very object has these facts. */
-  buildContext(facts: BuildContextParams): BuiltChannelTurnContext;
+  buildContext(facts: Input<BuildContextParams>): BuiltChannelTurnContext;
 
   /**
    * `run`, with `input` and `resolveTurn` in place of an adapter.
@@ -95,19 +97,21 @@ export interface PluginRuntime {
     /** Stores and reads sessions. */
     readonly session: {
       /** Stores a session's metadata and last route, and resolves once they are committed. */
-      recordInboundSession(params: RecordInboundSessionParams): Promise<void>;
+      recordInboundSession(params: Input<RecordInboundSessionParams>): Promise<void>;
       /** Reads a session, if it exists. */
       readSession(params: ReadSessionParams): Promise<SessionEntry | undefined>;
     };
     /** Picks agents and sessions. */
     readonly routing: {
       /** Picks the agent and session key by the bindings of `cfg`, else of the runtime's. */
-      resolveAgentRoute(params: ResolveAgentRouteParams & { cfg?: GatewayConfig | undefined }): ResolvedAgentRoute;
+      resolveAgentRoute(
+        params: ResolveAgentRouteParams & Input<{ cfg?: GatewayConfig | undefined }>,
+      ): ResolvedAgentRoute;
     };
     /** Runs the agent outside a turn, as a prepared turn's `runDispatch` does. */
     readonly reply: {
       /** Runs the agent and delivers its replies in order. */
-      dispatchReplyWithBufferedBlockDispatcher(params: DispatchReplyParams): Promise<DispatchResult>;
+      dispatchReplyWithBufferedBlockDispatcher(params: Input<DispatchReplyParams>): Promise<DispatchResult>;
       /** Sanitises and completes a hand-made context in place, and returns it. */
       finalizeInboundContext<T extends object>(ctx: T): T & AgentContext;
     };

@@ -7,6 +7,7 @@ import { openInbox } from "./durable/inbox.js";
 import { registerSender } from "./durable/outbound.js";
 import { requireFunction } from "./error.js";
 import type { DispatchResult, Health } from "./generated/types.js";
+import type { Input } from "./input.js";
 import { createPairing } from "./pairing.js";
 import { startPlugin } from "./plugin.js";
 import { problemListener } from "./problems.js";
@@ -46,7 +47,7 @@ function createKernel(options: PluginRuntimeOptions | undefined): Kernel {
  * const runtime = createPluginRuntime({ agent: (ctx) => ({ text: `You said: ${ctx.BodyForAgent}` }) });
  * ```
  */
-export function createPluginRuntime(options?: PluginRuntimeOptions): Runtime {
+export function createPluginRuntime(options?: Input<PluginRuntimeOptions>): Runtime {
   const kernel = createKernel(options);
   if (options?.agent != null) requireFunction("agent", options.agent);
   const record = (params: RecordInboundSessionParams): Promise<void> => recordInboundSession(kernel, params);

@@ -1,4 +1,5 @@
 // OpenClaw's helper that routes, wraps, records and dispatches one direct message.
+
 import { unawaited } from "../bridge/answer.js";
 import { native } from "../bridge/native.js";
 import { invalid, requireFunction } from "../error.js";
@@ -9,6 +10,7 @@ import type {
   ResolveAgentRouteParams,
   SessionEntry,
 } from "../generated/types.js";
+import type { Input } from "../input.js";
 import {
   dispatchInboundReplyWithBase,
   type InboundReplyCallbacks,
@@ -119,7 +121,7 @@ async function envelope(params: DirectDmParams, place: ReadSessionParams): Promi
 }
 
 /** Routes one direct message, builds its context, records its session and dispatches it. */
-export async function dispatchInboundDirectDmWithRuntime(params: DirectDmParams): Promise<DirectDmResult> {
+export async function dispatchInboundDirectDmWithRuntime(params: Input<DirectDmParams>): Promise<DirectDmResult> {
   const host = params?.runtime?.channel;
   requireFunction("runtime.channel.routing.resolveAgentRoute", host?.routing?.resolveAgentRoute);
   requireFunction("runtime.channel.session.recordInboundSession", host.session?.recordInboundSession);

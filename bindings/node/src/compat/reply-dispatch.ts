@@ -1,7 +1,9 @@
 // OpenClaw's helpers that record a built context and dispatch it, as one assembled turn.
+
 import { isRecord } from "../bridge/encode.js";
 import { invalid, requireFunction } from "../error.js";
 import type { FinalizedMsgContext, GatewayConfig, ReplyPayload } from "../generated/types.js";
+import type { Input } from "../input.js";
 import type { ChannelTurnReplyOptions } from "../reply/types.js";
 import { runStoreless } from "../runtime.js";
 import type { AssembledChannelTurn, DeliveredTurnOptions } from "../turn/types.js";
@@ -87,7 +89,7 @@ function outbound(reply: ReplyPayload): OutboundReplyPayload {
  * Records the session, without a last route, then dispatches with the configured response prefix.
  * @deprecated Use `runtime.channel.turn.run` or `runAssembled`. This helper stays for good.
  */
-export async function recordInboundSessionAndDispatchReply(params: RecordAndDispatchParams): Promise<void> {
+export async function recordInboundSessionAndDispatchReply(params: Input<RecordAndDispatchParams>): Promise<void> {
   requireFunction("deliver", params?.deliver);
   requireFunction("dispatchReplyWithBufferedBlockDispatcher", params.dispatchReplyWithBufferedBlockDispatcher);
   const turn: AssembledChannelTurn = {
@@ -115,7 +117,7 @@ export async function recordInboundSessionAndDispatchReply(params: RecordAndDisp
  * `recordInboundSessionAndDispatchReply`, with a route and a runtime in place of the ids and functions.
  * @deprecated Use `runtime.channel.turn.run` or `runAssembled`. This helper stays for good.
  */
-export async function dispatchInboundReplyWithBase(params: DispatchWithBaseParams): Promise<void> {
+export async function dispatchInboundReplyWithBase(params: Input<DispatchWithBaseParams>): Promise<void> {
   const channel = params?.core?.channel;
   requireFunction("core.channel.session.recordInboundSession", channel?.session?.recordInboundSession);
   if (!isRecord(params.route)) throw invalid("route", "expected object");

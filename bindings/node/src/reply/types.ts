@@ -1,4 +1,5 @@
 // The types of agents and delivery that hold callbacks, around the generated data types.
+
 import type { AgentContext } from "../context.js";
 import type {
   AutoDeliveryMode,
@@ -17,6 +18,7 @@ import type {
   SkipReason,
   TypingOptions,
 } from "../generated/types.js";
+import type { ReplyInput } from "../input.js";
 
 /** A value, or a promise of it. */
 export type MaybePromise<T> = T | PromiseLike<T>;
@@ -35,9 +37,9 @@ export interface ChannelTurnReplyOptions extends ReplyOptions {
 /** An agent's way to reply before it is done, with the turn's `replyOptions`. */
 export interface AgentOptions {
   /** Sends a part of the answer. Await it: it waits if 16 replies are already waiting for the platform. */
-  onBlockReply(payload: ReplyPayload): Promise<void>;
+  onBlockReply(payload: ReplyInput): Promise<void>;
   /** Sends the result of a tool, waiting as `onBlockReply` does. */
-  onToolResult(payload: ReplyPayload): Promise<void>;
+  onToolResult(payload: ReplyInput): Promise<void>;
   /** Says that an answer is coming, which starts the typing indicator. */
   onReplyStart(): Promise<void>;
   /** Names the model that answers, for the response prefix. */
@@ -61,7 +63,7 @@ export type Agent = {
     options: AgentOptions,
     cfg: GatewayConfig,
     // biome-ignore lint/suspicious/noConfusingVoidType: an agent may have no return statement
-  ): MaybePromise<string | ReplyPayload | readonly (string | ReplyPayload)[] | null | undefined | void>;
+  ): MaybePromise<string | ReplyInput | readonly (string | ReplyInput)[] | null | undefined | void>;
 }["answer"];
 
 /** Options that ask for a reply to be stored, or anything false to deliver it directly. */
@@ -93,7 +95,7 @@ export interface ChannelTurnDeliveryAdapter {
    */
   durable?: DurableChoice | DurableDecider;
   /** Changes each reply before it is split and delivered. `null` cancels it. */
-  preparePayload?(payload: ReplyPayload, info: ChannelDeliveryInfo): MaybePromise<ReplyPayload | null>;
+  preparePayload?(payload: ReplyPayload, info: ChannelDeliveryInfo): MaybePromise<ReplyInput | null>;
   /** Called after each delivery, with what `deliver` returned. If it throws, the reply still counts as sent. */
   // biome-ignore lint/suspicious/noConfusingVoidType: a hook that is typed for OpenClaw takes `void`
   onDelivered?(payload: ReplyPayload, info: ChannelDeliveryInfo, result: ChannelDeliveryResult | void): unknown;
@@ -130,7 +132,7 @@ export interface ChannelTurnReplyPipelineOptions {
   /** A typing indicator that keeps itself alive. It wins over `typing`. */
   typingCallbacks?: TypingCallbacks | undefined;
   /** Changes each reply before the prefix is added. Returning nothing leaves it as it is. */
-  transformReplyPayload?(payload: ReplyPayload): MaybePromise<ReplyPayload | null | undefined>;
+  transformReplyPayload?(payload: ReplyPayload): MaybePromise<ReplyInput | null | undefined>;
 }
 
 /** How the dispatcher dresses replies, and what it reports. */
@@ -141,7 +143,7 @@ export interface ChannelTurnDispatcherOptions
   /** Gives the values of the prefix's placeholders for each reply. */
   responsePrefixContextProvider?(): ResponsePrefixContext;
   /** Changes each reply after the prefix is added. Returning nothing cancels it. */
-  beforeDeliver?(payload: ReplyPayload, info: ChannelDeliveryInfo): MaybePromise<ReplyPayload | null | undefined>;
+  beforeDeliver?(payload: ReplyPayload, info: ChannelDeliveryInfo): MaybePromise<ReplyInput | null | undefined>;
   /** Called for each reply that was empty or a silent token. */
   onSkip?(payload: ReplyPayload, info: { kind: ReplyKind; reason: SkipReason }): unknown;
   /** Called for each reply that lost a `HEARTBEAT_OK`. */

@@ -1,10 +1,10 @@
 // An agent that does what a test wrote down.
 import type { AgentContext } from "../context.js";
-import type { ReplyPayload } from "../generated/types.js";
+import type { ReplyInput } from "../input.js";
 import type { Agent } from "../reply/types.js";
 
 /** What the agent does in one turn: return final replies, throw an error, or act as another agent. */
-export type ScriptStep = string | ReplyPayload | readonly (string | ReplyPayload)[] | Error | Agent;
+export type ScriptStep = string | ReplyInput | readonly (string | ReplyInput)[] | Error | Agent;
 
 /** An agent that remembers its calls. */
 export type ScriptedAgent = Agent & {

@@ -1,4 +1,5 @@
 // The types of turns and adapters that hold callbacks, around the generated data types.
+
 import type {
   ChannelEventClass,
   ChannelTurnAdmission,
@@ -19,6 +20,7 @@ import type {
   TurnFacts,
   TurnParams,
 } from "../generated/types.js";
+import type { Input } from "../input.js";
 import type {
   ChannelTurnDeliveryAdapter,
   ChannelTurnDispatcherOptions,
@@ -202,7 +204,7 @@ export interface ChannelTurnAdapter<TRaw, TDispatchResult = DispatchResult> {
     eventClass: ChannelEventClass,
     preflight: PreflightFacts,
     turn: ChannelTurnInfo<TRaw>,
-  ): MaybePromise<ChannelTurnResolved<TDispatchResult>>;
+  ): MaybePromise<Input<ChannelTurnResolved<TDispatchResult>>>;
   /** Runs once the gates are passed: the place for an acknowledging reaction. */
   onAdmitted?(admission: DispatchAdmission | ObserveOnlyAdmission, turn: ChannelTurnInfo<TRaw>): unknown;
   /** Runs exactly once for every turn, whether it was dispatched, refused or failed. */
