@@ -91,6 +91,12 @@ rm -r node_modules/turnkit{,-cli}/prebuilds
 says 1 "To build one, install Rust" without_rust node turn.mjs
 says 2 "cargo install" without_rust node_modules/.bin/turnkit --help
 
+enter "the npm package, in bundles"
+echo '{}' >package.json
+npm install --no-audit --no-fund "$work/dist/turnkit-$version.tgz" esbuild@0.28 webpack@5
+cp "$checkout/tests/packages/bundles.mjs" .
+node bundles.mjs
+
 enter "the crate, from its archive"
 tar -xzf "$work/dist/turnkit-$version.crate" -C "$work"
 check_crate "path = \"$work/turnkit-$version\""

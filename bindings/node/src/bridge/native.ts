@@ -1,8 +1,7 @@
-// Loads the addon. Its strings are JSON text, unless they are named `text` or `message`.
-import { existsSync } from "node:fs";
-import { join, resolve } from "node:path";
+// The addon. Its strings are JSON text, unless they are named `text` or `message`.
 import { TurnkitError } from "../error.js";
 import type { Constants } from "../generated/protocol.js";
+import { loadAddon } from "./load.js";
 
 /** A JSON array of an operation's new frames, or none. */
 export type Frames = string | null;
@@ -54,26 +53,7 @@ interface Addon {
   selectModel(context: string, selection: string): string;
 }
 
-function load(): Addon {
-  const platform = `${process.platform}-${process.arch}`;
-  // The bundle lies in dist/.
-  const file = resolve(process.env.TURNKIT_ADDON || join(__dirname, `../prebuilds/${platform}.node`));
-  const noAddon = (why: string): TurnkitError =>
-    new TurnkitError(
-      "no-addon",
-      `turnkit has no addon for ${platform}: ${why}. To build one, install Rust, run ` +
-        "`npm ci && npm run build` in bindings/node of turnkit's source, and set TURNKIT_ADDON to the file in its prebuilds folder.",
-    );
-  if (!existsSync(file)) throw noAddon(`${file} does not exist`);
-  try {
-    return require(file);
-  } catch (error) {
-    // It was built for another C library, such as glibc where there is musl.
-    throw noAddon(`${file} does not load (${(error as Error).message})`);
-  }
-}
-
-export const native: Addon = load();
+export const native: Addon = loadAddon() as Addon;
 
 export const constants: Constants = JSON.parse(native.constants());
 
