@@ -72,8 +72,8 @@ pub mod host {
         openclaw::{response_prefix, split_at_tables},
         problems::describe_problem,
         reply::{
-            CONTENT_KEYS, Deliveries, Prefix, Reply, ReplyHost, ReplySetup, Rewrite,
-            dispatch_standalone, no_agent, select_model,
+            CONTENT_KEYS, Deliveries, Partial, Prefix, Reply, ReplyHost, ReplySetup, Rewrite,
+            dispatch_standalone, no_agent, select_model, stream_too_long,
         },
         session::{RECORDED_KEYS, Recorded, Sessions},
         turn::{

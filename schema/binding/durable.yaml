@@ -37,6 +37,8 @@ $defs:
     oneOf:
       - $ref: "#/$defs/SendPiece"
       - $ref: "#/$defs/ReconcileSend"
+      - $ref: "#/$defs/EditMessage"
+      - $ref: "#/$defs/RemoveMessage"
 
   SendPiece:
     description: Calls `send`.
@@ -54,6 +56,25 @@ $defs:
       name: { const: reconcileSend }
       info: { $ref: "../durability.json#/$defs/SendInfo" }
     required: [name, info]
+
+  EditMessage:
+    description: Calls `edit`.
+    type: object
+    properties:
+      name: { const: editMessage }
+      messageId: { type: string }
+      payload: {}
+      info: { $ref: "../durability.json#/$defs/SendInfo" }
+    required: [name, messageId, payload, info]
+
+  RemoveMessage:
+    description: Calls `remove`.
+    type: object
+    properties:
+      name: { const: removeMessage }
+      messageId: { type: string }
+      info: { $ref: "../durability.json#/$defs/SendInfo" }
+    required: [name, messageId, info]
 
   SenderAnswer:
     description: What a sender did.

@@ -7,6 +7,7 @@ $defs:
       - $ref: "#/$defs/RunAgent"
       - $ref: "#/$defs/MakeRoom"
       - $ref: "#/$defs/NextReply"
+      - $ref: "#/$defs/AwaitPartial"
       - $ref: "#/$defs/ReadPrefixContext"
       - $ref: "#/$defs/AwaitReplyStart"
       - $ref: "#/$defs/StartTyping"
@@ -17,6 +18,8 @@ $defs:
       - $ref: "#/$defs/OnSkip"
       - $ref: "#/$defs/OnHeartbeatStrip"
       - $ref: "#/$defs/Deliver"
+      - $ref: "#/$defs/EditDraft"
+      - $ref: "#/$defs/RemoveDraft"
       - $ref: "#/$defs/AskDurable"
       - $ref: "#/$defs/NoteStored"
       - $ref: "#/$defs/OnDelivered"
@@ -46,6 +49,23 @@ $defs:
     properties:
       name: { const: nextReply }
     required: [name]
+
+  AwaitPartial:
+    description: The answer is a `PartialAnswer`, once there is one with a higher version.
+    type: object
+    properties:
+      name: { const: awaitPartial }
+      newerThan: { type: integer, minimum: 0 }
+    required: [name, newerThan]
+
+  PartialAnswer:
+    description: The agent's answer so far.
+    type: object
+    properties:
+      version: { type: integer, minimum: 0 }
+      text: { type: string }
+      repliesBefore: { type: integer, minimum: 0, description: "How many replies the agent had sent before it." }
+    required: [version, text, repliesBefore]
 
   ReadPrefixContext:
     description: The answer is the `ResponsePrefixContext` as it is now.
@@ -128,6 +148,25 @@ $defs:
       info: { $ref: "../delivery.json#/$defs/ChannelDeliveryInfo" }
     required: [name, reply, info]
 
+  EditDraft:
+    description: Calls the delivery's `edit`.
+    type: object
+    properties:
+      name: { const: editDraft }
+      messageId: { type: string }
+      reply: { $ref: "#/$defs/ReplyRef" }
+      info: { $ref: "../delivery.json#/$defs/ChannelDeliveryInfo" }
+    required: [name, messageId, reply, info]
+
+  RemoveDraft:
+    description: Calls the delivery's `remove`.
+    type: object
+    properties:
+      name: { const: removeDraft }
+      messageId: { type: string }
+      info: { $ref: "../delivery.json#/$defs/ChannelDeliveryInfo" }
+    required: [name, messageId, info]
+
   AskDurable:
     description: Asks the delivery's `durable`. The answer is a `DurableAnswer`, or nothing.
     type: object
@@ -138,7 +177,7 @@ $defs:
     required: [name, reply, info]
 
   NoteStored:
-    description: Tells of a piece that went out through the outbox.
+    description: Tells of a piece that went out through the outbox, or in the place of a draft.
     type: object
     properties:
       name: { const: noteStored }
@@ -182,6 +221,7 @@ $defs:
     type: object
     properties:
       chunk: { $ref: "../delivery.json#/$defs/ChunkOptions" }
+      stream: { $ref: "../delivery.json#/$defs/StreamOptions" }
 
   PipelineSetup:
     description: The data of a turn's `replyPipeline`.
@@ -199,7 +239,9 @@ $defs:
       preparePayload: { type: boolean }
       durable: { type: boolean }
       onDelivered: { type: boolean }
-    required: [agent, transformReplyPayload, beforeDeliver, preparePayload, durable, onDelivered]
+      edit: { type: boolean }
+      remove: { type: boolean }
+    required: [agent, transformReplyPayload, beforeDeliver, preparePayload, durable, onDelivered, edit, remove]
 
   HeldReply:
     description: A payload that JavaScript keeps, and a copy of its data.
@@ -207,6 +249,7 @@ $defs:
     properties:
       handle: { type: integer, minimum: 0 }
       reply: { $ref: "../reply.json#/$defs/ReplyPayload" }
+      otherKeys: { type: string, description: "Under streaming, all but its text, to compare it with a draft." }
     required: [handle, reply]
 
   QueuedReply:

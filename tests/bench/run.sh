@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Runs the benchmarks of docs/performance.md.
 #
-# usage: run.sh [side-by-side] [rust] [soak] [postgres]    Default: all four
+# usage: run.sh [side-by-side] [rust] [soak] [streaming] [postgres]    Default: all
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 source .ci/lib.sh
@@ -12,7 +12,7 @@ build_sdk() {
   node bindings/node/scripts/build.mjs
 }
 
-(($#)) || set -- side-by-side rust soak postgres
+(($#)) || set -- side-by-side rust soak streaming postgres
 for part; do
   case $part in
     side-by-side)
@@ -24,6 +24,7 @@ for part; do
       ;;
     rust) cargo bench --package turnkit-bench ;;
     soak) build_sdk && node --expose-gc tests/bench/soak.mjs ;;
+    streaming) build_sdk && node tests/bench/streaming.mjs bindings/node ;;
     postgres)
       peers=${XDG_CACHE_HOME:-$HOME/.cache}/turnkit/queues
       [ -d "$peers/node_modules/pg-boss" ] ||
@@ -33,6 +34,6 @@ for part; do
       tests/with-postgres.sh sh -c 'node tests/bench/postgres-side-by-side.mjs "$TURNKIT_TEST_POSTGRES" bindings/node "$0"' "$peers"
       tests/with-postgres.sh node tests/bench/postgres-scale.mjs bindings/node
       ;;
-    *) echo "no benchmark is named $part: try side-by-side, rust, soak or postgres" >&2 && exit 2 ;;
+    *) echo "no benchmark is named $part: try side-by-side, rust, soak, streaming or postgres" >&2 && exit 2 ;;
   esac
 done

@@ -5,4 +5,5 @@ mod fuzz;
 mod inbox_scenarios;
 mod released;
 mod scenarios;
+mod streaming_scenarios;
 mod typescript;

@@ -10,4 +10,5 @@ export {
 } from "./testing/conformance.js";
 export { type RecordingDelivery, recordingDelivery } from "./testing/delivery.js";
 export { directFacts, groupFacts, textAdapter } from "./testing/facts.js";
+export { type EditablePlatform, editablePlatform } from "./testing/platform.js";
 export { createTestRuntime } from "./testing/runtime.js";

@@ -13,6 +13,7 @@ for (const page of [
   "docs/sessions.md",
   "docs/durability.md",
   "docs/state.md",
+  "docs/streaming.md",
   "docs/pairing.md",
   "docs/operating.md",
   "docs/from-openclaw.md",

@@ -43,7 +43,7 @@ pub(super) fn store_pauses() -> impl Iterator<Item = Duration> + Send {
 }
 
 /// Rounds up, so that a wait is never too short.
-pub(super) fn millis(duration: Duration) -> i64 {
+pub(crate) fn millis(duration: Duration) -> i64 {
     i64::try_from(duration.as_nanos().div_ceil(1_000_000)).unwrap_or(i64::MAX)
 }
 

@@ -18,7 +18,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use futures_util::future::join_all;
 use tokio::sync::Semaphore;
 
-pub(crate) use self::outbox::OutboxRoute;
+pub(crate) use self::{
+    backoff::millis,
+    inbox::LastSteps,
+    outbox::{DraftSender, OutboxRoute, Replaced, StoredReply},
+};
 pub use self::{
     inbox::{ClaimedEvent, InboxCore, Runner, Ticket},
     outbox::{

@@ -72,6 +72,8 @@ pub(super) struct SenderSettings {
     pub least_effort_ms: i64,
     pub timeout: Duration,
     pub is_idempotent: bool,
+    pub can_edit: bool,
+    pub can_remove: bool,
     pub max_age_ms: Option<i64>,
 }
 
@@ -84,6 +86,8 @@ impl SenderSettings {
             least_effort_ms: bounded_ms(options.max_attempts.map_or(15 * MINUTE_MS, |_| 0)),
             timeout: duration(timeout_ms.unwrap_or(2 * MINUTE_MS)),
             is_idempotent: options.idempotent == Some(true),
+            can_edit: options.can_edit == Some(true),
+            can_remove: options.can_remove == Some(true),
             max_age_ms: options.max_age_ms.map(bounded_ms),
         })
     }

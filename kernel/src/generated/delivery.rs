@@ -130,6 +130,9 @@ pub struct ChannelDeliveryInfo {
     pub target: Option<DeliveryTarget>,
     /// Which piece of its reply this is. Absent unless the reply was split.
     pub piece: Option<ReplyPiece>,
+    /// True if this is about a draft, which shows the answer so far. Absent for the edit that makes it the
+    /// final reply.
+    pub draft: Option<bool>,
 }
 
 impl ChannelDeliveryInfo {
@@ -139,6 +142,7 @@ impl ChannelDeliveryInfo {
             kind: kind.into(),
             target: None,
             piece: None,
+            draft: None,
         }
     }
 
@@ -153,6 +157,13 @@ impl ChannelDeliveryInfo {
     #[must_use]
     pub fn with_piece(mut self, value: impl Into<ReplyPiece>) -> Self {
         self.piece = Some(value.into());
+        self
+    }
+
+    /// Sets [`draft`](Self::draft).
+    #[must_use]
+    pub fn with_draft(mut self, value: impl Into<bool>) -> Self {
+        self.draft = Some(value.into());
         self
     }
 }
@@ -170,7 +181,7 @@ impl<'de> serde::Deserialize<'de> for ChannelDeliveryInfo {
         codec::read_struct(
             deserializer,
             "ChannelDeliveryInfo",
-            &["kind", "target", "piece"],
+            &["kind", "target", "piece", "draft"],
         )
     }
 }
@@ -180,11 +191,13 @@ impl codec::Object for ChannelDeliveryInfo {
         let mut kind = None;
         let mut target = None;
         let mut piece = None;
+        let mut draft = None;
         while let Some(key) = codec::next_key(&mut map)? {
             match &*key {
                 "kind" => kind = Some(codec::field(&mut map, &key)?),
                 "target" => target = codec::field(&mut map, &key)?,
                 "piece" => piece = codec::field(&mut map, &key)?,
+                "draft" => draft = codec::field(&mut map, &key)?,
                 _ => codec::skip(&mut map)?,
             }
         }
@@ -192,13 +205,15 @@ impl codec::Object for ChannelDeliveryInfo {
             kind: codec::required(kind, "kind")?,
             target,
             piece,
+            draft,
         })
     }
 
     fn write<M: serde::ser::SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
         map.serialize_entry("kind", &self.kind)?;
         codec::write_optional(map, "target", &self.target)?;
-        codec::write_optional(map, "piece", &self.piece)
+        codec::write_optional(map, "piece", &self.piece)?;
+        codec::write_optional(map, "draft", &self.draft)
     }
 }
 
@@ -214,7 +229,7 @@ impl schemars::JsonSchema for ChannelDeliveryInfo {
 
     fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
         codec::schema(
-            r#"{"description":"What `deliver` is told beside the payload.","properties":{"kind":{"$ref":0,"description":"When in the agent's run the reply was made."},"piece":{"$ref":2,"description":"Which piece of its reply this is. Absent unless the reply was split."},"target":{"$ref":1,"description":"Where it goes. Present when the turn's facts are known."}},"required":["kind"],"type":"object"}"#,
+            r#"{"description":"What `deliver` is told beside the payload.","properties":{"draft":{"description":"True if this is about a draft, which shows the answer so far. Absent for the edit that makes it the final reply.","type":"boolean"},"kind":{"$ref":0,"description":"When in the agent's run the reply was made."},"piece":{"$ref":2,"description":"Which piece of its reply this is. Absent unless the reply was split."},"target":{"$ref":1,"description":"Where it goes. Present when the turn's facts are known."}},"required":["kind"],"type":"object"}"#,
             &[
                 generator.subschema_for::<ReplyKind>(),
                 generator.subschema_for::<DeliveryTarget>(),
@@ -1058,6 +1073,83 @@ impl schemars::JsonSchema for ChunkOptions {
         codec::schema(
             r#"{"description":"How to split long text.","properties":{"captionLimit":{"description":"The most text that goes with an attachment, in the same unit. A longer last piece is sent as text, and the attachment after it. Default: `limit`.","minimum":0,"type":"integer"},"limit":{"description":"The longest piece that the platform takes; at least 1.","minimum":0,"type":"integer"},"unit":{"$ref":0,"description":"What `limit` counts. Default `utf16`."}},"required":["limit"],"type":"object"}"#,
             &[generator.subschema_for::<ChunkUnit>()],
+        )
+    }
+}
+
+/// How a draft, the message that shows an answer so far, is kept up to date.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct StreamOptions {
+    /// The least time between two requests for a draft. Default 1,000.
+    pub min_interval_ms: Option<u64>,
+}
+
+impl StreamOptions {
+    /// Creates one with no field set.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets [`min_interval_ms`](Self::min_interval_ms).
+    #[must_use]
+    pub fn with_min_interval_ms(mut self, value: u64) -> Self {
+        self.min_interval_ms = Some(value);
+        self
+    }
+}
+
+impl serde::Serialize for StreamOptions {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        codec::write_object(serializer, self)
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for StreamOptions {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        codec::read_struct(deserializer, "StreamOptions", &["minIntervalMs"])
+    }
+}
+
+impl codec::Object for StreamOptions {
+    fn read<'de, A: serde::de::MapAccess<'de>>(mut map: A) -> Result<Self, A::Error> {
+        let mut min_interval_ms = None;
+        while let Some(key) = codec::next_key(&mut map)? {
+            match &*key {
+                "minIntervalMs" => {
+                    min_interval_ms = codec::field_with(
+                        &mut map,
+                        &key,
+                        codec::nullable(codec::integer()),
+                    )?;
+                }
+                _ => codec::skip(&mut map)?,
+            }
+        }
+        Ok(Self { min_interval_ms })
+    }
+
+    fn write<M: serde::ser::SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
+        codec::write_optional(map, "minIntervalMs", &self.min_interval_ms)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for StreamOptions {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "StreamOptions".into()
+    }
+
+    fn schema_id() -> std::borrow::Cow<'static, str> {
+        std::any::type_name::<Self>().into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        codec::schema(
+            r#"{"description":"How a draft, the message that shows an answer so far, is kept up to date.","properties":{"minIntervalMs":{"description":"The least time between two requests for a draft. Default 1,000.","minimum":0,"type":"integer"}},"required":[],"type":"object"}"#,
+            &[],
         )
     }
 }

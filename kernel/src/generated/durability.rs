@@ -1196,6 +1196,11 @@ pub struct SenderOptions {
     pub idempotent: Option<bool>,
     /// A reply that has waited longer ends `failed` instead of going out. Default: off.
     pub max_age_ms: Option<u64>,
+    /// The sender has an `edit`, so durable turns may show drafts. TypeScript tells from the hook. Default
+    /// false.
+    pub can_edit: Option<bool>,
+    /// The sender has a `remove`. TypeScript tells from the hook. Default false.
+    pub can_remove: Option<bool>,
 }
 
 impl SenderOptions {
@@ -1209,6 +1214,8 @@ impl SenderOptions {
             send_timeout_ms: None,
             idempotent: None,
             max_age_ms: None,
+            can_edit: None,
+            can_remove: None,
         }
     }
 
@@ -1253,6 +1260,20 @@ impl SenderOptions {
         self.max_age_ms = Some(value);
         self
     }
+
+    /// Sets [`can_edit`](Self::can_edit).
+    #[must_use]
+    pub fn with_can_edit(mut self, value: impl Into<bool>) -> Self {
+        self.can_edit = Some(value.into());
+        self
+    }
+
+    /// Sets [`can_remove`](Self::can_remove).
+    #[must_use]
+    pub fn with_can_remove(mut self, value: impl Into<bool>) -> Self {
+        self.can_remove = Some(value.into());
+        self
+    }
 }
 
 impl serde::Serialize for SenderOptions {
@@ -1276,6 +1297,8 @@ impl<'de> serde::Deserialize<'de> for SenderOptions {
                 "sendTimeoutMs",
                 "idempotent",
                 "maxAgeMs",
+                "canEdit",
+                "canRemove",
             ],
         )
     }
@@ -1290,6 +1313,8 @@ impl codec::Object for SenderOptions {
         let mut send_timeout_ms = None;
         let mut idempotent = None;
         let mut max_age_ms = None;
+        let mut can_edit = None;
+        let mut can_remove = None;
         while let Some(key) = codec::next_key(&mut map)? {
             match &*key {
                 "channel" => channel = Some(codec::field(&mut map, &key)?),
@@ -1323,6 +1348,8 @@ impl codec::Object for SenderOptions {
                         codec::nullable(codec::integer()),
                     )?;
                 }
+                "canEdit" => can_edit = codec::field(&mut map, &key)?,
+                "canRemove" => can_remove = codec::field(&mut map, &key)?,
                 _ => codec::skip(&mut map)?,
             }
         }
@@ -1334,6 +1361,8 @@ impl codec::Object for SenderOptions {
             send_timeout_ms,
             idempotent,
             max_age_ms,
+            can_edit,
+            can_remove,
         })
     }
 
@@ -1344,7 +1373,9 @@ impl codec::Object for SenderOptions {
         codec::write_optional(map, "retryDelayMs", &self.retry_delay_ms)?;
         codec::write_optional(map, "sendTimeoutMs", &self.send_timeout_ms)?;
         codec::write_optional(map, "idempotent", &self.idempotent)?;
-        codec::write_optional(map, "maxAgeMs", &self.max_age_ms)
+        codec::write_optional(map, "maxAgeMs", &self.max_age_ms)?;
+        codec::write_optional(map, "canEdit", &self.can_edit)?;
+        codec::write_optional(map, "canRemove", &self.can_remove)
     }
 }
 
@@ -1360,7 +1391,7 @@ impl schemars::JsonSchema for SenderOptions {
 
     fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
         codec::schema(
-            r#"{"description":"Whose stored replies a sender sends.","properties":{"accountId":{"description":"The bot account. Default: every account that has no sender of its own.","type":"string"},"channel":{"description":"The channel's id.","type":"string"},"idempotent":{"description":"The platform ignores a second send with the same `id`, so a send in doubt is simply repeated. Default false.","type":"boolean"},"maxAgeMs":{"description":"A reply that has waited longer ends `failed` instead of going out. Default: off.","minimum":0,"type":"integer"},"maxAttempts":{"description":"How often a send is tried. Default: at least 12 times, and for at least a quarter of an hour.","minimum":0,"type":"integer"},"retryDelayMs":{"description":"The wait before the second attempt. It doubles each time, up to 5 minutes. Default 500.","minimum":0,"type":"integer"},"sendTimeoutMs":{"description":"When to stop waiting for `send` or `reconcile`. The send is then `unknown`. Default 2 minutes.","minimum":0,"type":"integer"}},"required":["channel"],"type":"object"}"#,
+            r#"{"description":"Whose stored replies a sender sends.","properties":{"accountId":{"description":"The bot account. Default: every account that has no sender of its own.","type":"string"},"canEdit":{"description":"The sender has an `edit`, so durable turns may show drafts. TypeScript tells from the hook. Default false.","type":"boolean"},"canRemove":{"description":"The sender has a `remove`. TypeScript tells from the hook. Default false.","type":"boolean"},"channel":{"description":"The channel's id.","type":"string"},"idempotent":{"description":"The platform ignores a second send with the same `id`, so a send in doubt is simply repeated. Default false.","type":"boolean"},"maxAgeMs":{"description":"A reply that has waited longer ends `failed` instead of going out. Default: off.","minimum":0,"type":"integer"},"maxAttempts":{"description":"How often a send is tried. Default: at least 12 times, and for at least a quarter of an hour.","minimum":0,"type":"integer"},"retryDelayMs":{"description":"The wait before the second attempt. It doubles each time, up to 5 minutes. Default 500.","minimum":0,"type":"integer"},"sendTimeoutMs":{"description":"When to stop waiting for `send` or `reconcile`. The send is then `unknown`. Default 2 minutes.","minimum":0,"type":"integer"}},"required":["channel"],"type":"object"}"#,
             &[],
         )
     }
@@ -1370,7 +1401,8 @@ impl schemars::JsonSchema for SenderOptions {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct SendInfo {
-    /// A UUID for this chunk, the same on every attempt. Use it as the platform's idempotency key.
+    /// A UUID for this chunk, the same on every attempt. Use it as the platform's idempotency key. Each
+    /// edit and removal has an id of its own.
     pub id: String,
     /// The bot account, or `default`.
     pub account_id: String,
@@ -1378,6 +1410,9 @@ pub struct SendInfo {
     pub target: DeliveryTarget,
     /// Which piece of its reply this is. Absent unless the reply was split, and if turnkit 0.1.0 stored it.
     pub piece: Option<ReplyPiece>,
+    /// True if this is about a draft, which shows the answer so far. Absent for the edit that makes it the
+    /// final reply.
+    pub draft: Option<bool>,
 }
 
 impl SendInfo {
@@ -1392,6 +1427,7 @@ impl SendInfo {
             account_id: account_id.into(),
             target: target.into(),
             piece: None,
+            draft: None,
         }
     }
 
@@ -1399,6 +1435,13 @@ impl SendInfo {
     #[must_use]
     pub fn with_piece(mut self, value: impl Into<ReplyPiece>) -> Self {
         self.piece = Some(value.into());
+        self
+    }
+
+    /// Sets [`draft`](Self::draft).
+    #[must_use]
+    pub fn with_draft(mut self, value: impl Into<bool>) -> Self {
+        self.draft = Some(value.into());
         self
     }
 }
@@ -1416,7 +1459,7 @@ impl<'de> serde::Deserialize<'de> for SendInfo {
         codec::read_struct(
             deserializer,
             "SendInfo",
-            &["id", "accountId", "target", "piece"],
+            &["id", "accountId", "target", "piece", "draft"],
         )
     }
 }
@@ -1427,12 +1470,14 @@ impl codec::Object for SendInfo {
         let mut account_id = None;
         let mut target = None;
         let mut piece = None;
+        let mut draft = None;
         while let Some(key) = codec::next_key(&mut map)? {
             match &*key {
                 "id" => id = Some(codec::field(&mut map, &key)?),
                 "accountId" => account_id = Some(codec::field(&mut map, &key)?),
                 "target" => target = Some(codec::field(&mut map, &key)?),
                 "piece" => piece = codec::field(&mut map, &key)?,
+                "draft" => draft = codec::field(&mut map, &key)?,
                 _ => codec::skip(&mut map)?,
             }
         }
@@ -1441,6 +1486,7 @@ impl codec::Object for SendInfo {
             account_id: codec::required(account_id, "accountId")?,
             target: codec::required(target, "target")?,
             piece,
+            draft,
         })
     }
 
@@ -1448,7 +1494,8 @@ impl codec::Object for SendInfo {
         map.serialize_entry("id", &self.id)?;
         map.serialize_entry("accountId", &self.account_id)?;
         map.serialize_entry("target", &self.target)?;
-        codec::write_optional(map, "piece", &self.piece)
+        codec::write_optional(map, "piece", &self.piece)?;
+        codec::write_optional(map, "draft", &self.draft)
     }
 }
 
@@ -1464,7 +1511,7 @@ impl schemars::JsonSchema for SendInfo {
 
     fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
         codec::schema(
-            r#"{"description":"What a sender is told of a stored reply.","properties":{"accountId":{"description":"The bot account, or `default`.","type":"string"},"id":{"description":"A UUID for this chunk, the same on every attempt. Use it as the platform's idempotency key.","type":"string"},"piece":{"$ref":1,"description":"Which piece of its reply this is. Absent unless the reply was split, and if turnkit 0.1.0 stored it."},"target":{"$ref":0,"description":"Where it goes."}},"required":["id","accountId","target"],"type":"object"}"#,
+            r#"{"description":"What a sender is told of a stored reply.","properties":{"accountId":{"description":"The bot account, or `default`.","type":"string"},"draft":{"description":"True if this is about a draft, which shows the answer so far. Absent for the edit that makes it the final reply.","type":"boolean"},"id":{"description":"A UUID for this chunk, the same on every attempt. Use it as the platform's idempotency key. Each edit and removal has an id of its own.","type":"string"},"piece":{"$ref":1,"description":"Which piece of its reply this is. Absent unless the reply was split, and if turnkit 0.1.0 stored it."},"target":{"$ref":0,"description":"Where it goes."}},"required":["id","accountId","target"],"type":"object"}"#,
             &[
                 generator.subschema_for::<DeliveryTarget>(),
                 generator.subschema_for::<ReplyPiece>(),

@@ -113,6 +113,10 @@ pub enum ConformanceRule {
     WrongConversation,
     /// The text of a message or a reply was logged.
     TextInLogs,
+    /// A draft was posted, and the answer was not edited into that message.
+    WrongEdit,
+    /// A draft stayed after the agent had chosen silence.
+    DraftLeft,
     /// A value that the schema does not list.
     Other(String),
 }
@@ -130,6 +134,8 @@ impl ConformanceRule {
             Self::UnexpectedReply => "unexpected-reply",
             Self::WrongConversation => "wrong-conversation",
             Self::TextInLogs => "text-in-logs",
+            Self::WrongEdit => "wrong-edit",
+            Self::DraftLeft => "draft-left",
             Self::Other(text) => text,
         }
     }
@@ -155,6 +161,8 @@ impl std::str::FromStr for ConformanceRule {
                 "unexpected-reply" => Self::UnexpectedReply,
                 "wrong-conversation" => Self::WrongConversation,
                 "text-in-logs" => Self::TextInLogs,
+                "wrong-edit" => Self::WrongEdit,
+                "draft-left" => Self::DraftLeft,
                 _ => Self::Other(text.to_owned()),
             },
         )
@@ -187,7 +195,7 @@ impl schemars::JsonSchema for ConformanceRule {
 
     fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
         codec::schema(
-            r#"{"description":"A kind of mistake in an adapter.","examples":["too-few-events","turn-failed","unstable-id","reused-id","answers-itself","missing-reply","unexpected-reply","wrong-conversation","text-in-logs"],"type":"string"}"#,
+            r#"{"description":"A kind of mistake in an adapter.","examples":["too-few-events","turn-failed","unstable-id","reused-id","answers-itself","missing-reply","unexpected-reply","wrong-conversation","text-in-logs","wrong-edit","draft-left"],"type":"string"}"#,
             &[],
         )
     }

@@ -2,12 +2,17 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
+use futures_util::{Stream, StreamExt};
 use tokio::sync::{Semaphore, mpsc};
 use tokio_util::sync::CancellationToken;
 
-use super::{TurnInfo, callback::Callback};
+use super::{
+    TurnInfo,
+    callback::{Callback, guarded},
+    streaming::{AnswerSoFar, Deltas},
+};
 use crate::{
-    error::{HookResult, Result},
+    error::{BoxError, HookResult, Result},
     reply::select_model,
     types::{
         FinalizedMsgContext, GatewayConfig, ModelSelection, ReplyKind, ReplyPayload,
@@ -28,7 +33,10 @@ impl Agent {
     }
 
     pub(super) async fn run(&self, turn: AgentTurn) -> Result<Vec<ReplyPayload>> {
-        Ok(self.0.call("agent", turn).await?.0)
+        let progress = Arc::clone(&turn.progress);
+        let Replies { finals, stream } = self.0.call("agent", turn).await?;
+        let Some(deltas) = stream else { return Ok(finals) };
+        Ok(vec![guarded("agent", progress.follow(deltas)).await?.into()])
     }
 }
 
@@ -43,6 +51,7 @@ pub struct AgentTurn {
     pub(super) room: Arc<Semaphore>,
     pub(super) started: CancellationToken,
     pub(super) prefix_context: Arc<Mutex<ResponsePrefixContext>>,
+    pub(super) progress: Arc<AnswerSoFar>,
 }
 
 impl AgentTurn {
@@ -87,6 +96,13 @@ impl AgentTurn {
         self.send(ReplyKind::Tool, reply.into()).await;
     }
 
+    /// Gives the whole answer so far, for a [draft](crate::Delivery::with_stream). It never waits.
+    ///
+    /// The agent still returns its final replies. [`Replies::stream`] does both from a stream.
+    pub fn on_partial_reply(&self, text: impl Into<String>) {
+        self.progress.replace(text.into());
+    }
+
     /// Says that an answer is coming, which starts the typing indicator.
     pub async fn on_reply_start(&self) {
         self.started.cancel();
@@ -103,14 +119,30 @@ impl AgentTurn {
     async fn send(&self, kind: ReplyKind, reply: ReplyPayload) {
         let has_room = self.room.acquire().await.map(|permit| permit.forget()).is_ok();
         if !has_room || self.replies.send((kind, reply)).is_err() {
-            tracing::debug!("discarded a reply that came after its turn had ended");
+            return tracing::debug!("discarded a reply that came after its turn had ended");
         }
+        self.progress.count_reply();
     }
 }
 
 /// An agent's final replies. A text, a payload, an `Option` or `Vec` of either, and `()` all convert.
 #[derive(Debug, Default)]
-pub struct Replies(Vec<ReplyPayload>);
+pub struct Replies {
+    finals: Vec<ReplyPayload>,
+    stream: Option<Deltas>,
+}
+
+impl Replies {
+    /// One final reply, which is the sum of `deltas`. A [draft](crate::Delivery::with_stream) shows it as it grows.
+    ///
+    /// An `Err` is the agent's error. So is a sum past 4 MiB, in which an empty delta counts as a byte.
+    pub fn stream<T: Into<String>, E: Into<BoxError>>(
+        deltas: impl Stream<Item = std::result::Result<T, E>> + Send + 'static,
+    ) -> Self {
+        let deltas = deltas.map(|delta| delta.map(Into::into).map_err(Into::into));
+        Self { finals: Vec::new(), stream: Some(Deltas::new(deltas.boxed())) }
+    }
+}
 
 impl From<()> for Replies {
     fn from((): ()) -> Self {
@@ -120,7 +152,7 @@ impl From<()> for Replies {
 
 impl From<ReplyPayload> for Replies {
     fn from(reply: ReplyPayload) -> Self {
-        Self(vec![reply])
+        vec![reply].into()
     }
 }
 
@@ -144,6 +176,6 @@ impl<R: Into<ReplyPayload>> From<Option<R>> for Replies {
 
 impl<R: Into<ReplyPayload>> From<Vec<R>> for Replies {
     fn from(replies: Vec<R>) -> Self {
-        Self(replies.into_iter().map(Into::into).collect())
+        Self { finals: replies.into_iter().map(Into::into).collect(), stream: None }
     }
 }

@@ -8,7 +8,7 @@ use crate::{
     reply::ReplySetup,
     types::{
         ChannelDeliveryInfo, ChannelDeliveryResult, ChunkOptions, DispatcherOptions,
-        DurableOptions, ReplyKind, ReplyOptions, ReplyPayload, SkipReason,
+        DurableOptions, ReplyKind, ReplyOptions, ReplyPayload, SkipReason, StreamOptions,
     },
 };
 
@@ -24,6 +24,8 @@ type OnSkip = dyn Fn(&ReplyPayload, ReplyKind, SkipReason) + Send + Sync;
 #[must_use]
 pub struct Delivery {
     pub(super) deliver: Callback<Outgoing, ChannelDeliveryResult>,
+    pub(super) edit: Option<Callback<(String, Outgoing), ()>>,
+    pub(super) remove: Option<Callback<(String, ChannelDeliveryInfo), ()>>,
     pub(super) prepare: Option<Callback<Outgoing, Option<ReplyPayload>>>,
     pub(super) durable: Option<Arc<Durable>>,
     pub(super) on_delivered: Option<Arc<OnDelivered>>,
@@ -48,6 +50,8 @@ impl Delivery {
     {
         Self {
             deliver: Callback::new(move |(reply, info)| deliver(reply, info)),
+            edit: None,
+            remove: None,
             prepare: None,
             durable: None,
             on_delivered: None,
@@ -88,6 +92,40 @@ impl Delivery {
         + 'static,
     ) -> Self {
         self.durable = Some(Arc::new(decide));
+        self
+    }
+
+    /// Shows the answer so far in a *draft*: a message that is posted with `info.draft` and then edited.
+    ///
+    /// It needs [`Self::with_edit`], or for a durable delivery a sender that can edit.
+    pub fn with_stream(mut self, options: StreamOptions) -> Self {
+        self.setup.stream = Some(options);
+        self
+    }
+
+    /// Makes the draft's message with the given id show a new payload.
+    pub fn with_edit<F>(
+        mut self,
+        edit: impl Fn(String, ReplyPayload, ChannelDeliveryInfo) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = HookResult> + Send + 'static,
+    {
+        self.setup.can_edit = true;
+        self.edit = Some(Callback::new(move |(id, (reply, info))| edit(id, reply, info)));
+        self
+    }
+
+    /// Deletes the draft's message with the given id. Without this, a draft that no answer replaces stays.
+    pub fn with_remove<F>(
+        mut self,
+        remove: impl Fn(String, ChannelDeliveryInfo) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = HookResult> + Send + 'static,
+    {
+        self.setup.can_remove = true;
+        self.remove = Some(Callback::new(move |(id, info)| remove(id, info)));
         self
     }
 

@@ -13,8 +13,18 @@ use crate::{
 /// that needs an older one always starts.
 pub const CONTRACT_VERSION: u64 = 1;
 
-const FEATURES: &[&str] =
-    &["turns", "sessions", "routing", "history", "inbox", "outbox", "problems", "state", "pairing"];
+const FEATURES: &[&str] = &[
+    "turns",
+    "sessions",
+    "routing",
+    "history",
+    "inbox",
+    "outbox",
+    "problems",
+    "state",
+    "pairing",
+    "streaming",
+];
 
 /// Connects one chat platform. A host starts it with [`Runtime::start`].
 ///

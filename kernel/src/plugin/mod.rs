@@ -12,6 +12,7 @@ mod options;
 mod prepared_turns;
 mod reply_host;
 mod result;
+mod streaming;
 mod turn;
 mod turn_host;
 mod typing;

@@ -15,7 +15,7 @@ use super::{Agent, AgentTurn, Delivery, TurnInfo, callback::guarded_sync};
 use crate::{
     durable::{ContextRoute, DurableReply},
     error::{Error, Result, log_secondary},
-    reply::{Prefix, Reply, ReplyHost, ReplySetup, Rewrite, no_agent},
+    reply::{Partial, Prefix, Reply, ReplyHost, ReplySetup, Rewrite, no_agent},
     types::{
         ChannelDeliveryInfo, ChannelDeliveryResult, FinalizedMsgContext, GatewayConfig, ReplyKind,
         ReplyPayload, ResponsePrefixContext, SkipReason,
@@ -45,8 +45,16 @@ impl RustReplies {
         let (replies, queue) = mpsc::unbounded_channel();
         let room = Arc::new(Semaphore::new(0));
         let (started, agent_ended) = (CancellationToken::new(), CancellationToken::new());
-        let turn =
-            AgentTurn { ctx, cfg, info, replies, room, started, prefix_context: Arc::default() };
+        let turn = AgentTurn {
+            ctx,
+            cfg,
+            info,
+            replies,
+            room,
+            started,
+            prefix_context: Arc::default(),
+            progress: Arc::default(),
+        };
         let (queue, is_typing) = (Mutex::new(queue), AtomicBool::new(false));
         (Self { agent, turn, delivery, queue, agent_ended, is_typing }, setup)
     }
@@ -81,6 +89,10 @@ impl ReplyHost for RustReplies {
             next = queue.recv() => next,
         };
         Ok(next.map(|(kind, payload)| (kind, payload.into())))
+    }
+
+    async fn partial(&self, newer_than: u64) -> Result<Partial> {
+        Ok(self.turn.progress.newer_than(newer_than).await)
     }
 
     async fn prefix_context(&self) -> Result<ResponsePrefixContext> {
@@ -118,6 +130,21 @@ impl ReplyHost for RustReplies {
         info: &ChannelDeliveryInfo,
     ) -> Result<ChannelDeliveryResult> {
         self.delivery.deliver.call("deliver", (reply.payload.clone(), info.clone())).await
+    }
+
+    async fn edit(
+        &self,
+        message_id: &str,
+        reply: &Reply,
+        info: &ChannelDeliveryInfo,
+    ) -> Result<()> {
+        let Some(edit) = &self.delivery.edit else { return Ok(()) };
+        edit.call("edit", (message_id.to_owned(), (reply.payload.clone(), info.clone()))).await
+    }
+
+    async fn remove(&self, message_id: &str, info: &ChannelDeliveryInfo) -> Result<()> {
+        let Some(remove) = &self.delivery.remove else { return Ok(()) };
+        remove.call("remove", (message_id.to_owned(), info.clone())).await
     }
 
     fn may_be_durable(&self) -> bool {

@@ -1,24 +1,17 @@
 //! Hands replies to the plugin's `deliver`, one piece at a time.
 
-use std::time::Duration;
-
-use tokio::time::Instant;
-
-use super::{Conversation, Reply, ReplyHost, ReplySetup, Rewrite, echo::Sending};
+use super::{
+    Conversation, Draft, Reply, ReplyHost, ReplySetup, Rewrite, draft::Piece, echo::Sending,
+    patience::Patience,
+};
 use crate::{
-    durable::{OutboxRoute, SendError, Ticket},
+    durable::{OutboxRoute, Ticket},
     error::{Error, Result, log_secondary},
     types::{
         ChannelDeliveryInfo, ChannelDeliveryResult, ChunkOptions, DeliveryTarget, MessageReceipt,
         ReplyCounts, ReplyKind, ReplyPayload,
     },
 };
-
-/// How long a piece is tried for, while the platform asks for waits.
-const RETRY_WINDOW: Duration = Duration::from_secs(60);
-
-/// However soon the platform asks for the next try, it must not be flooded.
-const SHORTEST_WAIT: Duration = Duration::from_millis(50);
 
 /// What went out in one turn.
 #[derive(Default)]
@@ -42,12 +35,19 @@ pub(crate) struct Courier<'a, H> {
     pub(super) chunk: Option<&'a ChunkOptions>,
     /// A host's own dispatcher does not say which final is its last.
     pub(super) finals_come_singly: bool,
-    target: Option<DeliveryTarget>,
+    pub(super) target: Option<DeliveryTarget>,
     /// Replies are counted, but no delivery hook is called.
     pub(super) muted: bool,
     pub(super) deliveries: &'a mut Deliveries,
     pub(super) counts: ReplyCounts,
     pub(super) failed_counts: ReplyCounts,
+    pub(super) turn: TurnParts<'a>,
+    pub draft: Draft<'a, H>,
+}
+
+/// What a turn lends to the delivery of its replies.
+#[derive(Clone, Default)]
+pub(crate) struct TurnParts<'a> {
     /// Present under an inbox.
     pub ticket: Option<&'a Ticket>,
     /// Absent outside a turn.
@@ -75,6 +75,7 @@ impl<'a, H: ReplyHost> Courier<'a, H> {
         target: Option<DeliveryTarget>,
         muted: bool,
         deliveries: &'a mut Deliveries,
+        turn: TurnParts<'a>,
     ) -> Result<Self> {
         let chunk = setup.chunk.as_ref();
         if chunk.is_some_and(|chunk| chunk.limit == 0) {
@@ -90,9 +91,8 @@ impl<'a, H: ReplyHost> Courier<'a, H> {
             deliveries,
             counts,
             failed_counts,
-            ticket: None,
-            outbox: None,
-            conversation: None,
+            draft: Draft::new(host, setup, turn.clone()),
+            turn,
         })
     }
 
@@ -110,7 +110,7 @@ impl<'a, H: ReplyHost> Courier<'a, H> {
 
     /// Delivers replies in order. A turn's finals come as one batch.
     pub(super) async fn send(&mut self, kind: ReplyKind, replies: Vec<Reply>) {
-        let outbox = self.outbox.filter(|_| kind == ReplyKind::Final && !self.muted);
+        let outbox = self.turn.outbox.filter(|_| kind == ReplyKind::Final && !self.muted);
         if let Some(outbox) = outbox.filter(|outbox| outbox.has_sender()) {
             return Box::pin(self.send_finals(outbox, replies)).await;
         }
@@ -119,7 +119,7 @@ impl<'a, H: ReplyHost> Courier<'a, H> {
                 count(&mut self.counts, kind);
                 continue;
             }
-            match self.pieces(kind, reply).await {
+            match self.pieces(&self.info(kind), reply).await {
                 Ok(pieces) => {
                     for piece in &pieces {
                         if let Some(outbox) = outbox {
@@ -139,9 +139,12 @@ impl<'a, H: ReplyHost> Courier<'a, H> {
     }
 
     /// Splitting comes after `preparePayload`, so that the limit holds for what is really sent.
-    pub(super) async fn pieces(&self, kind: ReplyKind, reply: Reply) -> Result<Vec<Reply>> {
-        let Some(reply) = self.host.rewrite(Rewrite::Prepare, reply, &self.info(kind)).await?
-        else {
+    pub(super) async fn pieces(
+        &self,
+        info: &ChannelDeliveryInfo,
+        reply: Reply,
+    ) -> Result<Vec<Reply>> {
+        let Some(reply) = self.host.rewrite(Rewrite::Prepare, reply, info).await? else {
             return Ok(Vec::new());
         };
         match self.chunk {
@@ -152,10 +155,18 @@ impl<'a, H: ReplyHost> Courier<'a, H> {
 
     /// Later pieces wait behind one that is to be tried again, so that they keep their order.
     pub(super) async fn deliver(&mut self, kind: ReplyKind, piece: &Reply) {
-        let (info, began) = (self.piece_info(kind, piece), Instant::now());
-        let mut waited = Duration::ZERO;
+        let info = self.piece_info(kind, piece);
+        self.draft.obey_refusal().await;
+        if kind == ReplyKind::Final && self.draft.has_messages() {
+            let whole = Piece { reply: piece.clone(), info: info.clone(), durable: None };
+            if let Some(result) = self.draft.replace(whole).await {
+                self.host.note_stored(piece, &info, &result);
+                return self.delivered(piece, &info, result, None).await;
+            }
+        }
+        let mut patience = Patience::new();
         loop {
-            let delivering = match self.ticket {
+            let delivering = match self.turn.ticket {
                 None => None,
                 Some(ticket) => Some(ticket.begin_delivery().await),
             };
@@ -165,21 +176,17 @@ impl<'a, H: ReplyHost> Courier<'a, H> {
                 Err(error) => error,
             };
             drop(sending);
-            // The host's timers may run on another clock than the kernel's.
-            let left = RETRY_WINDOW.saturating_sub(waited.max(began.elapsed()));
-            let asked = H::refusal(&error).and_then(SendError::asked_wait);
-            let Some(wait) = asked.map(|it| it.max(SHORTEST_WAIT)).filter(|it| *it <= left) else {
+            if patience.allows::<H>(&error).is_none() {
                 return self.fail(info, &error).await;
-            };
+            }
             // Nothing is on its way now, so an interrupt need not wait.
             drop(delivering);
-            log_secondary("a timer", self.host.sleep(wait).await);
-            waited += wait;
+            patience.wait(self.host, &error).await;
         }
     }
 
     pub(super) fn begin_send(&self, piece: &Reply) -> Option<Sending<'a>> {
-        self.conversation.as_ref().map(|conversation| conversation.begin_send(piece.text()))
+        self.turn.conversation.as_ref().map(|conversation| conversation.begin_send(piece.text()))
     }
 
     pub(super) async fn delivered(
@@ -206,7 +213,7 @@ impl<'a, H: ReplyHost> Courier<'a, H> {
     pub(super) async fn fail(&mut self, info: ChannelDeliveryInfo, error: &Error) {
         count(&mut self.failed_counts, info.kind);
         self.deliveries.failed += 1;
-        self.ticket.inspect(|ticket| ticket.delivery_failed(error));
+        self.turn.ticket.inspect(|ticket| ticket.delivery_failed(error));
         if !self.muted {
             log_secondary("onError", self.host.on_error(error, &info).await);
         }

@@ -1,13 +1,17 @@
 //! Runs the agent, and passes what it says to the courier while it goes on.
 
+use std::pin::pin;
+
 use futures_util::future::join;
 use tokio::sync::Notify;
 
 use super::{
-    Courier, Deliveries, Reply, ReplyHost, ReplySetup, Rewrite,
+    Courier, Deliveries, Partial, Reply, ReplyHost, ReplySetup, Rewrite, TurnParts,
     courier::zero_counts,
+    draft::{Updated, draft_info},
+    patience::RETRY_WINDOW,
     prefix::{configured_prefix, with_prefix},
-    silence::{Screened, screen_text},
+    silence::{Screened, screen_text, without_unfinished_token},
     typing::while_typing,
 };
 use crate::{
@@ -15,9 +19,10 @@ use crate::{
     abort::{Abort, unless_aborted},
     error::{Error, Result, log_secondary},
     limits,
+    text::non_blank,
     types::{
-        AutoDeliveryMode, DispatchResult, ErrorCode, FinalizedMsgContext, GatewayConfig, ReplyKind,
-        ResponsePrefixContext, SkipReason,
+        AutoDeliveryMode, ChannelDeliveryInfo, DispatchResult, ErrorCode, FinalizedMsgContext,
+        GatewayConfig, ReplyKind, ReplyPayload, ResponsePrefixContext, SkipReason,
     },
 };
 
@@ -51,6 +56,14 @@ pub fn no_agent() -> Error {
     Error::new(ErrorCode::NoAgent, problem)
 }
 
+/// The error of a stream that has gone past [`limits::MAX_TEXT_BYTES`].
+pub fn stream_too_long() -> Error {
+    Error::new(
+        ErrorCode::LimitExceeded,
+        "the agent's stream is past the limit of 4 MiB for one text",
+    )
+}
+
 pub(crate) fn nothing_dispatched() -> DispatchResult {
     DispatchResult::new(false, zero_counts())
 }
@@ -65,11 +78,12 @@ pub async fn dispatch_standalone(
     abort: Option<&Abort>,
 ) -> Result<DispatchResult> {
     let mut deliveries = Deliveries::default();
-    let mut courier = Courier::new(host, setup, None, false, &mut deliveries)?;
-    courier.conversation = ctx.originating_channel.as_deref().map(|channel| {
+    let conversation = ctx.originating_channel.as_deref().map(|channel| {
         let names = ctx.to.iter().chain(&ctx.originating_to).map(String::as_str);
         runtime.echoes().conversation(channel, ctx.account_id.as_deref(), names)
     });
+    let turn = TurnParts { conversation, ..TurnParts::default() };
+    let courier = Courier::new(host, setup, None, false, &mut deliveries, turn)?;
     dispatch(courier, setup, configured, abort).await
 }
 
@@ -88,7 +102,17 @@ pub(crate) async fn dispatch<H: ReplyHost>(
     let activity = Notify::new();
     let mut dispatcher = Dispatcher { courier, setup, prefix: &prefix, activity: &activity };
     let typing = setup.typing.as_ref().filter(|_| !muted);
-    while_typing(host, typing, &activity, unless_aborted(abort, dispatcher.run())).await??;
+    let run = unless_aborted(abort, dispatcher.run());
+    let ended = while_typing(host, typing, &activity, run).await.flatten();
+    let Courier { draft, turn, .. } = &mut dispatcher.courier;
+    if ended.is_err() {
+        Box::pin(draft.settle()).await;
+        // An event may run again, and then edits the same messages.
+        if turn.ticket.is_none() {
+            Box::pin(draft.remove_in_haste()).await;
+        }
+    }
+    ended?;
     Ok(dispatcher.result())
 }
 
@@ -106,19 +130,83 @@ impl<H: ReplyHost> Dispatcher<'_, '_, H> {
         host.make_room(REPLY_BUFFER);
         let agent = host.run_agent(self.prefix, self.courier.muted);
         // What the agent said before it failed is still delivered.
-        let drain = async {
-            while let Some((kind, reply)) = host.next_reply().await? {
-                host.make_room(1);
-                self.activity.notify_one();
-                self.send(kind, vec![reply]).await;
-            }
-            Ok::<_, Error>(())
-        };
-        let (finals, drained) = join(agent, drain).await;
+        let (finals, drained) = join(agent, self.follow_agent()).await;
         let finals = finals?;
         drained?;
         self.send(ReplyKind::Final, finals).await;
+        Box::pin(self.courier.draft.finish()).await;
         Ok(())
+    }
+
+    /// Sends the agent's blocks and tool results, and between them updates the draft.
+    async fn follow_agent(&mut self) -> Result<()> {
+        let host = self.courier.host;
+        let wants_partials = self.shows_drafts() || self.setup.typing.is_some();
+        // The replies that have come, those up to the last that went out, and the version that is shown.
+        let (mut replies, mut passed, mut version) = (0, 0, 0);
+        let mut next_reply = pin!(host.next_reply());
+        loop {
+            let Partial { version: newest, text, replies_before } = tokio::select! {
+                biased;
+                next = &mut next_reply => {
+                    let Some((kind, reply)) = next? else { return Ok(()) };
+                    host.make_room(1);
+                    let sent = self.courier.deliveries.sent;
+                    self.activity.notify_one();
+                    self.send(kind, vec![reply]).await;
+                    replies += 1;
+                    if self.courier.deliveries.sent > sent {
+                        passed = replies;
+                        Box::pin(self.courier.draft.remove(RETRY_WINDOW)).await;
+                    }
+                    next_reply.set(host.next_reply());
+                    continue;
+                }
+                partial = self.courier.draft.next_text(version), if wants_partials => partial?,
+            };
+            self.activity.notify_one();
+            let bytes = text.len();
+            // Text is shown neither above an earlier reply, nor below a later one.
+            if replies_before < passed
+                || replies_before <= replies && Box::pin(self.show(text)).await == Updated::Wholly
+            {
+                version = newest;
+            }
+            self.courier.draft.rest_after_reading(bytes);
+        }
+    }
+
+    fn shows_drafts(&self) -> bool {
+        let Courier { muted, draft, .. } = &self.courier;
+        let is_wanted = self.setup.stream.is_some() && !self.setup.own_dispatcher;
+        is_wanted && self.is_automatic() && !muted && !draft.is_stopped()
+    }
+
+    async fn show(&mut self, text: String) -> Updated {
+        if !self.shows_drafts() {
+            self.courier.draft.rest();
+            return Updated::Wholly;
+        }
+        let info = draft_info(self.courier.target.clone());
+        match self.draft_pieces(text, &info).await {
+            Ok(pieces) if pieces.is_empty() => {}
+            Ok(pieces) => return self.courier.draft.update(pieces, &mut self.courier.target).await,
+            Err(error) => self.courier.draft.hook_failed(&error, &info).await,
+        }
+        Updated::Wholly
+    }
+
+    async fn draft_pieces(&self, text: String, info: &ChannelDeliveryInfo) -> Result<Vec<Reply>> {
+        limits::check_text("partial.text", Some(&text))?;
+        let text = without_unfinished_token(&text);
+        let Screened::Keep { text: screened, .. } = screen_text(text, false) else {
+            return Ok(Vec::new());
+        };
+        let reply = ReplyPayload::from(screened.unwrap_or_else(|| text.to_owned())).into();
+        let Some(reply) = self.rewrite(reply, info).await? else { return Ok(Vec::new()) };
+        let mut pieces = self.courier.pieces(info, reply).await?;
+        pieces.retain(|piece| non_blank(Some(piece.text())).is_some() || piece.has_other_content());
+        Ok(pieces)
     }
 
     fn is_automatic(&self) -> bool {
@@ -146,10 +234,15 @@ impl<H: ReplyHost> Dispatcher<'_, '_, H> {
 
     /// The reply as it should be delivered, or `None` if it should not be.
     async fn dress(&mut self, kind: ReplyKind, reply: Reply) -> Result<Option<Reply>> {
-        let (host, info) = (self.courier.host, self.courier.info(kind));
         limits::check_text("reply.text", reply.payload.text.as_deref())?;
         let Some(reply) = self.screen(kind, reply).await else { return Ok(None) };
-        let Some(mut reply) = host.rewrite(Rewrite::Transform, reply, &info).await? else {
+        self.rewrite(reply, &self.courier.info(kind)).await
+    }
+
+    /// Adds the prefix, between the plugin's two chances to change or cancel the reply.
+    async fn rewrite(&self, reply: Reply, info: &ChannelDeliveryInfo) -> Result<Option<Reply>> {
+        let host = self.courier.host;
+        let Some(mut reply) = host.rewrite(Rewrite::Transform, reply, info).await? else {
             return Ok(None);
         };
         let is_split = self.courier.chunk.is_some();
@@ -159,7 +252,7 @@ impl<H: ReplyHost> Dispatcher<'_, '_, H> {
         {
             reply.payload.text = Some(text);
         }
-        host.rewrite(Rewrite::BeforeDeliver, reply, &info).await
+        host.rewrite(Rewrite::BeforeDeliver, reply, info).await
     }
 
     /// Takes out what is not meant for the conversation.

@@ -93,6 +93,7 @@ impl Echoes {
 }
 
 /// The recent replies to one conversation.
+#[derive(Clone)]
 pub(crate) struct Conversation<'a> {
     echoes: &'a Echoes,
     names: Vec<u64>,
@@ -176,11 +177,17 @@ pub(crate) struct RememberingSender {
     pub echoes: Arc<Echoes>,
 }
 
-impl JsonSender for RememberingSender {
-    fn send(&self, payload: Value, info: SendInfo) -> SenderCall<'_, MessageReceipt> {
+impl RememberingSender {
+    fn begin_send(&self, payload: &Value, info: &SendInfo) -> Sending<'_> {
         let conversation =
             self.echoes.conversation(&self.channel, Some(&info.account_id), [&*info.target.to]);
-        let sending = conversation.begin_send(payload["text"].as_str().unwrap_or(""));
+        conversation.begin_send(payload["text"].as_str().unwrap_or(""))
+    }
+}
+
+impl JsonSender for RememberingSender {
+    fn send(&self, payload: Value, info: SendInfo) -> SenderCall<'_, MessageReceipt> {
+        let sending = self.begin_send(&payload, &info);
         Box::pin(async move {
             let receipt = self.sender.send(payload, info).await?;
             sending.arrived(&[], Some(&receipt));
@@ -190,5 +197,18 @@ impl JsonSender for RememberingSender {
 
     fn reconcile(&self, info: SendInfo) -> SenderCall<'_, Reconciled> {
         self.sender.reconcile(info)
+    }
+
+    fn edit(&self, message_id: String, payload: Value, info: SendInfo) -> SenderCall<'_, ()> {
+        let sending = self.begin_send(&payload, &info);
+        Box::pin(async move {
+            self.sender.edit(message_id.clone(), payload, info).await?;
+            sending.arrived(&[message_id], None);
+            Ok(())
+        })
+    }
+
+    fn remove(&self, message_id: String, info: SendInfo) -> SenderCall<'_, ()> {
+        self.sender.remove(message_id, info)
     }
 }

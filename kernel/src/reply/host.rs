@@ -9,7 +9,7 @@ use crate::{
     turn::Hook,
     types::{
         ChannelDeliveryInfo, ChannelDeliveryResult, ChunkOptions, DispatcherOptions, ReplyKind,
-        ReplyOptions, ResponsePrefixContext, SkipReason, TypingOptions,
+        ReplyOptions, ResponsePrefixContext, SkipReason, StreamOptions, TypingOptions,
     },
 };
 
@@ -28,8 +28,25 @@ pub struct ReplySetup {
     pub typing: Option<TypingOptions>,
     /// Present if long text is to be split.
     pub chunk: Option<ChunkOptions>,
+    /// Present if drafts are wanted.
+    pub stream: Option<StreamOptions>,
+    /// The delivery has an `edit`.
+    pub can_edit: bool,
+    /// The delivery has a `remove`.
+    pub can_remove: bool,
     /// The host's own dispatcher stands in for the agent, and has dressed its replies already.
     pub own_dispatcher: bool,
+}
+
+/// The agent's answer so far.
+#[derive(Clone, Default)]
+pub struct Partial {
+    /// Rises with each change, from 1.
+    pub version: u64,
+    /// All of it.
+    pub text: String,
+    /// How many blocks and tool results the agent had sent before it.
+    pub replies_before: u64,
 }
 
 /// The plugin's chances to change a reply, in order.
@@ -51,6 +68,8 @@ pub trait ReplyHost: Send + Sync {
     fn make_room(&self, count: usize);
     /// The agent's next reply; `None` once the agent has ended and none is left.
     fn next_reply(&self) -> impl Hook<Option<(ReplyKind, Reply)>>;
+    /// The newest partial answer, once its version is above `newer_than`. Dropping this loses nothing.
+    fn partial(&self, newer_than: u64) -> impl Hook<Partial>;
     /// The values of the prefix's placeholders as they are now.
     fn prefix_context(&self) -> impl Hook<ResponsePrefixContext>;
 
@@ -71,6 +90,10 @@ pub trait ReplyHost: Send + Sync {
         reply: &Reply,
         info: &ChannelDeliveryInfo,
     ) -> impl Hook<ChannelDeliveryResult>;
+    /// Calls `edit`.
+    fn edit(&self, message_id: &str, reply: &Reply, info: &ChannelDeliveryInfo) -> impl Hook<()>;
+    /// Calls `remove`.
+    fn remove(&self, message_id: &str, info: &ChannelDeliveryInfo) -> impl Hook<()>;
     /// The `SendError` behind an error of `deliver`, if that is what it threw.
     fn refusal(error: &Error) -> Option<&SendError> {
         error.downcast_ref()

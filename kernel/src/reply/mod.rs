@@ -2,19 +2,22 @@
 
 mod courier;
 mod dispatcher;
+mod draft;
 mod echo;
 mod host;
+mod patience;
 mod payload;
 mod prefix;
 mod silence;
 mod stored;
 mod typing;
 
-pub(crate) use courier::Courier;
 pub use courier::Deliveries;
-pub use dispatcher::{Prefix, dispatch_standalone, no_agent};
+pub(crate) use courier::{Courier, TurnParts};
+pub use dispatcher::{Prefix, dispatch_standalone, no_agent, stream_too_long};
 pub(crate) use dispatcher::{dispatch, nothing_dispatched};
+pub(crate) use draft::Draft;
 pub(crate) use echo::{Conversation, Echoes, RememberingSender};
-pub use host::{ReplyHost, ReplySetup, Rewrite};
+pub use host::{Partial, ReplyHost, ReplySetup, Rewrite};
 pub use payload::{CONTENT_KEYS, Reply};
 pub use prefix::select_model;

@@ -31,6 +31,8 @@ pub struct Reply {
     pub text_only: bool,
     /// Present if it is one of several that a reply was split into.
     pub piece: Option<ReplyPiece>,
+    /// What a host has kept out of `payload`, in any form that is equal when that is.
+    pub other_keys: Option<String>,
 }
 
 impl From<ReplyPayload> for Reply {
@@ -44,7 +46,11 @@ impl Reply {
         self.payload.text.as_deref().unwrap_or("")
     }
 
-    fn has_attachment(&self) -> bool {
+    pub(super) fn has_same_content(&self, other: &Self) -> bool {
+        self.payload == other.payload && self.other_keys == other.other_keys
+    }
+
+    pub(super) fn has_attachment(&self) -> bool {
         let payload = &self.payload;
         let mut media = payload.media_url.iter().chain(payload.media_urls.iter().flatten());
         media.any(|url| non_blank(Some(url)).is_some())

@@ -1,16 +1,11 @@
 //! Hands a turn's durable finals to the outbox, and reports them as deliveries.
 
-use serde_json::Value;
-
-use super::{Courier, Reply, ReplyHost};
+use super::{Courier, Reply, ReplyHost, draft::Piece};
 use crate::{
-    durable::OutboxRoute,
+    durable::{OutboxRoute, StoredReply, millis},
     error::Result,
-    types::{ChannelDeliveryResult, DeliveryTarget, MessageReceipt, ReplyKind::Final, ReplyPiece},
+    types::{ChannelDeliveryResult, DeliveryTarget, MessageReceipt, ReplyKind::Final},
 };
-
-/// A piece's payload as it is stored, where it goes, and its place in its reply.
-type Stored = (Value, DeliveryTarget, Option<ReplyPiece>);
 
 impl<H: ReplyHost> Courier<'_, H> {
     /// Durable pieces are stored together, as far as no direct one comes between them.
@@ -22,12 +17,12 @@ impl<H: ReplyHost> Courier<'_, H> {
             }
         }
         let mut run = Vec::new();
-        for (piece, stored) in pieces {
-            if let Some(stored) = stored {
-                run.push((piece, stored));
+        for piece in pieces {
+            if piece.durable.is_some() {
+                run.push(piece);
             } else {
                 self.store(outbox, std::mem::take(&mut run), false).await;
-                self.deliver(Final, &piece).await;
+                self.deliver(Final, &piece.reply).await;
             }
         }
         self.store(outbox, run, !self.finals_come_singly).await;
@@ -43,35 +38,54 @@ impl<H: ReplyHost> Courier<'_, H> {
         }
     }
 
-    async fn sort(&self, reply: Reply, sorted: &mut Vec<(Reply, Option<Stored>)>) -> Result<()> {
-        for piece in self.pieces(Final, reply).await? {
-            let info = self.piece_info(Final, &piece);
-            let may_be_stored = piece.payload.sensitive_media != Some(true);
-            let durable =
-                if may_be_stored { self.host.durable(&piece, &info).await? } else { None };
-            let stored = durable.and_then(|it| {
-                it.target(info.target.as_ref()).map(|to| (it.payload, to, info.piece))
-            });
-            sorted.push((piece, stored));
+    async fn sort(&self, reply: Reply, sorted: &mut Vec<Piece>) -> Result<()> {
+        for reply in self.pieces(&self.info(Final), reply).await? {
+            let info = self.piece_info(Final, &reply);
+            sorted.push(Piece::new(self.host, reply, info).await?);
         }
         Ok(())
     }
 
-    async fn store(&mut self, outbox: &OutboxRoute<'_>, run: Vec<(Reply, Stored)>, is_last: bool) {
+    async fn store(&mut self, outbox: &OutboxRoute<'_>, run: Vec<Piece>, is_last: bool) {
         if run.is_empty() {
             return;
         }
-        let (pieces, stored): (Vec<_>, Vec<_>) = run.into_iter().unzip();
-        let mut sends = outbox.store(&stored, self.ticket, is_last).await;
-        for (piece, (_, target, _)) in pieces.iter().zip(stored) {
+        let draft_before = self.draft.messages().clone();
+        let (mut pieces, mut stored) = (Vec::new(), Vec::new());
+        for piece in run {
+            let replaces = self.draft.hand_over(&piece);
+            let Some((payload, target)) = piece.durable else { continue };
+            pieces.push((piece.reply, target.clone()));
+            let wait_ms = self.draft.refusal_left().map(millis);
+            stored.push(StoredReply {
+                payload,
+                target,
+                piece: piece.info.piece,
+                replaces,
+                wait_ms,
+            });
+        }
+        if is_last {
+            self.draft.retire_from(0);
+        }
+        let has_draft = !draft_before.is_empty();
+        let draft = Some(self.draft.messages()).filter(|_| has_draft);
+        let mut sends = outbox.store(stored, draft, self.turn.ticket, is_last).await;
+        if sends.is_err() {
+            *self.draft.messages() = draft_before;
+        }
+        for (piece, target) in pieces {
             let sent = match &mut sends {
                 Ok(sends) => sends.next().await,
                 Err(error) => Err(error.clone()),
             };
             match sent {
-                Ok(receipt) => self.sent(piece, target, receipt).await,
-                Err(error) => self.fail(self.piece_info(Final, piece), &error).await,
+                Ok(receipt) => self.sent(&piece, target, receipt).await,
+                Err(error) => self.fail(self.piece_info(Final, &piece), &error).await,
             }
+        }
+        if let (Ok(sends), true) = (&mut sends, has_draft) {
+            sends.removals_ended().await;
         }
     }
 

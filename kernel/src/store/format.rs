@@ -18,6 +18,7 @@ const MIGRATIONS: &[Migration] = &[
     Migration {
         script: concat!(
             include_str!("migrations/002.sql"),
+            include_str!("migrations/002-drafts.sql"),
             include_str!("migrations/002-pairing.sql"),
             include_str!("migrations/002-state.sql"),
         ),

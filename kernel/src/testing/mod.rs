@@ -25,6 +25,7 @@ mod agent;
 mod conformance;
 mod delivery;
 mod facts;
+mod platform;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -34,6 +35,7 @@ pub use conformance::{Conformance, ConformancePlatform};
 pub use conformance::{Trial, judge};
 pub use delivery::RecordingDelivery;
 pub use facts::{TextAdapter, direct_facts, group_facts};
+pub use platform::EditablePlatform;
 
 use crate::{Runtime, RuntimeBuilder};
 

@@ -15,17 +15,17 @@ use super::{
 use crate::{
     PluginRuntime,
     abort::unless_aborted,
-    durable::Ticket,
+    durable::{LastSteps, Ticket},
     error::{Error, Result, log_secondary},
     limits,
-    reply::{self, Conversation, Courier, Deliveries, Prefix},
+    reply::{self, Conversation, Courier, Deliveries, Prefix, TurnParts},
     types::{
         AdmissionKind, ChannelTurnAdmission, ChannelTurnStage as Stage, DispatchResult,
         DropAdmission, ErrorCode, GateReason, PreflightFacts, ReplyMode, StageEvent,
     },
 };
 
-const FAILURE_REPLY_LIMIT: Duration = Duration::from_secs(5);
+const LAST_STEPS_LIMIT: Duration = Duration::from_secs(8);
 
 /// Runs a turn.
 pub async fn run(
@@ -392,9 +392,9 @@ impl<'a, H: Host> Pipeline<'a, H> {
         let conversation = self.conversation(plan);
         let deliveries = &mut self.outcome.deliveries;
         let outbox = self.runtime.durability().outbox_route(channel, plan.sender_account_id(call));
-        let mut courier = Courier::new(&replies, &setup, target, muted, deliveries)?;
-        (courier.ticket, courier.outbox) = (self.call.ticket.as_ref(), Some(&outbox));
-        courier.conversation = conversation;
+        let turn =
+            TurnParts { ticket: self.call.ticket.as_ref(), outbox: Some(&outbox), conversation };
+        let courier = Courier::new(&replies, &setup, target, muted, deliveries, turn)?;
         reply::dispatch(courier, &setup, prefix, self.call.abort.as_ref()).await
     }
 
@@ -403,21 +403,22 @@ impl<'a, H: Host> Pipeline<'a, H> {
             || plan.target().is_some_and(|target| target.mode == Some(ReplyMode::None))
     }
 
-    /// Tells the inbox how the stages ended, and sends its failure reply if it asks for that.
+    /// Tells the inbox how the stages ended, and takes the last steps that it asks for.
     async fn tell_inbox(&mut self, ticket: &Ticket, plan: Option<Box<Plan>>) {
         let code = self.outcome.error.as_ref().map(Error::code);
         let needed_store = self.has_failed_to_record || code == Some(&ErrorCode::StoreFailed);
         let lacked_store = needed_store && self.runtime.store().is_down();
-        let plan = plan.filter(|plan| plan.form == Some(Form::Assembled) && !self.is_muted(plan));
-        let text = ticket.stages_ended(&self.outcome, lacked_store, plan.is_some()).await;
-        if let (Some(text), Some(plan)) = (text, plan) {
+        let plan = plan.filter(|plan| plan.form == Some(Form::Assembled));
+        let can_reply = plan.as_ref().is_some_and(|plan| !self.is_muted(plan));
+        let steps = ticket.stages_ended(&self.outcome, lacked_store, can_reply).await;
+        if let Some(plan) = plan.filter(|_| steps.remove_draft || steps.failure_reply.is_some()) {
             // The turn may have been aborted already, so this has a limit of its own.
-            let sent = timeout(FAILURE_REPLY_LIMIT, self.send_failure_reply(&plan, text)).await;
-            log_secondary("failureReply", sent.unwrap_or(Ok(())));
+            let taken = timeout(LAST_STEPS_LIMIT, self.take_last_steps(&plan, steps)).await;
+            log_secondary("the end of a failed turn", taken.unwrap_or(Ok(())));
         }
     }
 
-    async fn send_failure_reply(&mut self, plan: &Plan, text: String) -> Result<()> {
+    async fn take_last_steps(&mut self, plan: &Plan, steps: LastSteps) -> Result<()> {
         if let (None, Some(facts)) = (&plan.context, &plan.facts) {
             self.host.build_context(facts).await?;
         }
@@ -427,10 +428,15 @@ impl<'a, H: Host> Pipeline<'a, H> {
             .runtime
             .durability()
             .outbox_route(plan.channel(call), plan.sender_account_id(call));
-        let mut courier = Courier::new(&replies, &setup, plan.target(), false, &mut deliveries)?;
-        (courier.ticket, courier.outbox) = (self.call.ticket.as_ref(), Some(&outbox));
-        courier.conversation = self.conversation(plan);
-        courier.send_notice(text).await;
+        let conversation = self.conversation(plan);
+        let turn =
+            TurnParts { ticket: self.call.ticket.as_ref(), outbox: Some(&outbox), conversation };
+        let mut courier =
+            Courier::new(&replies, &setup, plan.target(), false, &mut deliveries, turn)?;
+        courier.draft.remove_in_haste().await;
+        if let Some(text) = steps.failure_reply {
+            courier.send_notice(text).await;
+        }
         Ok(())
     }
 

@@ -22,6 +22,12 @@ fn without_reconcile_each_missing_reply_is_listed_as_unknown() {
 }
 
 #[test]
+fn each_streamed_answer_is_visible_once_and_no_draft_is_left() {
+    let (code, report) = crash(&["--stream"]);
+    assert!(code == Some(0) && !report.contains("\n0 edits"), "{report}");
+}
+
+#[test]
 #[ignore = "slow; .ci/steps/40-durability.sh runs it"]
 fn the_test_fails_when_a_safeguard_is_removed() {
     for (sabotage, clean) in
@@ -30,6 +36,8 @@ fn the_test_fails_when_a_safeguard_is_removed() {
         let (code, report) = crash(&["--sabotage", sabotage]);
         assert!(code == Some(1) && !report.contains(clean), "{sabotage}: {report}");
     }
+    let (code, report) = crash(&["--stream", "--sabotage", "false-idempotence"]);
+    assert!(code == Some(1) && !report.contains(" 0 drafts left"), "{report}");
 }
 
 #[test]

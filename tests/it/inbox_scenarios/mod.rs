@@ -19,7 +19,7 @@ fn scenarios(language: &str) -> Vec<Value> {
     scenarios
 }
 
-fn new_store(name: &str) -> String {
+pub fn new_store(name: &str) -> String {
     let Ok(url) = env::var("TURNKIT_TEST_POSTGRES") else { return ":memory:".to_owned() };
     let create = format!("CREATE SCHEMA {name}");
     output(Command::new("psql").args([&url, "--no-psqlrc", "--command", &create])).unwrap();

@@ -2,29 +2,33 @@
 
 use turnkit::{Adapter, Delivery, Event, HookResult, Turn, TurnInfo, TurnResult, types::*};
 
-use super::{Draft, Message};
+use super::{GrowingLine, Message, SharedReport};
 
-pub struct Terminal(pub(super) Draft);
+pub struct Terminal {
+    pub(super) report: SharedReport,
+    /// Present if the answer is to be shown as it grows.
+    pub(super) line: Option<GrowingLine>,
+}
 
 impl Adapter for Terminal {
     type Raw = Message;
 
     async fn ingest(&self, raw: &Message, _: &TurnInfo) -> HookResult<Option<NormalizedTurnInput>> {
-        let id = self.0.edit(|report| report.id.clone());
+        let id = self.report.edit(|report| report.id.clone());
         Ok(Some(NormalizedTurnInput::new(id, &*raw.text)))
     }
 
     async fn resolve_turn(&self, event: Event<'_, Message>) -> HookResult<Turn> {
-        let draft = self.0.clone();
-        let delivery = Delivery::new(move |reply, _| {
-            draft.edit(|report| report.replies.extend(reply.text));
-            async { Ok(()) }
+        let shared = self.report.clone();
+        let delivery = self.line.as_ref().map_or_else(Delivery::noop, GrowingLine::delivery);
+        let delivery = delivery.on_delivered(move |reply, _, _| {
+            shared.edit(|report| report.replies.extend(reply.text.clone()));
         });
         Ok(Turn::new(facts(event.raw), delivery))
     }
 
     async fn on_finalize(&self, result: &TurnResult, _: &Message, _: &TurnInfo) -> HookResult {
-        self.0.edit(|report| report.finish(result));
+        self.report.edit(|report| report.finish(result));
         Ok(())
     }
 }

@@ -30,6 +30,9 @@ pub struct Args {
     /// Begin in this group, and not in a direct conversation.
     #[arg(long, value_name = "NAME")]
     room: Option<String>,
+    /// Show each answer as it grows, on standard error. At a terminal this is the default.
+    #[arg(long)]
+    stream: bool,
     #[command(flatten)]
     options: Options,
 }
@@ -37,7 +40,8 @@ pub struct Args {
 pub async fn run(args: Args) -> Outcome {
     let last_room = args.room.clone().unwrap_or_else(|| "#general".to_owned());
     let next = Message { room: args.room, ..Message::from_sender(args.sender) };
-    let mut player = Player::new(args.options);
+    let is_watched = io::stdin().is_terminal() && io::stderr().is_terminal() && !args.options.json;
+    let mut player = Player::new(args.options, args.stream || is_watched);
     let outcome = chat(&mut player, Seat { next, last_room }).await;
     player.runtime.close().await;
     outcome

@@ -2,6 +2,7 @@
 
 mod channel;
 pub mod chat;
+mod growing;
 mod lines;
 mod message;
 pub mod replay;
@@ -12,7 +13,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use turnkit::{RunOptions, Runtime, types::StageEvent};
 
 pub use self::report::describe_admission;
-use self::{channel::Terminal, message::Message, report::Report};
+use self::{channel::Terminal, growing::GrowingLine, message::Message, report::Report};
 use crate::{Failure, terminal};
 
 /// The options that `chat` and `replay` share.
@@ -39,9 +40,9 @@ fn not_blank(location: &str) -> Result<String, &'static str> {
 
 /// The report of the running turn, which its hooks fill.
 #[derive(Clone)]
-struct Draft(Arc<Mutex<Report>>);
+struct SharedReport(Arc<Mutex<Report>>);
 
-impl Draft {
+impl SharedReport {
     fn edit<T>(&self, edit: impl FnOnce(&mut Report) -> T) -> T {
         edit(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
     }
@@ -50,34 +51,43 @@ impl Draft {
 struct Player {
     runtime: Runtime,
     json: bool,
+    streams: bool,
     played: u64,
     any_failed: bool,
 }
 
 impl Player {
-    fn new(options: Options) -> Self {
+    fn new(options: Options, streams: bool) -> Self {
         let runtime = Runtime::builder()
             .store(options.store)
             .allow_bots(options.allow_bots)
-            .agent(|turn| async move { Ok(format!("You said: {}", turn.text())) })
+            .agent(move |turn| async move {
+                let answer = format!("You said: {}", turn.text());
+                if streams {
+                    growing::say_word_by_word(&turn, &answer).await;
+                }
+                Ok(answer)
+            })
             .build();
-        Self { runtime, json: options.json, played: 0, any_failed: false }
+        Self { runtime, json: options.json, streams, played: 0, any_failed: false }
     }
 
     /// Runs one turn and prints its report.
     async fn play(&mut self, message: Message) -> Result<(), Failure> {
         self.played += 1;
         let id = message.id.clone().unwrap_or_else(|| format!("m{}", self.played));
-        let draft = Draft(Arc::new(Mutex::new(Report::new(id, &message))));
-        let log = draft.clone();
+        let shared = SharedReport(Arc::new(Mutex::new(Report::new(id, &message))));
+        let log = shared.clone();
         let options = RunOptions::new("terminal").with_log(move |event| {
             if event.event == StageEvent::Start {
                 log.edit(|report| report.stages.push(event.stage));
             }
         });
-        self.any_failed |=
-            self.runtime.run(options, &Terminal(draft.clone()), message).await.is_err();
-        Ok(draft
+        let channel =
+            Terminal { report: shared.clone(), line: self.streams.then(Default::default) };
+        self.any_failed |= self.runtime.run(options, &channel, message).await.is_err();
+        channel.line.inspect(GrowingLine::end);
+        Ok(shared
             .edit(|report| if self.json { terminal::print_json(report) } else { report.print() })?)
     }
 }

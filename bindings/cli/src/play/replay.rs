@@ -32,7 +32,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Outcome {
-    let mut player = Player::new(args.options);
+    let mut player = Player::new(args.options, false);
     let outcome = replay(&mut player, &args.file).await;
     player.runtime.close().await;
     outcome

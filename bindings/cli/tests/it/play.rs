@@ -37,6 +37,17 @@ fn chat_switches_who_speaks_and_where() {
 }
 
 #[test]
+fn chat_shows_an_answer_growing_as_text() {
+    let ran = Folder::new().run_with_input("chat --json --stream", "one \x1b[2J two\n");
+    assert_eq!(ran.lines()[0]["replies"], json!(["You said: one \x1b[2J two"]));
+    assert!(
+        ran.err.starts_with("bot> You said: one ") && ran.err.ends_with("[2J two\n"),
+        "{ran:?}"
+    );
+    assert!(!ran.err.contains('\x1b'));
+}
+
+#[test]
 fn chat_goes_on_after_a_bad_command() {
     let ran = Folder::new().run_with_input("chat --json", "/rom x\n/sender\n/bot maybe\nhi\n");
     assert_eq!(verdicts(&ran), ["dispatch"]);

@@ -50,6 +50,12 @@ pub fn check_text(path: String, text: String) -> napi::Result<(), String> {
     export(|| host::check_text(path, Some(&text)))
 }
 
+/// Throws the error of a stream that is past the limit.
+#[napi]
+pub fn refuse_long_stream() -> napi::Result<(), String> {
+    export(|| Err(host::stream_too_long()))
+}
+
 /// Picks the agent and session.
 #[napi]
 pub fn resolve_agent_route(cfg: String, params: String) -> napi::Result<String, String> {

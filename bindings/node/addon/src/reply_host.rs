@@ -4,7 +4,10 @@ use std::time::Duration;
 
 use turnkit::{
     Error, Result, SendError,
-    host::{ContextRoute, DurableReply, Prefix, Reply, ReplyHost, ReplySetup, Rewrite, no_agent},
+    host::{
+        ContextRoute, DurableReply, Partial, Prefix, Reply, ReplyHost, ReplySetup, Rewrite,
+        no_agent,
+    },
     types::{
         ChannelDeliveryInfo, ChannelDeliveryResult, ReplyKind, ResponsePrefixContext, SkipReason,
     },
@@ -28,6 +31,9 @@ impl JsReplies {
             reply_options: given.reply_options,
             typing: given.reply_pipeline.typing,
             chunk: given.delivery.chunk,
+            stream: given.delivery.stream,
+            can_edit: given.hooks.edit,
+            can_remove: given.hooks.remove,
             configured_prefix: given.configured_prefix,
             own_dispatcher: given.own_dispatcher,
         };
@@ -42,8 +48,8 @@ impl From<&Reply> for ReplyRef {
 }
 
 impl From<HeldReply> for Reply {
-    fn from(HeldReply { handle, reply }: HeldReply) -> Self {
-        Self { handle, ..reply.into() }
+    fn from(HeldReply { handle, reply, other_keys }: HeldReply) -> Self {
+        Self { handle, other_keys, ..reply.into() }
     }
 }
 
@@ -66,8 +72,13 @@ impl ReplyHost for JsReplies {
             return Ok(None);
         }
         let next: Option<QueuedReply> = call("", NextReply {}).await?;
-        Ok(next
-            .map(|QueuedReply { kind, handle, reply }| (kind, HeldReply { handle, reply }.into())))
+        Ok(next.map(|QueuedReply { kind, handle, reply }| (kind, Reply { handle, ..reply.into() })))
+    }
+
+    async fn partial(&self, newer_than: u64) -> Result<Partial> {
+        let PartialAnswer { version, text, replies_before } =
+            call("", AwaitPartial { newer_than }).await?;
+        Ok(Partial { version, text, replies_before })
     }
 
     async fn prefix_context(&self) -> Result<ResponsePrefixContext> {
@@ -116,8 +127,20 @@ impl ReplyHost for JsReplies {
         Ok(result.unwrap_or_default())
     }
 
+    async fn edit(&self, id: &str, reply: &Reply, info: &ChannelDeliveryInfo) -> Result<()> {
+        call("", EditDraft { message_id: id.to_owned(), reply: reply.into(), info: info.clone() })
+            .await
+    }
+
+    async fn remove(&self, id: &str, info: &ChannelDeliveryInfo) -> Result<()> {
+        call("", RemoveDraft { message_id: id.to_owned(), info: info.clone() }).await
+    }
+
     fn refusal(error: &Error) -> Option<&SendError> {
-        error.downcast_ref::<Thrown>()?.refusal.as_ref()
+        // A registered sender's error has been through the outbox's own decoding.
+        error
+            .downcast_ref::<Thrown>()
+            .map_or_else(|| error.downcast_ref(), |it| it.refusal.as_ref())
     }
 
     fn may_be_durable(&self) -> bool {

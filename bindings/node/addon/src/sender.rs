@@ -25,7 +25,8 @@ use crate::{
     decode::{decode, encode, export},
     operation::enter_tokio,
     protocol::{
-        ReconcileSend, SendPiece, SenderAnswer, SenderRequest, Threw, ThrownValue, WasSent,
+        EditMessage, ReconcileSend, RemoveMessage, SendPiece, SenderAnswer, SenderRequest, Threw,
+        ThrownValue, WasSent,
     },
     runtime::Kernel,
     thrown::refusal,
@@ -93,6 +94,16 @@ impl JsonSender for JsSender {
 
     fn reconcile(&self, info: SendInfo) -> SenderCall<'_, Reconciled> {
         Box::pin(self.ask(ReconcileSend { info }.into()))
+    }
+
+    fn edit(&self, message_id: String, payload: Value, info: SendInfo) -> SenderCall<'_, ()> {
+        Box::pin(async {
+            self.ask(EditMessage { message_id, payload, info }.into()).await.map(drop)
+        })
+    }
+
+    fn remove(&self, message_id: String, info: SendInfo) -> SenderCall<'_, ()> {
+        Box::pin(async { self.ask(RemoveMessage { message_id, info }.into()).await.map(drop) })
     }
 }
 

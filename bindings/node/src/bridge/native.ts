@@ -50,6 +50,7 @@ interface Addon {
   chunkText(text: string, options: string): string[];
   envelopeHeader(channel: string, from: string, timestamp: number, previousTimestamp: number): string;
   judgeConformance(trial: string): string;
+  refuseLongStream(): never;
   selectModel(context: string, selection: string): string;
 }
 

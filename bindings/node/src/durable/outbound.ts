@@ -9,7 +9,12 @@ import type { SenderAnswer, SenderRequest, Threw, WasSent } from "../generated/p
 import type { ReplyPayload } from "../generated/types.js";
 import type { OutboundSender } from "./types.js";
 
-const encodeOptions = encoder("SenderOptions");
+const encodeOptions = encoder("SenderOptions", {
+  fields: {
+    "SenderOptions.canEdit": (_, sender) => `${(sender as OutboundSender).edit != null}`,
+    "SenderOptions.canRemove": (_, sender) => `${(sender as OutboundSender).remove != null}`,
+  },
+});
 const encodeReceipt = encoder("MessageReceipt", {
   lenient: true,
   numbersAsText: true,
@@ -19,7 +24,9 @@ const encodeReceipt = encoder("MessageReceipt", {
 export function registerSender(kernel: Kernel, sender: OutboundSender): void {
   if (sender == null) throw invalid("argument", "is missing");
   requireFunction("send", sender.send);
-  if (sender.reconcile != null) requireFunction("reconcile", sender.reconcile);
+  for (const hook of ["reconcile", "edit", "remove"] as const) {
+    if (sender[hook] != null) requireFunction(hook, sender[hook]);
+  }
   const options = encodeOptions(sender);
   const onRequest = (id: number): void => {
     const request = kernel.takeSend(id);
@@ -35,6 +42,12 @@ async function answer(sender: OutboundSender, request: SenderRequest): Promise<s
   switch (request.name) {
     case "sendPiece":
       return sent(await sender.send(request.payload as ReplyPayload, request.info));
+    case "editMessage":
+      await sender.edit?.(request.messageId, request.payload as ReplyPayload, request.info);
+      return sent(undefined);
+    case "removeMessage":
+      await sender.remove?.(request.messageId, request.info);
+      return sent(undefined);
     case "reconcileSend": {
       const receipt = sender.reconcile ? await sender.reconcile(request.info) : "unknown";
       if (receipt === "unknown") return json<SenderAnswer>({ name: "cannotTell" });

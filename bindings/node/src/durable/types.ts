@@ -55,7 +55,7 @@ export interface Inbox<TRaw> {
 }
 
 /** The argument of `outbound.register`. */
-export interface OutboundSender extends SenderOptions {
+export interface OutboundSender extends Omit<SenderOptions, "canEdit" | "canRemove"> {
   /**
    * Sends one chunk. Throw a `SendError` when it is certain that nothing went out. After any other
    * throw the send is `unknown`, and is repeated only if `reconcile` finds that it never arrived,
@@ -69,4 +69,8 @@ export interface OutboundSender extends SenderOptions {
    * Returning nothing counts as `null`, and so sends the reply again.
    */
   reconcile?(info: SendInfo): MaybePromise<MessageReceipt | "unknown" | null | undefined>;
+  /** Makes a message that `send` posted as a draft show `payload`. Without this, durable turns show no drafts. */
+  edit?(messageId: string, payload: ReplyPayload, info: SendInfo): unknown;
+  /** Deletes a message of a draft. It should succeed for one that is gone already. */
+  remove?(messageId: string, info: SendInfo): unknown;
 }

@@ -24,6 +24,7 @@ import type {
   SendInfo,
   SkipReason,
   StageLog,
+  StreamOptions,
   TurnParams,
   TypingOptions,
 } from "./types.js";
@@ -53,7 +54,7 @@ export interface Claim {
 }
 
 /** What the outbox asks of a sender. The answer is a `SenderAnswer`. */
-export type SenderRequest = SendPiece | ReconcileSend;
+export type SenderRequest = SendPiece | ReconcileSend | EditMessage | RemoveMessage;
 
 /** Calls `send`. */
 export interface SendPiece {
@@ -65,6 +66,21 @@ export interface SendPiece {
 /** Calls `reconcile`. */
 export interface ReconcileSend {
   name: "reconcileSend";
+  info: SendInfo;
+}
+
+/** Calls `edit`. */
+export interface EditMessage {
+  name: "editMessage";
+  messageId: string;
+  payload: unknown;
+  info: SendInfo;
+}
+
+/** Calls `remove`. */
+export interface RemoveMessage {
+  name: "removeMessage";
+  messageId: string;
   info: SendInfo;
 }
 
@@ -177,6 +193,7 @@ export type ReplyMessage =
   | RunAgent
   | MakeRoom
   | NextReply
+  | AwaitPartial
   | ReadPrefixContext
   | AwaitReplyStart
   | StartTyping
@@ -187,6 +204,8 @@ export type ReplyMessage =
   | OnSkip
   | OnHeartbeatStrip
   | Deliver
+  | EditDraft
+  | RemoveDraft
   | AskDurable
   | NoteStored
   | OnDelivered
@@ -210,6 +229,20 @@ export interface MakeRoom {
 /** The answer is a `QueuedReply`, or nothing once the agent has ended and none is left. */
 export interface NextReply {
   name: "nextReply";
+}
+
+/** The answer is a `PartialAnswer`, once there is one with a higher version. */
+export interface AwaitPartial {
+  name: "awaitPartial";
+  newerThan: number;
+}
+
+/** The agent's answer so far. */
+export interface PartialAnswer {
+  version: number;
+  text: string;
+  /** How many replies the agent had sent before it. */
+  repliesBefore: number;
 }
 
 /** The answer is the `ResponsePrefixContext` as it is now. */
@@ -273,6 +306,21 @@ export interface Deliver {
   info: ChannelDeliveryInfo;
 }
 
+/** Calls the delivery's `edit`. */
+export interface EditDraft {
+  name: "editDraft";
+  messageId: string;
+  reply: ReplyRef;
+  info: ChannelDeliveryInfo;
+}
+
+/** Calls the delivery's `remove`. */
+export interface RemoveDraft {
+  name: "removeDraft";
+  messageId: string;
+  info: ChannelDeliveryInfo;
+}
+
 /** Asks the delivery's `durable`. The answer is a `DurableAnswer`, or nothing. */
 export interface AskDurable {
   name: "askDurable";
@@ -280,7 +328,7 @@ export interface AskDurable {
   info: ChannelDeliveryInfo;
 }
 
-/** Tells of a piece that went out through the outbox. */
+/** Tells of a piece that went out through the outbox, or in the place of a draft. */
 export interface NoteStored {
   name: "noteStored";
   reply: ReplyRef;
@@ -318,6 +366,7 @@ export interface DispatchSetup {
 /** The data of a turn's `delivery`. */
 export interface DeliverySetup {
   chunk?: ChunkOptions;
+  stream?: StreamOptions;
 }
 
 /** The data of a turn's `replyPipeline`. */
@@ -333,12 +382,16 @@ export interface ReplyHooks {
   preparePayload: boolean;
   durable: boolean;
   onDelivered: boolean;
+  edit: boolean;
+  remove: boolean;
 }
 
 /** A payload that JavaScript keeps, and a copy of its data. */
 export interface HeldReply {
   handle: number;
   reply: ReplyPayload;
+  /** Under streaming, all but its text, to compare it with a draft. */
+  otherKeys?: string;
 }
 
 /** As `HeldReply`, for one that the agent sent before it ended. */

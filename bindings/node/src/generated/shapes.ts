@@ -281,6 +281,7 @@ export const shapes = {
       kind: { kind: "ref", name: "ReplyKind" },
       target: { kind: "ref", name: "DeliveryTarget" },
       piece: { kind: "ref", name: "ReplyPiece" },
+      draft: { kind: "scalar", types: ["boolean"] },
     },
   },
   ReplyPiece: {
@@ -333,6 +334,12 @@ export const shapes = {
       limit: { kind: "scalar", types: ["number"] },
       unit: { kind: "ref", name: "ChunkUnit" },
       captionLimit: { kind: "scalar", types: ["number"] },
+    },
+  },
+  StreamOptions: {
+    kind: "object",
+    fields: {
+      minIntervalMs: { kind: "scalar", types: ["number"] },
     },
   },
   InboxOptions: {
@@ -408,6 +415,8 @@ export const shapes = {
       sendTimeoutMs: { kind: "scalar", types: ["number"] },
       idempotent: { kind: "scalar", types: ["boolean"] },
       maxAgeMs: { kind: "scalar", types: ["number"] },
+      canEdit: { kind: "scalar", types: ["boolean"] },
+      canRemove: { kind: "scalar", types: ["boolean"] },
     },
   },
   SendInfo: {
@@ -417,6 +426,7 @@ export const shapes = {
       accountId: { kind: "scalar", types: ["string"] },
       target: { kind: "ref", name: "DeliveryTarget" },
       piece: { kind: "ref", name: "ReplyPiece" },
+      draft: { kind: "scalar", types: ["boolean"] },
     },
   },
   SendErrorOptions: {

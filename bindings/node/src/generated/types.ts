@@ -479,6 +479,11 @@ export interface ChannelDeliveryInfo {
   target?: DeliveryTarget | undefined;
   /** Which piece of its reply this is. Absent unless the reply was split. */
   piece?: ReplyPiece | undefined;
+  /**
+   * True if this is about a draft, which shows the answer so far. Absent for the edit that makes it the
+   * final reply.
+   */
+  draft?: boolean | undefined;
 }
 
 /** The place of one message among those that a reply was split into. */
@@ -577,6 +582,12 @@ export interface ChunkOptions {
    * and the attachment after it. Default: `limit`.
    */
   captionLimit?: number | null | undefined;
+}
+
+/** How a draft, the message that shows an answer so far, is kept up to date. */
+export interface StreamOptions {
+  /** The least time between two requests for a draft. Default 1,000. */
+  minIntervalMs?: number | null | undefined;
 }
 
 /** The settings of an inbox. */
@@ -725,11 +736,21 @@ export interface SenderOptions {
   idempotent?: boolean | null | undefined;
   /** A reply that has waited longer ends `failed` instead of going out. Default: off. */
   maxAgeMs?: number | null | undefined;
+  /**
+   * The sender has an `edit`, so durable turns may show drafts. TypeScript tells from the hook. Default
+   * false.
+   */
+  canEdit?: boolean | null | undefined;
+  /** The sender has a `remove`. TypeScript tells from the hook. Default false. */
+  canRemove?: boolean | null | undefined;
 }
 
 /** What a sender is told of a stored reply. */
 export interface SendInfo {
-  /** A UUID for this chunk, the same on every attempt. Use it as the platform's idempotency key. */
+  /**
+   * A UUID for this chunk, the same on every attempt. Use it as the platform's idempotency key. Each
+   * edit and removal has an id of its own.
+   */
   id: string;
   /** The bot account, or `default`. */
   accountId: string;
@@ -737,6 +758,11 @@ export interface SendInfo {
   target: DeliveryTarget;
   /** Which piece of its reply this is. Absent unless the reply was split, and if turnkit 0.1.0 stored it. */
   piece?: ReplyPiece | undefined;
+  /**
+   * True if this is about a draft, which shows the answer so far. Absent for the edit that makes it the
+   * final reply.
+   */
+  draft?: boolean | undefined;
 }
 
 /** What a sender knows of a send that certainly did not go out. */
@@ -1436,8 +1462,8 @@ export interface PluginManifest {
   /**
    * What it relies on, so that a kernel that refuses it can say what is missing. Version 1 has `turns`,
    * `sessions`, `routing`, `history`, `inbox` and `outbox`. `problems` stands for `RetryLater`,
-   * `onProblem`, `health` and the inbox's and sender's options for trouble. `state` and `pairing` stand
-   * for the parts of the runtime with those names.
+   * `onProblem`, `health` and the inbox's and sender's options for trouble. `streaming` stands for
+   * drafts. `state` and `pairing` stand for the parts of the runtime with those names.
    */
   features?: readonly string[] | null | undefined;
 }
@@ -1928,6 +1954,10 @@ export type ConformanceRule =
   | "wrong-conversation"
   /** The text of a message or a reply was logged. */
   | "text-in-logs"
+  /** A draft was posted, and the answer was not edited into that message. */
+  | "wrong-edit"
+  /** A draft stayed after the agent had chosen silence. */
+  | "draft-left"
   | (string & {});
 
 /** One mistake that the conformance check found. */

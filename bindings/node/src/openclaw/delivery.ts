@@ -63,7 +63,7 @@ export class SettlingDelivery {
       },
       onError: (error, info) => {
         const isEarly = this.#earlyErrors.delete(error) || valueAt(error, "code") === NOT_SENT;
-        if (!this.#lateErrors.delete(error))
+        if (!this.#lateErrors.delete(error) && !info.draft)
           this.#counts[info.kind][isEarly ? "failedBeforeSend" : "failedAfterSend"]++;
         return own.onError?.(error, info);
       },
@@ -76,7 +76,7 @@ export class SettlingDelivery {
       ...own,
       beforeDeliver: async (payload, info) => {
         const changed = await noting(this.#earlyErrors, () => own.beforeDeliver?.(payload, info));
-        if (!changed) this.#counts[info.kind].cancelled++;
+        if (!changed && !info.draft) this.#counts[info.kind].cancelled++;
         return changed;
       },
     };
@@ -117,6 +117,7 @@ export class SettlingDelivery {
   async #prepare(payload: ReplyPayload, info: ChannelDeliveryInfo): Promise<ReplyPayload | null> {
     const prepared = await noting(this.#earlyErrors, () => this.#own.preparePayload?.(payload, info));
     if (prepared !== null) return prepared ?? payload;
+    if (info.draft) return null;
     const result = { visibleReplySent: false, suppression: { reason: "no_visible_payload" } };
     await noting(this.#lateErrors, () => this.#report(payload, info, result));
     return null;

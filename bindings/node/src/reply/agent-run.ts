@@ -6,6 +6,7 @@ import { callNative, native } from "../bridge/native.js";
 import type { AgentContext } from "../context.js";
 import type { RunAgent } from "../generated/protocol.js";
 import type { ModelSelection, ReplyKind, ReplyPayload, ResponsePrefixContext } from "../generated/types.js";
+import { AnswerSoFar, isStream } from "./answer-so-far.js";
 import { resultOfPieces } from "./delivery.js";
 import type { DispatchParts } from "./parts.js";
 import { Payloads } from "./payloads.js";
@@ -34,6 +35,7 @@ export class AgentRun {
   readonly started: Promise<undefined>;
   /** What a host's own dispatcher returned. */
   hostResult: unknown;
+  readonly soFar = new AnswerSoFar();
   readonly #parts: DispatchParts;
   readonly #ctx: AgentContext;
   readonly #payloads: Payloads;
@@ -62,6 +64,7 @@ export class AgentRun {
     try {
       if (hostDispatcher) this.hostResult = await hostDispatcher(this.#hostParams(prefix, muted));
       else returned = await agent?.(this.#ctx, this.#agentOptions(muted), cfg);
+      if (isStream(returned)) returned = await this.soFar.follow(returned, (text) => this.#partial({ text }, muted));
     } finally {
       this.#queue.close();
     }
@@ -102,6 +105,7 @@ export class AgentRun {
 
   /** After an abort, nobody may be left waiting for a delivery. */
   end(): void {
+    this.soFar.end();
     for (const left of [this.#current, ...this.#queue.abandon()]) left?.settle?.({ results: [], failures: [] });
   }
 
@@ -112,7 +116,16 @@ export class AgentRun {
   }
 
   #push(kind: ReplyKind, payload: ReplyPayload, settle?: Queued["settle"]): Promise<void> {
-    return this.#queue.push({ kind, payload, json: Payloads.describe(payload), settle });
+    const json = Payloads.describe(payload);
+    this.soFar.countReply();
+    return this.#queue.push({ kind, payload, json, settle });
+  }
+
+  #partial(payload: ReplyPayload, muted: boolean): unknown {
+    // A plugin's own callback may take anything.
+    const text = typeof payload === "string" ? payload : payload?.text;
+    if (typeof text === "string" && payload.isReasoning !== true) this.soFar.replace(text);
+    return muted ? undefined : unawaited(this.#parts.replyOptions?.onPartialReply?.(payload));
   }
 
   #selectModel(selection: ModelSelection): void {
@@ -141,6 +154,7 @@ export class AgentRun {
       ...this.#replyOptions(muted),
       onBlockReply: (payload) => this.#push("block", payload),
       onToolResult: (payload) => this.#push("tool", payload),
+      onPartialReply: (payload) => this.#partial(payload, muted),
       onReplyStart: () => this.#replyStarted(),
       onModelSelected: (selection) => this.#selectModel(selection),
       sourceReplyDeliveryMode: replyOptions?.sourceReplyDeliveryMode ?? "automatic",

@@ -57,9 +57,9 @@ export class DeliveryHooks {
     return after(this.#adapter.deliver(payload, info), (returned) => {
       const result = returned as ChannelDeliveryResult | undefined;
       this.#last = [payload, info, result];
-      this.#onSent(result);
+      if (!info.draft) this.#onSent(result);
       try {
-        if (result?.receipt) this.receipts.push(result.receipt);
+        if (result?.receipt && !info.draft) this.receipts.push(result.receipt);
         return encodeResult(result);
       } catch {
         // A result that cannot be read must not turn a sent reply into a failed one.
@@ -82,7 +82,7 @@ export class DeliveryHooks {
     });
   }
 
-  /** Takes note of a payload that went out through the outbox. */
+  /** Takes note of a payload that went out through the outbox, or in the place of a draft. */
   stored(payload: ReplyPayload, info: ChannelDeliveryInfo, result: ChannelDeliveryResult): void {
     this.#last = [payload, info, result];
     this.#onSent(result);

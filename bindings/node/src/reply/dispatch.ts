@@ -8,9 +8,9 @@ import type {
   DeliverySetup,
   DispatchSetup,
   PipelineSetup,
+  PreparePayload,
   ReplyHooks,
   ReplyMessage,
-  ReplyRef,
 } from "../generated/protocol.js";
 import type { ReplyPayload } from "../generated/types.js";
 import { AgentRun } from "./agent-run.js";
@@ -21,6 +21,7 @@ import { Payloads } from "./payloads.js";
 
 const encodeDispatcherOptions = encoder("DispatcherOptions");
 const encodeReplyOptions = encoder("ReplyOptions");
+const encodeStream = encoder("StreamOptions");
 const encodeChunk = encoder("ChunkOptions");
 
 export class Dispatch {
@@ -28,13 +29,14 @@ export class Dispatch {
   readonly agentRun: AgentRun;
   readonly #parts: DispatchParts;
   readonly #ctx: AgentContext;
-  readonly #payloads = new Payloads();
+  readonly #payloads: Payloads;
   readonly #indicator: Indicator;
 
   constructor(parts: DispatchParts) {
     const { pipeline, options, replyOptions } = parts;
     if (parts.agent != null) requireFunction("agent", parts.agent);
     this.#parts = parts;
+    this.#payloads = new Payloads(parts.delivery.stream != null);
     this.#ctx = finalizeInboundContext(parts.ctx);
     this.delivery = new DeliveryHooks(parts.delivery, (result) => this.agentRun.delivered(result));
     this.agentRun = new AgentRun(parts, this.#ctx, this.#payloads);
@@ -54,6 +56,7 @@ export class Dispatch {
       replyOptions: encodeReplyOptions(replyOptions, "replyOptions"),
       delivery: compose<DeliverySetup>({
         chunk: delivery.chunk == null ? undefined : encodeChunk(delivery.chunk, "delivery.chunk"),
+        stream: delivery.stream ? encodeStream(delivery.stream, "delivery.stream") : undefined,
       }),
       replyPipeline: compose<PipelineSetup>({ typing: this.#indicator.encode() }),
       configuredPrefix: `${pipeline != null}`,
@@ -70,6 +73,8 @@ export class Dispatch {
       preparePayload: delivery.preparePayload != null,
       durable: Boolean(delivery.durable),
       onDelivered: delivery.onDelivered != null,
+      edit: typeof delivery.edit === "function",
+      remove: typeof delivery.remove === "function",
     });
   }
 
@@ -82,6 +87,9 @@ export class Dispatch {
         return void this.agentRun.makeRoom(message.count);
       case "nextReply":
         return this.agentRun.nextReply();
+      case "awaitPartial":
+        this.#payloads.clearDrafts();
+        return this.agentRun.soFar.newerThan(message.newerThan);
       case "readPrefixContext":
         return this.agentRun.encodePrefixContext();
       case "awaitReplyStart":
@@ -92,15 +100,12 @@ export class Dispatch {
         return this.#indicator.stop();
       case "transformReplyPayload": {
         const owner = options?.transformReplyPayload ? options : pipeline;
-        return this.#rewrite(
-          message.reply,
-          async (payload) => (await owner?.transformReplyPayload?.(payload)) ?? payload,
-        );
+        return this.#rewrite(message, async (payload) => (await owner?.transformReplyPayload?.(payload)) ?? payload);
       }
       case "beforeDeliver":
-        return this.#rewrite(message.reply, (payload) => options?.beforeDeliver?.(payload, message.info));
+        return this.#rewrite(message, (payload) => options?.beforeDeliver?.(payload, message.info));
       case "preparePayload":
-        return this.#rewrite(message.reply, async (payload) => {
+        return this.#rewrite(message, async (payload) => {
           const prepared = await delivery.preparePayload?.(payload, message.info);
           // A hook that forgot to return must not lose the reply.
           return prepared === undefined ? payload : prepared;
@@ -113,6 +118,10 @@ export class Dispatch {
         return done(options?.onHeartbeatStrip?.());
       case "deliver":
         return this.delivery.deliver(this.#payloads.get(message.reply), message.info);
+      case "editDraft":
+        return done(delivery.edit?.(message.messageId, this.#payloads.get(message.reply), message.info));
+      case "removeDraft":
+        return done(delivery.remove?.(message.messageId, message.info));
       case "askDurable":
         return this.delivery.durable(this.#payloads.get(message.reply), message.info, this.#ctx);
       case "noteStored":
@@ -121,7 +130,7 @@ export class Dispatch {
         return this.delivery.onDelivered();
       case "onError": {
         const error = this.#parts.error(message.error);
-        this.agentRun.deliveryFailed(error);
+        if (!message.info.draft) this.agentRun.deliveryFailed(error);
         return done(delivery.onError?.(error, message.info));
       }
       default:
@@ -129,8 +138,10 @@ export class Dispatch {
     }
   }
 
-  #rewrite(reply: ReplyRef, hook: (payload: ReplyPayload) => unknown): Answering {
+  #rewrite({ reply, info }: Omit<PreparePayload, "name">, hook: (payload: ReplyPayload) => unknown): Answering {
     const rewritten = hook(this.#payloads.get(reply));
-    return after(rewritten, (payload) => (payload ? this.#payloads.hold(payload as ReplyPayload) : undefined));
+    return after(rewritten, (payload) =>
+      payload ? this.#payloads.hold(payload as ReplyPayload, info.draft) : undefined,
+    );
   }
 }

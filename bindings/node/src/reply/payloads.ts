@@ -1,4 +1,5 @@
 // Keeps a dispatch's payloads in JavaScript, behind the handles that the kernel knows them by.
+import { inspect } from "node:util";
 import { compose } from "../bridge/answer.js";
 import { encoder, isRecord, quote, type Writer, wellFormed, writer } from "../bridge/encode.js";
 import { constants } from "../bridge/native.js";
@@ -23,9 +24,19 @@ const encodePayload = encoder("ReplyPayload", {
   },
 });
 
+function describeOtherKeys({ text: _, ...others }: ReplyPayload): string | undefined {
+  return Object.keys(others).length === 0 ? undefined : quote(inspect(others, { depth: 16, sorted: true }));
+}
+
 export class Payloads {
   #byHandle = new Map<number, ReplyPayload>();
   #lastHandle = 0;
+  #ofDrafts: number[] = [];
+  readonly #streams: boolean;
+
+  constructor(streams: boolean) {
+    this.#streams = streams;
+  }
 
   /** Takes a copy of the payload's data, as the JSON of a kernel reply. */
   static describe(payload: unknown): string {
@@ -34,9 +45,11 @@ export class Payloads {
   }
 
   /** Keeps a payload, and gives its `HeldReply`. */
-  hold(payload: ReplyPayload): string {
+  hold(payload: ReplyPayload, isDraft = false): string {
     const reply = Payloads.describe(payload);
-    return compose<HeldReply>({ handle: this.#keep(payload), reply });
+    const handle = this.#keep(payload);
+    if (isDraft) this.#ofDrafts.push(this.#lastHandle);
+    return compose<HeldReply>({ handle, reply, otherKeys: this.#streams ? describeOtherKeys(payload) : undefined });
   }
 
   /** Keeps a payload that was described as `reply` when the agent sent it, and gives its `QueuedReply`. */
@@ -52,6 +65,11 @@ export class Payloads {
   /** Forgets the payloads so far, so that a long stream of blocks is not kept whole. */
   clear(): void {
     this.#byHandle.clear();
+  }
+
+  /** Each update of a draft has a whole text of its own. */
+  clearDrafts(): void {
+    for (const handle of this.#ofDrafts.splice(0)) this.#byHandle.delete(handle);
   }
 
   /** The plugin's very object, unless the kernel changed it. */

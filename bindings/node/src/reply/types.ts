@@ -16,6 +16,7 @@ import type {
   ReplyPayload,
   ResponsePrefixContext,
   SkipReason,
+  StreamOptions,
   TypingOptions,
 } from "../generated/types.js";
 import type { ReplyInput } from "../input.js";
@@ -29,6 +30,8 @@ export interface ChannelTurnReplyOptions extends ReplyOptions {
   abortSignal?: AbortSignal | undefined;
   /** Called when the agent names its model. */
   onModelSelected?(selection: ModelSelection): unknown;
+  /** Called with each partial answer of the agent. */
+  onPartialReply?(payload: ReplyPayload): unknown;
   /** Called when the agent begins to answer, unless the dispatcher has typing of its own. */
   onReplyStart?(): unknown;
   [key: string]: unknown;
@@ -40,6 +43,8 @@ export interface AgentOptions {
   onBlockReply(payload: ReplyInput): Promise<void>;
   /** Sends the result of a tool, waiting as `onBlockReply` does. */
   onToolResult(payload: ReplyInput): Promise<void>;
+  /** Gives the whole answer so far, for a draft. The agent still returns its final replies. */
+  onPartialReply(payload: ReplyInput): unknown;
   /** Says that an answer is coming, which starts the typing indicator. */
   onReplyStart(): Promise<void>;
   /** Names the model that answers, for the response prefix. */
@@ -55,15 +60,20 @@ export interface AgentOptions {
   [key: string]: unknown;
 }
 
-/** Produces the reply to one message. It returns the final replies: none, one or several. A string is `{ text }`. */
+/**
+ * Produces the reply to one message. It returns the final replies: none, one or several. A string is `{ text }`.
+ * The sum of an async iterable of texts is one final reply, which a draft shows as it grows.
+ */
 export type Agent = {
   // A method, so that an agent typed with a host's own, richer types is accepted.
   answer(
     ctx: AgentContext,
     options: AgentOptions,
     cfg: GatewayConfig,
+  ): MaybePromise<
     // biome-ignore lint/suspicious/noConfusingVoidType: an agent may have no return statement
-  ): MaybePromise<string | ReplyInput | readonly (string | ReplyInput)[] | null | undefined | void>;
+    string | ReplyInput | readonly (string | ReplyInput)[] | AsyncIterable<string> | null | undefined | void
+  >;
 }["answer"];
 
 /** Options that ask for a reply to be stored, or anything false to deliver it directly. */
@@ -87,6 +97,15 @@ export interface ChannelTurnDeliveryAdapter {
    * {@link ChannelDeliveryResult}. If it throws, later replies are still tried.
    */
   deliver(payload: ReplyPayload, info: ChannelDeliveryInfo): unknown;
+  /**
+   * Shows the answer so far in a *draft*: a message that is posted with `info.draft` and then edited.
+   * It needs `edit`, or with `durable` a sender that has one.
+   */
+  stream?: StreamOptions | null | undefined;
+  /** Makes the draft's message with that id, which `deliver` returned in `messageIds`, show `payload`. */
+  edit?(messageId: string, payload: ReplyPayload, info: ChannelDeliveryInfo): unknown;
+  /** Deletes a message of a draft. Without this, a draft that no answer replaces stays. */
+  remove?(messageId: string, info: ChannelDeliveryInfo): unknown;
   /** Splits long text. Attachments and layouts go with the last piece. */
   chunk?: ChunkOptions | null | undefined;
   /**

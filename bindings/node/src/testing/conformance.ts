@@ -17,6 +17,12 @@ import { createTestRuntime } from "./runtime.js";
 export interface ConformancePlatform {
   /** Call this where the plugin would send `text` to the conversation `to`. */
   send(to: string | number, text: string): Promise<void>;
+  /** As `send`, for a plugin that streams. Resolves to the message's id, which `deliver` returns. */
+  post(to: string | number, text: string): Promise<string>;
+  /** Call this where the plugin would make the message with `id` show `text`. */
+  edit(id: string, text: string): Promise<void>;
+  /** Call this where the plugin would delete the message with `id`. */
+  remove(id: string): Promise<void>;
   /** Call this from the plugin's logger, unless it is `console`, which the check hears itself. */
   log(...values: unknown[]): void;
 }
@@ -37,13 +43,19 @@ export interface ConformanceOptions<TRaw> {
   events: readonly ConformanceEvent<TRaw>[];
   /** Lets message text appear in `preview`, for a plugin that logs it on purpose. */
   allowPreview?: boolean | undefined;
+  /** Lets a draft stay after silence, on a platform where a bot cannot delete its messages. */
+  cannotRemove?: boolean | undefined;
 }
 
 interface Pass {
   turns: StageLog[][];
   sends: [to: string, text: string][];
+  messages: { id: string; to: string; text: string | null }[];
   lines: string[];
 }
+
+/** What the agent does in one pass. */
+type Script = "answer" | "answerAfterRestart" | "draftThenAnswer" | "draftThenSilence";
 
 /** How long the agent waits for the other turns, in case the adapter runs them one at a time. */
 const PATIENCE_MS = 1000;
@@ -54,20 +66,39 @@ const currentEvent = new AsyncLocalStorage<number>();
 
 const replyFor = (index: number): string => `turnkit${index}reply`;
 
+const draftFor = (index: number): string => `turnkit${index}draft`;
+
 const spell = (...values: unknown[]): string => formatWithOptions({ depth: 16, breakLength: Infinity }, ...values);
 
 function platformOf(pass: Pass): ConformancePlatform {
+  const change = (id: string, text: string | null): void => {
+    const message = pass.messages.find((it) => it.id === id && it.text !== null);
+    if (message) message.text = text;
+  };
   return {
     send: async (to, text) => void pass.sends.push([String(to), String(text)]),
+    async post(to, text) {
+      const message = { id: `turnkit${pass.messages.length}message`, to: String(to), text: String(text) };
+      pass.sends.push([message.to, message.text]);
+      pass.messages.push(message);
+      return message.id;
+    },
+    edit: async (id, text) => change(id, String(text)),
+    remove: async (id) => change(id, null),
     log: (...values) => void pass.lines.push(spell(...values)),
   };
+}
+
+async function hasBeenSent(pass: Pass, word: string): Promise<void> {
+  const deadline = performance.now() + PATIENCE_MS;
+  while (!pass.sends.some(([, text]) => text.includes(word)) && performance.now() < deadline) await sleep(5);
 }
 
 /** Each event's text, by the adapter's own `ingest`. */
 async function texts<TRaw>(options: ConformanceOptions<TRaw>): Promise<unknown[]> {
   const runtime = createTestRuntime();
   try {
-    const adapter = await options.adapter(platformOf({ turns: [], sends: [], lines: [] }), runtime);
+    const adapter = await options.adapter(platformOf({ turns: [], sends: [], messages: [], lines: [] }), runtime);
     const abortSignal = new AbortController().signal;
     const ingest = async (raw: TRaw): Promise<unknown> =>
       (await adapter.ingest(raw, { raw, attempt: 1, abortSignal }))?.rawText;
@@ -79,8 +110,9 @@ async function texts<TRaw>(options: ConformanceOptions<TRaw>): Promise<unknown[]
 }
 
 /** No reply leaves before every turn is resolved, so that state which they share shows. */
-async function play<TRaw>(options: ConformanceOptions<TRaw>, restarted: boolean): Promise<Pass> {
-  const pass: Pass = { turns: options.events.map(() => []), sends: [], lines: [] };
+async function play<TRaw>(options: ConformanceOptions<TRaw>, script: Script): Promise<Pass> {
+  const pass: Pass = { turns: options.events.map(() => []), sends: [], messages: [], lines: [] };
+  const restarted = script === "answerAfterRestart";
   const underway = new Set(options.events.keys());
   let release = (): void => {};
   const released = new Promise<void>((resolve) => {
@@ -91,11 +123,15 @@ async function play<TRaw>(options: ConformanceOptions<TRaw>, restarted: boolean)
   };
   const runtime = createTestRuntime({
     allowBots: restarted,
-    async agent() {
+    async agent(_, { onPartialReply }) {
       const index = currentEvent.getStore() ?? -1;
       arrive(index);
       await released;
-      return { text: replyFor(index) };
+      if (script === "draftThenAnswer" || script === "draftThenSilence") {
+        onPartialReply({ text: draftFor(index) });
+        await hasBeenSent(pass, draftFor(index));
+      }
+      return script === "draftThenSilence" ? [] : { text: replyFor(index) };
     },
   });
   const patience = setTimeout(release, PATIENCE_MS);
@@ -129,7 +165,7 @@ async function play<TRaw>(options: ConformanceOptions<TRaw>, restarted: boolean)
  *
  * It finds unstable and reused ids, a bot that answers itself, replies that are missing or go to the wrong
  * conversation, and message text in logs. The events run at the same time on a throw-away runtime, and then
- * again with a new adapter, as after a restart.
+ * again with a new adapter, as after a restart. If the adapter uses `platform.post`, its drafts are checked too.
  */
 export async function checkConformance<TRaw>(options: ConformanceOptions<TRaw>): Promise<ConformanceFinding[]> {
   requireFunction("adapter", options?.adapter);
@@ -139,11 +175,17 @@ export async function checkConformance<TRaw>(options: ConformanceOptions<TRaw>):
     expected: expected[index],
     text: typeof text === "string" ? text : null,
     reply: replyFor(index),
+    draft: draftFor(index),
   }));
-  const first = await play(options, false);
+  const first = await play(options, "answer");
   // An id that is read from a clock must get the chance to change.
   await sleep(2);
-  const trial = { cases, first, second: await play(options, true), allowPreview: options.allowPreview === true };
+  const second = await play(options, "answerAfterRestart");
+  const drafts: { answered?: Pass; silent?: Pass } = {};
+  if (first.messages.length > 0) drafts.answered = await play(options, "draftThenAnswer");
+  if (first.messages.length > 0 && options.cannotRemove !== true)
+    drafts.silent = await play(options, "draftThenSilence");
+  const trial = { cases, first, second, drafts, allowPreview: options.allowPreview === true };
   const json = JSON.stringify(trial, (_, value) => (typeof value === "string" ? wellFormed(value) : value));
   return JSON.parse(callNative(() => native.judgeConformance(json)));
 }

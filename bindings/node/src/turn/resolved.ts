@@ -225,6 +225,8 @@ export class ResolvedTurn {
       abortSignal: () => this.#abort.signal,
       error: (wire) => this.#operation.error(wire),
     });
+    // The last steps of a failed turn open a second dispatch.
+    this.end();
     this.#dispatch = dispatch;
     return dispatch.encodeSetup();
   }

@@ -154,8 +154,14 @@ impl Driver {
                 self.timer = Some(Instant::now() + Duration::from_millis(after_ms.unsigned_abs()));
             }
             Effect::Save(update) => {
-                without_timer(&mut self.timer, self.handle.save(update, attached.sends.take()))
-                    .await?;
+                let ends = update.end.is_some_and(|end| end.next.delay_ms().is_none());
+                // No turn is left to remove what remains of its draft.
+                let left = ends.then(|| self.ticket.draft()).filter(|draft| !draft.is_empty());
+                let sends = left.map(|it| it.into_removals(claim.item)).or(attached.sends.take());
+                let draft =
+                    sends.as_ref().and_then(|sends| Some(sends.draft.as_ref()?.draft.clone()));
+                without_timer(&mut self.timer, self.handle.save(update, sends)).await?;
+                self.ticket.draft_saved(draft);
             }
             Effect::ConfirmClaim => without_timer(&mut self.timer, self.handle.confirm()).await?,
             Effect::AbortEarlier => {

@@ -10,7 +10,7 @@ use crate::{
     durable::{settings::InboxSettings, worker::Slot},
     error::Error,
     store::{
-        queue::{Item, ItemKind, NewSends},
+        queue::{Item, ItemKind, NewSends, StoredDraft},
         system_time,
     },
     turn::Outcome,
@@ -63,6 +63,15 @@ struct Notes {
     history: Option<(String, i64)>,
     delivery_failure: Option<Failure>,
     is_giving_up: bool,
+    /// As the store holds it.
+    draft: StoredDraft,
+}
+
+/// What a turn is to do before `finalize`, because its event will not run again.
+#[derive(Default)]
+pub(crate) struct LastSteps {
+    pub remove_draft: bool,
+    pub failure_reply: Option<String>,
 }
 
 /// Is held during a direct delivery, until that has been counted.
@@ -91,7 +100,7 @@ impl Ticket {
             abort: CancellationToken::new(),
             slot,
             driver,
-            notes: Mutex::default(),
+            notes: Mutex::new(Notes { draft: item.draft.clone(), ..Notes::default() }),
         }))
     }
 
@@ -161,6 +170,28 @@ impl Ticket {
         Delivering(self)
     }
 
+    pub(crate) fn draft(&self) -> StoredDraft {
+        self.notes().draft.clone()
+    }
+
+    pub(super) fn draft_saved(&self, draft: Option<StoredDraft>) {
+        if let Some(draft) = draft {
+            self.notes().draft = draft;
+        }
+    }
+
+    /// Also waits for the writes that the turn has asked for so far.
+    pub(crate) async fn before_draft_request(&self) {
+        allowed(self.ask(Input::DraftRequestBegins, None)).await;
+    }
+
+    pub(crate) async fn save_draft(&self, draft: &StoredDraft, became_final: bool) {
+        if became_final || self.notes().draft != *draft {
+            let write = NewSends::of_draft(draft.clone());
+            allowed(self.ask(Input::DraftChanged { became_final }, Some(write))).await;
+        }
+    }
+
     pub(crate) fn delivery_failed(&self, error: &Error) {
         self.notes().delivery_failure = Some(Failure::of(error));
     }
@@ -181,25 +212,31 @@ impl Ticket {
         self.0.slot.idle_during(waiting).await
     }
 
-    /// Reports how the stages before `finalize` ended. Gives the failure reply, if one is to be sent.
+    /// Reports how the stages before `finalize` ended.
     pub(crate) async fn stages_ended(
         &self,
         outcome: &Outcome,
         lacked_store: bool,
         can_reply: bool,
-    ) -> Option<String> {
+    ) -> LastSteps {
         let last_delivery_failure = self.notes().delivery_failure.take();
         let has_failed = outcome.error.is_some() || last_delivery_failure.is_some();
         let summary = TurnSummary::of(outcome, lacked_store);
-        let input = Input::StagesEnded(TurnSummary { last_delivery_failure, can_reply, ..summary });
-        let answer = self.ask(input, None);
+        let has_draft = !outcome.dispatched && !self.notes().draft.is_empty();
+        let summary = TurnSummary { last_delivery_failure, can_reply, has_draft, ..summary };
+        let answer = self.ask(Input::StagesEnded(summary), None);
         // Only then is the answer worth waiting for.
-        if !(has_failed && self.0.settings.failure_reply.is_some()) {
-            return None;
+        if !(has_draft || has_failed && self.0.settings.failure_reply.is_some()) {
+            return LastSteps::default();
         }
-        let Ok(Answer::SendFailureReply(text)) = answer.await else { return None };
-        self.notes().is_giving_up = true;
-        Some(text)
+        match answer.await {
+            Ok(Answer::SendFailureReply(text)) => {
+                self.notes().is_giving_up = true;
+                LastSteps { remove_draft: has_draft, failure_reply: Some(text) }
+            }
+            Ok(Answer::RemoveDraft) => LastSteps { remove_draft: true, failure_reply: None },
+            _ => LastSteps::default(),
+        }
     }
 
     pub(super) fn tell(&self, input: Input) {

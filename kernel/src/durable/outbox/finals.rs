@@ -5,7 +5,7 @@ use std::{collections::VecDeque, sync::Arc};
 use serde_json::Value;
 use tokio::time::{sleep, timeout};
 
-use super::{Outbox, driver::StoredReply};
+use super::{Outbox, StoredReply};
 use crate::{
     durable::{
         Ticket,
@@ -15,13 +15,13 @@ use crate::{
     error::{Error, Result},
     store::{
         Listener,
-        queue::{NewSend, NewSends, Queue, QueueKind, QueueName, SendProgress},
+        queue::{NewSend, NewSends, Queue, QueueKind, QueueName, SendProgress, StoredDraft},
         random_id, to_json,
     },
     text::non_blank,
     types::{
         DeliveryTarget, DurableOptions, ErrorCode, EventState, FinalizedMsgContext, MessageReceipt,
-        ProblemKind, ReplyPiece, ThreadId,
+        ProblemKind, ThreadId,
     },
 };
 
@@ -109,19 +109,23 @@ impl OutboxRoute<'_> {
     }
 
     /// Stores all of `replies`, or none. Each goes out behind the earlier replies to its
-    /// conversation. With `are_last`, the turn has no more to say.
+    /// conversation. With `are_last`, the turn has no more to say. `draft` is what they leave of its
+    /// draft, if it has one; the obsolete messages of that are removed behind them.
     pub(crate) async fn store(
         &self,
-        replies: &[(Value, DeliveryTarget, Option<ReplyPiece>)],
+        replies: Vec<StoredReply>,
+        draft: Option<&mut StoredDraft>,
         ticket: Option<&Ticket>,
         are_last: bool,
     ) -> Result<StoredSends> {
-        let mut sends = Vec::with_capacity(replies.len());
-        for (payload, target, piece) in replies {
-            let (id, lane) = (uuid::Uuid::new_v4().to_string(), conversation(target)?);
+        let mut sends = Vec::<NewSend>::with_capacity(replies.len());
+        for mut reply in replies {
+            let (id, lane) = (uuid::Uuid::new_v4().to_string(), conversation(&reply.target)?);
             check_name("durable.to", &lane)?;
-            let body = to_json(&StoredReply { payload, target, piece: piece.clone() })?;
-            sends.push(NewSend { id, lane, body });
+            if let Some(replaced) = &mut reply.replaces {
+                replaced.follows = sends.last().map(|send| send.id.clone());
+            }
+            sends.push(NewSend { id, lane, body: to_json(&reply)? });
         }
         let queue = self.queue(ticket.is_some()).await?;
         // No item has a negative id.
@@ -131,10 +135,15 @@ impl OutboxRoute<'_> {
             unread: sends.iter().map(|send| send.id.clone()).collect(),
             ended: VecDeque::new(),
             must_wait: true,
+            parent,
             ticket: ticket.cloned(),
             queue: Arc::clone(&queue),
         };
-        let batch = NewSends { outbox: queue.id, parent, sends, history: None };
+        let mut batch = NewSends { outbox: queue.id, parent, sends, ..NewSends::default() };
+        if let Some(draft) = draft {
+            batch.add_removals(draft.obsolete.extract_if(.., |message| message.is_senders));
+            batch.draft = ticket.map(|_| draft.clone().into());
+        }
         match ticket {
             Some(ticket) => ticket.store_finals(batch, are_last).await,
             None => queue.add_sends(batch).await?,
@@ -155,7 +164,7 @@ impl OutboxRoute<'_> {
     }
 }
 
-fn conversation(target: &DeliveryTarget) -> Result<String> {
+pub(super) fn conversation(target: &DeliveryTarget) -> Result<String> {
     let Some(thread) = &target.thread_id else { return Ok(target.to.clone()) };
     // A thread is the same whether its id came as a number or as text.
     Ok(format!("{} thread {}", target.to, to_json(thread)?.trim_matches('"')))
@@ -164,6 +173,7 @@ fn conversation(target: &DeliveryTarget) -> Result<String> {
 /// The stored finals of one turn. They are sent whether or not anybody follows them.
 pub(crate) struct StoredSends {
     queue: Arc<Queue>,
+    parent: i64,
     ticket: Option<Ticket>,
     changes: Listener,
     /// The ids of those that are not known to have ended.
@@ -186,6 +196,16 @@ impl StoredSends {
             EventState::Done => Ok(send.receipt),
             EventState::Failed => Err(Error::new(ErrorCode::SendFailed, cause)),
             _ => Err(Error::new(ErrorCode::SendUnknown, cause)),
+        }
+    }
+
+    /// Waits for the removals that came with them. An event does that by itself.
+    pub(crate) async fn removals_ended(&mut self) {
+        let store = &self.queue.store;
+        while self.ticket.is_none()
+            && store.count_sends(self.parent).await.is_ok_and(|it| it.open > 0)
+        {
+            let _ = timeout(TICK, self.changes.raised()).await;
         }
     }
 

@@ -1,5 +1,7 @@
 //! The outbox: registered senders, and a worker for each account that has replies to send.
 
+mod body;
+mod drafts;
 mod driver;
 mod finals;
 mod send;
@@ -16,7 +18,11 @@ use tokio::{sync::Semaphore, time::timeout};
 use tokio_util::task::TaskTracker;
 
 use self::driver::{AccountPause, Driver, Registration};
-pub(crate) use self::finals::OutboxRoute;
+pub(crate) use self::{
+    body::{Replaced, StoredReply},
+    drafts::DraftSender,
+    finals::OutboxRoute,
+};
 pub use self::{
     finals::{ContextRoute, DurableReply},
     sender::{JsonSender, OutboundSender, Reconciled, SendError, SenderCall},
@@ -53,6 +59,7 @@ struct State {
     senders: HashMap<String, HashMap<Option<String>, Arc<Registration>>>,
     /// The queues that have a worker.
     working: HashMap<QueueName, Arc<Queue>>,
+    pauses: HashMap<QueueName, Arc<AccountPause>>,
     /// The accounts of which the host has been told that they have no sender.
     lacking_sender: HashSet<QueueName>,
 }
@@ -118,6 +125,10 @@ impl Outbox {
         accounts.get(&Some(name.account.clone())).or_else(|| accounts.get(&None)).cloned()
     }
 
+    fn pause(&self, name: &QueueName) -> Arc<AccountPause> {
+        Arc::clone(self.state().pauses.entry(name.clone()).or_default())
+    }
+
     /// Finds the replies that an earlier process, another replica or the operator left to send.
     async fn resume_stored(self: Arc<Self>, channel: String) {
         let mut surveys = self.services.monitor.subscribe(&self.services.store);
@@ -143,17 +154,23 @@ impl Outbox {
         }
         let queue = Arc::new(self.services.store.queue(name).await?);
         let Some(sender) = self.sender(name) else { return Ok(queue) };
+        let pause = self.pause(name);
         match self.state().working.entry(name.clone()) {
             Entry::Occupied(first) => Ok(Arc::clone(first.get())),
             Entry::Vacant(entry) => {
-                self.workers.spawn(self.worker(Arc::clone(&queue), sender).run());
+                self.workers.spawn(self.worker(Arc::clone(&queue), sender, pause).run());
                 Ok(Arc::clone(entry.insert(queue)))
             }
         }
     }
 
-    fn worker(self: &Arc<Self>, queue: Arc<Queue>, first: Arc<Registration>) -> Worker {
-        let (outbox, pause) = (Arc::clone(self), Arc::<AccountPause>::default());
+    fn worker(
+        self: &Arc<Self>,
+        queue: Arc<Queue>,
+        first: Arc<Registration>,
+        pause: Arc<AccountPause>,
+    ) -> Worker {
+        let outbox = Arc::clone(self);
         let retries = first.settings.retries;
         Worker {
             services: Arc::clone(&self.services),

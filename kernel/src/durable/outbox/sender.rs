@@ -30,6 +30,31 @@ pub trait OutboundSender: Send + Sync + 'static {
         let _ = info;
         async { Ok(Reconciled::Unknown) }
     }
+
+    /// Makes a message that [`send`](Self::send) posted as a draft show `payload`.
+    ///
+    /// It is called only if the sender is registered with [`can_edit`](crate::types::SenderOptions::can_edit).
+    fn edit(
+        &self,
+        message_id: String,
+        payload: ReplyPayload,
+        info: SendInfo,
+    ) -> impl Future<Output = HookResult> + Send {
+        let _ = (message_id, payload, info);
+        async { Err(SendError::permanent("the sender has `can_edit`, and no `edit`").into()) }
+    }
+
+    /// Deletes a message of a draft. It should succeed for one that is gone already.
+    ///
+    /// It is called only if the sender is registered with [`can_remove`](crate::types::SenderOptions::can_remove).
+    fn remove(
+        &self,
+        message_id: String,
+        info: SendInfo,
+    ) -> impl Future<Output = HookResult> + Send {
+        let _ = (message_id, info);
+        async { Err(SendError::permanent("the sender has `can_remove`, and no `remove`").into()) }
+    }
 }
 
 /// Whether a send reached the platform.
@@ -81,6 +106,10 @@ impl SendError {
         Self { scope, ..self }
     }
 
+    pub(crate) fn is_permanent(&self) -> bool {
+        self.is_permanent
+    }
+
     /// The wait that the platform asked for, if a later attempt can succeed.
     pub(crate) fn asked_wait(&self) -> Option<Duration> {
         self.retry_after.filter(|_| !self.is_permanent)
@@ -105,6 +134,10 @@ pub trait JsonSender: Send + Sync {
     fn send(&self, payload: Value, info: SendInfo) -> SenderCall<'_, MessageReceipt>;
     /// As [`OutboundSender::reconcile`].
     fn reconcile(&self, info: SendInfo) -> SenderCall<'_, Reconciled>;
+    /// As [`OutboundSender::edit`].
+    fn edit(&self, message_id: String, payload: Value, info: SendInfo) -> SenderCall<'_, ()>;
+    /// As [`OutboundSender::remove`].
+    fn remove(&self, message_id: String, info: SendInfo) -> SenderCall<'_, ()>;
 }
 
 /// A call into a sender.
@@ -121,5 +154,16 @@ impl<S: OutboundSender> JsonSender for S {
 
     fn reconcile(&self, info: SendInfo) -> SenderCall<'_, Reconciled> {
         Box::pin(async move { OutboundSender::reconcile(self, info).await })
+    }
+
+    fn edit(&self, message_id: String, payload: Value, info: SendInfo) -> SenderCall<'_, ()> {
+        Box::pin(async move {
+            let payload = serde_json::from_value(payload).map_err(SendError::permanent)?;
+            OutboundSender::edit(self, message_id, payload, info).await
+        })
+    }
+
+    fn remove(&self, message_id: String, info: SendInfo) -> SenderCall<'_, ()> {
+        Box::pin(async move { OutboundSender::remove(self, message_id, info).await })
     }
 }

@@ -10,6 +10,7 @@ use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
 use super::{
+    drafts::{DRAFT_MARK, Drafts},
     plan::{Agent, Kind, Message, Plan, Platform, Replies, pause},
     promises::{FAILURE_REPLY, Promises},
 };
@@ -24,6 +25,7 @@ pub struct World {
     pub database: Database,
     pub promises: Arc<Promises>,
     pub random: Mutex<fastrand::Rng>,
+    pub drafts: Mutex<Drafts>,
 }
 
 impl World {
@@ -57,6 +59,7 @@ impl Gateway {
         let runtime = Runtime::builder().on_problem(on_problem).build_on(store);
         let options = SenderOptions::new("chat").with_retry_delay_ms(100).with_max_attempts(4);
         let options = options.with_idempotent(plan.platform == Platform::Idempotent);
+        let options = options.with_can_edit(true).with_can_remove(true);
         runtime.register_sender(&options, self.clone()).unwrap();
         runtime
     }
@@ -92,10 +95,38 @@ impl Gateway {
         }
     }
 
+    /// Makes a request for a draft, which may be refused, or fail before or after it has arrived.
+    async fn draft_request(&self, what: String, make: impl FnOnce(&mut Drafts)) -> HookResult {
+        self.stop_if_dead().await;
+        let roll = self.world.roll(20);
+        if roll > 1 {
+            self.world.promises.step(format!("gateway {} {what}", self.id));
+            make(&mut self.world.drafts.lock().unwrap());
+        }
+        self.work(100).await;
+        match roll {
+            0 => Err(SendError::new("wait").with_retry_after(Duration::from_millis(400)).into()),
+            1 | 2 => Err("timed out".into()),
+            _ => Ok(()),
+        }
+    }
+
+    fn is_streamed(&self, text: &str) -> bool {
+        let key = text.split(' ').next();
+        let mut all = self.world.plan.messages.iter();
+        all.any(|(_, it)| it.replies == Replies::Streamed && Some(&*it.key) == key)
+    }
+
     async fn agent(self, message: Message, turn: AgentTurn) -> HookResult<Vec<String>> {
         self.stop_if_dead().await;
         let run = self.world.promises.agent_starts(self.id, &message);
         self.work(600).await;
+        if message.replies == Replies::Streamed {
+            for step in 0..2 {
+                turn.on_partial_reply(format!("{}{DRAFT_MARK} {run} {step}", message.key));
+                self.work(400).await;
+            }
+        }
         if message.replies == Replies::BlockThenStored {
             turn.on_block_reply(format!("{} 0", message.key)).await;
             self.work(300).await;
@@ -124,7 +155,7 @@ fn delivery(gateway: &Gateway, message: &Message) -> Delivery {
     let is_stored = move |reply: &ReplyPayload| match replies {
         Replies::Direct => false,
         Replies::StoredThenDirect => !reply.text.as_ref().unwrap().ends_with(" 2"),
-        Replies::Stored | Replies::BlockThenStored => true,
+        Replies::Stored | Replies::BlockThenStored | Replies::Streamed => true,
     };
     Delivery::new(deliver)
         .prepare_payload(move |mut reply, _| {
@@ -133,6 +164,7 @@ fn delivery(gateway: &Gateway, message: &Message) -> Delivery {
             }
             std::future::ready(Ok(reply))
         })
+        .with_stream(StreamOptions::default().with_min_interval_ms(100u64))
         .with_durable_fn(move |reply, _| is_stored(reply).then(DurableOptions::default))
 }
 
@@ -173,10 +205,18 @@ impl OutboundSender for Gateway {
         self.stop_if_dead().await;
         let (promises, text, roll) =
             (&self.world.promises, payload.text.unwrap(), self.world.roll(20));
+        if info.draft == Some(true) {
+            let post = |it: &mut Drafts| it.post(&info.id, &text, self.world.plan.platform);
+            self.draft_request(format!("posts {text:?}"), post).await?;
+            return Ok(MessageReceipt::new(vec![info.id]));
+        }
         promises.send_starts(self.id, &text, &info.id);
         let is_repeat =
             self.world.plan.platform == Platform::Idempotent && promises.has_arrived(&info.id);
-        if roll > 3 && !is_repeat {
+        if roll > 3 && !is_repeat && self.is_streamed(&text) {
+            promises.shown_in_place_of_draft(self.id, &text, &info.id, false);
+            self.world.drafts.lock().unwrap().sent_anew(&text);
+        } else if roll > 3 && !is_repeat {
             promises.shown(self.id, &text, Some(&info.id));
         }
         self.work(100).await;
@@ -202,10 +242,27 @@ impl OutboundSender for Gateway {
         Ok(match self.world.plan.platform {
             _ if self.world.roll(10) == 0 => return Err("timed out".into()),
             Platform::CannotTell => Reconciled::Unknown,
-            _ if self.world.promises.has_arrived(&info.id) => {
-                Reconciled::Sent(MessageReceipt::new(Vec::new()))
+            _ if self.world.promises.has_arrived(&info.id)
+                || self.world.drafts.lock().unwrap().has(&info.id) =>
+            {
+                Reconciled::Sent(MessageReceipt::new(vec![info.id]))
             }
             _ => Reconciled::NotSent,
         })
+    }
+
+    async fn edit(&self, id: String, payload: ReplyPayload, info: SendInfo) -> HookResult {
+        let text = payload.text.unwrap();
+        let edit = |drafts: &mut Drafts| {
+            drafts.change(&id, Some(&text));
+            if let Some(send) = info.id.strip_suffix("-edit") {
+                self.world.promises.shown_in_place_of_draft(self.id, &text, send, true);
+            }
+        };
+        self.draft_request(format!("edits a draft to {text:?}"), edit).await
+    }
+
+    async fn remove(&self, id: String, _: SendInfo) -> HookResult {
+        self.draft_request("removes a draft".to_owned(), |drafts| drafts.change(&id, None)).await
     }
 }

@@ -3,6 +3,7 @@
 //!
 //! `TURNKIT_SEEDS=7..8` replays one seed and prints its steps. A wider range runs more of them.
 
+mod drafts;
 mod gateway;
 mod plan;
 mod promises;
@@ -72,6 +73,7 @@ fn planted_faults_are_caught() {
             "never ended",
         ),
         (("waits_since = ?", "waits_since = 0 * ?"), "never ended"),
+        (("SET draft = ?4", "SET draft = nullif(?4, ?4)"), "was left behind"),
         (("paused_until = ?3 + ?2", "paused_until = 0"), "while its account had to wait"),
     ];
     for (fault, expected) in faults {

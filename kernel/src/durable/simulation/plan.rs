@@ -61,6 +61,8 @@ pub enum Replies {
     Direct,
     Stored,
     BlockThenStored,
+    /// As `Stored`, after a draft.
+    Streamed,
     /// A stored final and then a direct one, which cannot be stored together.
     StoredThenDirect,
 }
@@ -138,7 +140,13 @@ impl Message {
             ),
             replies: pick(
                 random,
-                &[(3, Direct), (4, Stored), (2, BlockThenStored), (1, StoredThenDirect)],
+                &[
+                    (3, Direct),
+                    (4, Stored),
+                    (2, BlockThenStored),
+                    (4, Streamed),
+                    (1, StoredThenDirect),
+                ],
             ),
             finalize_hangs: random.u8(..40) == 0,
         }

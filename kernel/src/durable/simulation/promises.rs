@@ -9,8 +9,14 @@ use std::{
 use rusqlite::Connection;
 use tokio::time::Instant;
 
-use super::plan::{Agent, Kind, Message, Plan, Replies};
-use crate::types::{Problem, ProblemKind};
+use super::{
+    drafts::Drafts,
+    plan::{Agent, Kind, Message, Plan, Replies},
+};
+use crate::{
+    store::queue::REMOVAL_PREFIX,
+    types::{Problem, ProblemKind},
+};
 
 pub const FAILURE_REPLY: &str = "sorry";
 
@@ -76,7 +82,9 @@ impl Seen {
     }
 
     fn sends_of(&self, event: &Row) -> impl Iterator<Item = &Row> {
-        self.rows.values().filter(move |row| row.is_send && row.parent == Some(event.id))
+        self.rows.values().filter(move |row| {
+            row.is_send && row.parent == Some(event.id) && !row.key.starts_with(REMOVAL_PREFIX)
+        })
     }
 
     /// An earlier item of the lane that has not ended.
@@ -156,7 +164,10 @@ impl Promises {
                 let name = if old.is_send { format!("send {}", old.id) } else { old.key.clone() };
                 seen.step(format!(
                     "{name} is {state} {}",
-                    rows.get(&old.key).map_or("", |it| &it.outcome)
+                    // A receipt holds a random id, which would differ in a replay.
+                    rows.get(&old.key)
+                        .filter(|it| !it.is_send || state != "done")
+                        .map_or("", |it| &it.outcome)
                 ));
                 let is_refusal = rows.get(&old.key).is_some_and(|it| {
                     it.outcome.contains("slow down") && it.attempts > old.attempts
@@ -259,6 +270,27 @@ impl Promises {
         });
         seen.shown.push(text.to_owned());
         seen.arrived_ids.extend(id.map(str::to_owned));
+    }
+
+    /// A reply that replaces a draft may be edited in again, or then be sent anew.
+    pub fn shown_in_place_of_draft(&self, gateway: i64, text: &str, id: &str, is_edit: bool) {
+        if !self.seen().has_shown(text) {
+            self.shown(gateway, text, Some(id));
+        }
+        match is_edit {
+            true => self.seen().arrived_ids.remove(id),
+            false => self.seen().arrived_ids.insert(id.to_owned()),
+        };
+    }
+
+    pub fn check_drafts(&self, plan: &Plan, drafts: &Drafts) {
+        let mut seen = self.seen();
+        let streamed = plan.messages.iter().filter(|(_, it)| it.replies == Replies::Streamed);
+        let starts = Vec::from_iter(streamed.map(|(_, it)| format!("{} ", it.key)));
+        let finals = seen.shown.iter().filter(|text| starts.iter().any(|it| text.starts_with(it)));
+        let broken = drafts.broken(plan.platform, finals);
+        let is_excused = seen.rows.values().any(|row| row.is_send && row.is_stuck());
+        seen.require(is_excused || broken.is_none(), || broken.unwrap());
     }
 
     pub fn told(&self, gateway: i64, Problem { kind, key, .. }: &Problem) {

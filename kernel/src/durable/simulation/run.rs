@@ -39,10 +39,17 @@ pub fn simulate(seed: u64, tables: &Arc<Mutex<Tables>>) -> Report {
         let on_commit = Box::new(move |store: &_| checker.committed(store));
         let database = Database::new(Arc::clone(tables), random.fork(), on_commit);
         database.set_fault_odds(plan.fault_odds);
-        let world = Arc::new(World { plan, database, promises, random: Mutex::new(random) });
+        let world = Arc::new(World {
+            plan,
+            database,
+            promises,
+            random: Mutex::new(random),
+            drafts: Mutex::default(),
+        });
         let fleet = Fleet { world: Arc::clone(&world), replicas: Mutex::default() };
         let _ = timeout(PATIENCE, fleet.play()).await;
         world.promises.check_end(&world.plan);
+        world.promises.check_drafts(&world.plan, &world.drafts.lock().unwrap());
         let (broken, steps) = world.promises.take_report();
         Report { broken, steps }
     })

@@ -68,7 +68,7 @@ async fn each_way_to_end_has_its_own_outcome() {
     let cases = [
         ("NO_REPLY", (Done, 1, 0), Some(NoReplyReason::Silent), None),
         ("empty", (Done, 1, 0), Some(NoReplyReason::Empty), None),
-        ("undeliverable|ok", (Done, 1, 1), None, None),
+        ("undeliverable|ok", (Done, 1, 1), None, Some("1 of 2 deliveries failed: banned")),
         ("undeliverable", (Failed, 1, 0), None, Some("every delivery failed: banned")),
         ("stream, fail", (Interrupted, 1, 1), None, Some("no model")),
         ("prepared", (Interrupted, 1, 0), None, Some("the dispatch broke")),

@@ -1,8 +1,9 @@
 //! An event or a send as its worker reads it, and what that worker may write back.
 
+use super::StoredDraft;
 use crate::{
     error::Result,
-    store::sql::{FromRow, Row, damaged},
+    store::sql::{FromRow, Json, Row, damaged},
     types::{ChannelTurnAdmission, NoReplyReason},
 };
 
@@ -28,6 +29,8 @@ pub(crate) struct Item {
     pub body_bytes: usize,
     /// A large one is left for its own task to read, so that it holds up no other claim.
     pub body: Option<String>,
+    /// What earlier attempts at an event have left in the chat.
+    pub draft: StoredDraft,
 }
 
 /// How an item takes its place in its lane.
@@ -65,7 +68,7 @@ impl Past {
 /// What a later attempt must know of this one, if it is cut off.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Progress {
-    /// It has passed the gates.
+    /// An event has passed the gates. A send has given up editing a draft, and is a new message.
     pub admitted: bool,
     /// Something may have reached the platform.
     pub exposed: bool,
@@ -192,7 +195,8 @@ macro_rules! item_columns {
         "queue, lane, id, claim, parts, parent, key, place, stops, attempts, crashes,
          error, delivered, admitted, exposed, answered,
          given_up, $now - coalesce(requeued_at, created_at), $now - failing_since,
-         CAST(octet_length(body) AS BIGINT), CASE WHEN octet_length(body) <= 16384 THEN body END"
+         CAST(octet_length(body) AS BIGINT), CASE WHEN octet_length(body) <= 16384 THEN body END,
+         draft"
     };
 }
 pub(super) use item_columns;
@@ -223,6 +227,7 @@ impl FromRow for Item {
             },
             body_bytes: body_bytes as usize,
             body: row.take()?,
+            draft: row.take::<Option<_>>()?.map(|Json(draft)| draft).unwrap_or_default(),
         })
     }
 }

@@ -9,6 +9,7 @@ mod changes;
 mod claim;
 mod clock;
 mod debounce;
+mod drafts;
 mod item;
 mod lanes;
 mod lookup;
@@ -27,6 +28,7 @@ pub(crate) use self::{
     changes::Queue,
     claim::{ClaimRequest, Claimed},
     debounce::Debounce,
+    drafts::{DraftMessage, DraftWrite, REMOVAL_PREFIX, StoredDraft},
     item::{Answered, Claim, End, EventResult, Item, ItemKind, Next, Past, Progress, Update},
     sends::{NewSend, NewSends, SendCount, SendProgress},
     survey::Survey,

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::{DraftWrite, REMOVAL_PREFIX, StoredDraft};
 use crate::{
     error::Result,
     store::{
@@ -15,6 +16,7 @@ use crate::{
 };
 
 /// Replies that are stored together.
+#[derive(Default)]
 pub(crate) struct NewSends {
     pub outbox: i64,
     /// As [`Claim::parent`](super::Claim::parent).
@@ -22,6 +24,15 @@ pub(crate) struct NewSends {
     pub sends: Vec<NewSend>,
     /// The pending history that they use up: its key, and the newest id.
     pub history: Option<(String, i64)>,
+    /// The event's draft from then on, if that changes.
+    pub draft: Option<DraftWrite>,
+}
+
+impl NewSends {
+    /// Stores no reply, and only changes an event's draft.
+    pub(crate) fn of_draft(draft: StoredDraft) -> Self {
+        Self { draft: Some(draft.into()), ..Self::default() }
+    }
 }
 
 pub(crate) struct NewSend {
@@ -32,10 +43,13 @@ pub(crate) struct NewSend {
 }
 
 /// How far one send has come.
+#[derive(Clone)]
 pub(crate) struct SendProgress {
     pub state: EventState,
     pub receipt: Option<MessageReceipt>,
     pub error: Option<String>,
+    /// It was to edit a draft, and went out as a new message.
+    pub is_sent_anew: bool,
 }
 
 /// How far the sends of one event have come.
@@ -80,27 +94,30 @@ impl Batch for SendReads {
         reads: &'a mut [Self::Input],
     ) -> Pending<'a, Vec<Self::Output>> {
         Box::pin(async move {
-            let sql = "[EACH given(outbox, name)] SELECT key, state, result, error
+            let sql = "[EACH given(outbox, name)] SELECT key, state, result, error, admitted
                        FROM turnkit_items WHERE queue = given.outbox AND key = given.name";
             let rows =
                 reads.iter().flat_map(|(outbox, ids)| ids.iter().map(|id| params![*outbox, id]));
             let mut script = Script::default();
             let found = script.add_for_each(sql, params![], rows);
-            let found = tx.finish(script).await?.all::<(String, _, Option<Json<_>>, _)>(found)?;
-            let mut by_id =
-                HashMap::<_, _>::from_iter(found.into_iter().map(|(id, state, receipt, error)| {
+            let found =
+                tx.finish(script).await?.all::<(String, (_, Option<Json<_>>, _, _))>(found)?;
+            let by_id = HashMap::<_, _>::from_iter(found.into_iter().map(
+                |(id, (state, receipt, error, is_sent_anew))| {
                     (
                         id,
                         SendProgress {
                             state,
                             receipt: receipt.map(|Json(receipt)| receipt),
                             error,
+                            is_sent_anew,
                         },
                     )
-                }));
+                },
+            ));
             Ok(reads
                 .iter()
-                .map(|(_, ids)| ids.iter().map(|id| by_id.remove(id)).collect())
+                .map(|(_, ids)| ids.iter().map(|id| by_id.get(id).cloned()).collect())
                 .collect())
         })
     }
@@ -115,14 +132,22 @@ impl Batch for SendCounts {
 
     fn run<'a>(&'a self, tx: &'a mut Tx<'_>, events: &'a mut [i64]) -> Pending<'a, Vec<SendCount>> {
         Box::pin(async move {
-            let sql = "SELECT parent, state, error FROM turnkit_items [, given(event)]
+            let sql = "SELECT parent, key, state, error FROM turnkit_items [, given(event)]
                        WHERE parent = ANY(given.event) AND state <> 'joined' ORDER BY parent, id";
             let mut counts: HashMap<i64, SendCount> =
                 events.iter().map(|&event| (event, SendCount::default())).collect();
             let mut script = Script::default();
             let found = script.add_for_each(sql, params![], counts.keys().map(|&it| params![it]));
-            for (event, state, error) in tx.finish(script).await?.all(found)? {
+            for (event, key, state, error) in
+                tx.finish(script).await?.all::<(_, String, _, _)>(found)?
+            {
                 let count = counts.entry(event).or_default();
+                // An event waits for a removal, but is not judged by it.
+                if key.starts_with(REMOVAL_PREFIX) {
+                    count.open +=
+                        u32::from(matches!(state, EventState::Waiting | EventState::Running));
+                    continue;
+                }
                 count.last_error = error;
                 *match state {
                     EventState::Waiting | EventState::Running => &mut count.open,

@@ -97,12 +97,22 @@ pub(super) fn add<'a>(
 
     add_sends(tx, script, writes);
     add_tallies(script, queue, shard, writes);
-    add_pause(script, queue, writes);
+    // The platform's limit holds whoever has the claim by now.
+    if let Some(longest) = writes.iter().filter_map(|write| write.end()?.1.pause_ms).max() {
+        add_pause(script, queue, longest);
+    }
     let woken_inboxes = add_event_counts(script, &answered);
     let items = [add_notes(script, writes), add_ends(script, writes)];
     let ended = writes.iter().filter_map(|write| Some(write.end()?.0.lane.as_str()));
     lanes::release(script, queue, &Vec::from_iter(ended));
     Written { items, woken_inboxes }
+}
+
+/// Stores sends that no claim guards. Lock the lanes of their events first.
+pub(super) fn add_unclaimed<'a>(tx: &mut Tx<'_>, script: &mut Script<'a>, writes: &'a [Write]) {
+    let writes = Vec::from_iter(writes);
+    add_sends(tx, script, &writes);
+    add_tallies(script, 0, 0, &writes);
 }
 
 fn add_sends<'a>(tx: &mut Tx<'_>, script: &mut Script<'a>, writes: &[&'a Write]) {
@@ -125,6 +135,11 @@ fn add_sends<'a>(tx: &mut Tx<'_>, script: &mut Script<'a>, writes: &[&'a Write])
          WHERE key = ANY(given.name) AND key = given.name AND id + 0 <= given.through AND ",
         is_due!()
     );
+    let set_draft = concat!(
+        "UPDATE turnkit_items SET draft = given.json [FROM given(item, token, rev, json)]
+         WHERE id = ANY(given.item) AND id = given.item AND ",
+        is_due!()
+    );
     let batches = || writes.iter().filter_map(|&write| Some((write, write.sends.as_deref()?)));
     let sends =
         || batches().flat_map(|(write, all)| all.sends.iter().map(move |it| (write, all, it)));
@@ -138,7 +153,11 @@ fn add_sends<'a>(tx: &mut Tx<'_>, script: &mut Script<'a>, writes: &[&'a Write])
         all.history.as_ref().map(|(key, through_id)| write.row(params![key, *through_id]))
     });
     script.add_for_each(clear_history, params![], used);
-    batches().for_each(|(_, all)| tx.signal(Topic::Work(all.outbox)));
+    let drafts =
+        batches().filter_map(|(write, all)| Some(write.row(params![&all.draft.as_ref()?.json])));
+    script.add_for_each(set_draft, params![], drafts);
+    let with_sends = batches().filter(|(_, all)| !all.sends.is_empty());
+    with_sends.for_each(|(_, all)| tx.signal(Topic::Work(all.outbox)));
 }
 
 fn add_tallies<'a>(script: &mut Script<'a>, queue: i64, shard: i64, writes: &[&'a Write]) {
@@ -150,20 +169,18 @@ fn add_tallies<'a>(script: &mut Script<'a>, queue: i64, shard: i64, writes: &[&'
          DO UPDATE SET pending = turnkit_tallies.pending + excluded.pending"
     );
     let changes = writes.iter().flat_map(|write| {
-        let added = write.sends.as_ref().map(|all| params![all.outbox, all.sends.len()]);
+        let added = write.sends.as_ref().filter(|all| !all.sends.is_empty());
+        let added = added.map(|all| params![all.outbox, all.sends.len()]);
         let left = write.finished().map(|(claim, _)| params![queue, -i64::from(claim.parts)]);
         added.into_iter().chain(left).map(|change| write.row(change))
     });
     script.add_for_each(sql, params![shard], changes);
 }
 
-/// The platform's limit holds whoever has the claim by now.
-fn add_pause(script: &mut Script<'_>, queue: i64, writes: &[&Write]) {
-    if let Some(longest) = writes.iter().filter_map(|write| write.end()?.1.pause_ms).max() {
-        let sql = "UPDATE turnkit_queues SET paused_since = $now, paused_until = $now + $2
-                   WHERE id = $1 AND paused_until < $now + $2";
-        script.add(sql, params![queue, longest.min(LONGEST_MS)]);
-    }
+pub(super) fn add_pause(script: &mut Script<'_>, queue: i64, ms: i64) {
+    let sql = "UPDATE turnkit_queues SET paused_since = $now, paused_until = $now + $2
+               WHERE id = $1 AND paused_until < $now + $2";
+    script.add(sql, params![queue, ms.min(LONGEST_MS)]);
 }
 
 /// Counts finished sends on their events, and wakes the events that wait for them.

@@ -1,6 +1,6 @@
 //! Ends the waiting events that an admitted interrupt takes the place of.
 
-use super::{Claim, EventResult, Queue, TALLY, lanes};
+use super::{Claim, EventResult, Queue, TALLY, drafts::remove_drafts_of, lanes};
 use crate::{
     error::Result,
     store::sql::{Json, Script, Tx, params},
@@ -43,6 +43,7 @@ async fn abort_waiting(tx: &mut Tx<'_>, interrupt: &Claim, retention_ms: i64) ->
         let no_reply = (!exposed).then_some(NoReplyReason::Aborted);
         (id, parts, EventResult { admission, no_reply }.to_json())
     }));
+    remove_drafts_of(tx, &Vec::from_iter(ends.iter().map(|end| end.0))).await?;
     let mut script = Script::default();
     for (id, parts, result) in &ends {
         script.add(end, params![*id, retention_ms, result]);

@@ -1,5 +1,6 @@
 //! Plays a platform's events through an adapter, and records what it does.
 
+mod draft_rules;
 mod listener;
 mod rules;
 #[cfg(test)]
@@ -18,12 +19,13 @@ use tracing::{Dispatch, instrument::WithSubscriber, subscriber::NoSubscriber};
 
 pub use self::rules::{Trial, judge};
 use self::{
+    draft_rules::{DraftPasses, PostedMessage},
     listener::Listener,
     rules::{Case, Pass},
 };
 use super::{lock, test_runtime};
 use crate::{
-    Adapter, RunOptions, TurnInfo,
+    Adapter, AgentTurn, RunOptions, TurnInfo,
     types::{ConformanceExpectation, ConformanceFinding},
 };
 
@@ -31,8 +33,17 @@ use crate::{
 const PATIENCE: Duration = Duration::from_secs(1);
 
 tokio::task_local! {
-    /// The reply to the current event, and the sign that its turn has got as far as it can alone.
-    static TURN: (String, CancellationToken);
+    /// The current event's case, and the sign that its turn has got as far as it can alone.
+    static TURN: (Case, CancellationToken);
+}
+
+/// What the agent does in one pass.
+#[derive(Clone, Copy, PartialEq)]
+enum Script {
+    Answer,
+    AnswerAfterRestart,
+    DraftThenAnswer,
+    DraftThenSilence,
 }
 
 /// Stands in for the platform's client during a check. Clones share what it has seen.
@@ -46,6 +57,38 @@ impl ConformancePlatform {
         lock(&self.0).sends.push(send);
     }
 
+    /// As [`Self::send`], for a plugin that streams. Gives the message's id, which `deliver` returns.
+    pub fn post(&self, to: impl Display, text: impl Display) -> String {
+        self.send(&to, &text);
+        let (to, text, messages) = (to.to_string(), text.to_string(), &mut lock(&self.0).messages);
+        let id = format!("turnkit{}message", messages.len());
+        messages.push(PostedMessage { id: id.clone(), to, text: Some(text) });
+        id
+    }
+
+    /// Call this where the plugin would make the message with `id` show `text`.
+    pub fn edit(&self, id: impl Display, text: impl Display) {
+        self.change(&id.to_string(), Some(text.to_string()));
+    }
+
+    /// Call this where the plugin would delete the message with `id`.
+    pub fn remove(&self, id: impl Display) {
+        self.change(&id.to_string(), None);
+    }
+
+    fn change(&self, id: &str, text: Option<String>) {
+        let messages = &mut lock(&self.0).messages;
+        if let Some(message) = messages.iter_mut().find(|it| it.id == id && it.text.is_some()) {
+            message.text = text;
+        }
+    }
+
+    async fn has_been_sent(&self, word: &str) {
+        while !lock(&self.0).sends.iter().any(|(_, text)| text.contains(word)) {
+            tokio::time::sleep(Duration::from_millis(5)).await;
+        }
+    }
+
     /// Call this from the plugin's logger, unless it is `tracing`, which the check hears itself.
     pub fn log(&self, line: impl Display) {
         let line = line.to_string();
@@ -57,7 +100,8 @@ impl ConformancePlatform {
 ///
 /// It finds unstable and reused ids, a bot that answers itself, replies that are missing or go to
 /// the wrong conversation, and message text in logs. The events run at the same time on a
-/// throw-away runtime, and then again with a new adapter, as after a restart.
+/// throw-away runtime, and then again with a new adapter, as after a restart. If the adapter
+/// uses [`ConformancePlatform::post`], its drafts are checked too.
 ///
 /// ```
 /// # use turnkit::{Adapter, testing::{Conformance, ConformancePlatform}};
@@ -77,6 +121,7 @@ pub struct Conformance<A: Adapter> {
     adapter: Box<dyn Fn(ConformancePlatform) -> A + Send + Sync>,
     events: Vec<(A::Raw, ConformanceExpectation)>,
     allow_preview: bool,
+    cannot_remove: bool,
 }
 
 impl<A: Adapter<Raw: Clone>> Conformance<A> {
@@ -90,6 +135,7 @@ impl<A: Adapter<Raw: Clone>> Conformance<A> {
             adapter: Box::new(adapter),
             events: Vec::new(),
             allow_preview: false,
+            cannot_remove: false,
         }
     }
 
@@ -113,17 +159,29 @@ impl<A: Adapter<Raw: Clone>> Conformance<A> {
         Self { allow_preview: true, ..self }
     }
 
+    /// Lets a draft stay after silence, on a platform where a bot cannot delete its messages.
+    pub fn cannot_remove(self) -> Self {
+        Self { cannot_remove: true, ..self }
+    }
+
     /// Runs the check, and gives its findings.
     pub async fn check(&self) -> Vec<ConformanceFinding> {
         // While just one subscriber exists, another thread that reaches a callsite first switches
         // it off for everyone.
         let _second_subscriber = Dispatch::new(NoSubscriber::new());
         let cases = self.cases().await;
-        let first = self.play(&cases, false).await;
+        let first = self.play(&cases, Script::Answer).await;
         // An id that is read from a clock must get the chance to change.
         std::thread::sleep(Duration::from_millis(2));
-        let second = self.play(&cases, true).await;
-        judge(&Trial { cases, first, second, allow_preview: self.allow_preview })
+        let second = self.play(&cases, Script::AnswerAfterRestart).await;
+        let mut drafts = DraftPasses::default();
+        if !first.messages.is_empty() {
+            drafts.answered = self.play(&cases, Script::DraftThenAnswer).await;
+        }
+        if !first.messages.is_empty() && !self.cannot_remove {
+            drafts.silent = self.play(&cases, Script::DraftThenSilence).await;
+        }
+        judge(&Trial { cases, first, second, drafts, allow_preview: self.allow_preview })
     }
 
     /// Runs the check.
@@ -156,26 +214,32 @@ impl<A: Adapter<Raw: Clone>> Conformance<A> {
                 expected: expected.clone(),
                 text,
                 reply: format!("turnkit{index}reply"),
+                draft: format!("turnkit{index}draft"),
             });
         }
         cases
     }
 
     /// No reply leaves before every turn is resolved, so that state which they share shows.
-    async fn play(&self, cases: &[Case], restarted: bool) -> Pass {
+    async fn play(&self, cases: &[Case], script: Script) -> Pass {
+        let restarted = script == Script::AnswerAfterRestart;
         let platform = ConformancePlatform::default();
         lock(&platform.0).turns.resize(cases.len(), Vec::new());
         let adapter = (self.adapter)(platform.clone());
         let arrivals: Arc<[_]> = cases.iter().map(|_| CancellationToken::new()).collect();
-        let awaited = arrivals.clone();
-        let agent = move |_| {
-            let awaited = awaited.clone();
+        let (awaited, seen) = (arrivals.clone(), platform.clone());
+        let agent = move |turn: AgentTurn| {
+            let (awaited, seen) = (awaited.clone(), seen.clone());
             async move {
-                let (reply, arrival) = TURN.get();
+                let (Case { reply, draft, .. }, arrival) = TURN.get();
                 arrival.cancel();
                 let everyone = join_all(awaited.iter().map(CancellationToken::cancelled));
                 let _ = tokio::time::timeout(PATIENCE, everyone).await;
-                Ok(reply)
+                if matches!(script, Script::DraftThenAnswer | Script::DraftThenSilence) {
+                    turn.on_partial_reply(&*draft);
+                    let _ = tokio::time::timeout(PATIENCE, seen.has_been_sent(&draft)).await;
+                }
+                Ok(Some(reply).filter(|_| script != Script::DraftThenSilence))
             }
         };
         let runtime = test_runtime().allow_bots(restarted).agent(agent).build();
@@ -186,7 +250,7 @@ impl<A: Adapter<Raw: Clone>> Conformance<A> {
             let options = RunOptions::new(&*self.channel)
                 .with_log(move |event| lock(&seen.0).turns[index].push(event.clone()));
             let turn = runtime.run(options, &adapter, raw.clone());
-            let turn = TURN.scope((case.reply.clone(), arrival.clone()), turn);
+            let turn = TURN.scope((case.clone(), arrival.clone()), turn);
             turns.push(turn.map(move |_logged| arrival.cancel()));
         }
         if restarted {

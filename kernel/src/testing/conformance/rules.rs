@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde::Deserialize;
 
+use super::draft_rules::{DraftPasses, PostedMessage};
 use crate::types::{
     AdmissionKind, ConformanceExpectation, ConformanceFinding, ConformanceRule as Rule, GateReason,
     StageLog,
@@ -23,16 +24,19 @@ pub struct Trial {
     pub(super) first: Pass,
     /// With a new adapter and runtime, in reverse order, and with bots allowed.
     pub(super) second: Pass,
+    pub(super) drafts: DraftPasses,
     pub(super) allow_preview: bool,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub(super) struct Case {
     pub expected: ConformanceExpectation,
     /// The event's text, by the adapter's own `ingest`.
     pub text: Option<String>,
     /// What the agent answers, which tells this event's sends from the others.
     pub reply: String,
+    /// What it says before that, in the passes with drafts.
+    pub draft: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -41,6 +45,8 @@ pub(super) struct Pass {
     pub turns: Vec<Vec<StageLog>>,
     /// The place and the text of each send.
     pub sends: Vec<(String, String)>,
+    /// What `post` was given, as it stands at the end.
+    pub messages: Vec<PostedMessage>,
     /// What the adapter logged itself.
     pub lines: Vec<String>,
 }
@@ -67,12 +73,13 @@ pub fn judge(trial: &Trial) -> Vec<ConformanceFinding> {
         };
         let locate =
             |(rule, message)| ConformanceFinding::new(rule, message).with_event(index as u64);
-        findings.extend(mistakes.into_iter().flatten().map(locate));
+        findings
+            .extend(mistakes.into_iter().chain(trial.drafts.mistakes(case)).flatten().map(locate));
     }
     findings
 }
 
-type Mistake = Option<(Rule, String)>;
+pub(super) type Mistake = Option<(Rule, String)>;
 
 /// What the events lack, for each rule to be able to fail.
 fn gaps(cases: &[Case]) -> impl Iterator<Item = ConformanceFinding> {
@@ -179,7 +186,8 @@ impl Trial {
         let message = case.text.as_deref().map(excerpts).unwrap_or_default();
         let quotes = |line: &str| {
             let is_message = message.iter().any(|excerpt| line.contains(excerpt));
-            if is_message { Some("text") } else { line.contains(&case.reply).then_some("reply") }
+            let is_reply = line.contains(&case.reply) || line.contains(&case.draft);
+            if is_message { Some("text") } else { is_reply.then_some("reply") }
         };
         let (place, what) = self.logged().find_map(|(place, line)| Some((place, quotes(line)?)))?;
         Some((Rule::TextInLogs, format!("its {what} appears in {place}; log ids, never text")))
@@ -187,7 +195,7 @@ impl Trial {
 
     /// Each logged string that is the adapter's doing, after the name of its place.
     fn logged(&self) -> impl Iterator<Item = (&'static str, &str)> {
-        let passes = [&self.first, &self.second];
+        let passes = [&self.first, &self.second, &self.drafts.answered, &self.drafts.silent];
         let own =
             passes.into_iter().flat_map(|it| &it.lines).map(|it| ("the plugin's own log", &**it));
         let events =

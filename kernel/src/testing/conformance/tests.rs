@@ -36,6 +36,10 @@ enum Fault {
     TextInPreview,
     TextInError,
     Panics,
+    Streams,
+    EditsNothing,
+    ReturnsNoId,
+    RemovesNothing,
 }
 
 #[derive(Clone, Debug)]
@@ -107,6 +111,11 @@ impl Adapter for Pager {
             _ => {}
         }
         self.last_seen.lock().unwrap().clone_from(&facts.conversation.id);
+        if let Fault::Streams | Fault::EditsNothing | Fault::ReturnsNoId | Fault::RemovesNothing =
+            fault
+        {
+            return Ok(Turn::new(facts, streaming_delivery(&self.platform, fault)));
+        }
         let (platform, last_seen) = (self.platform.clone(), self.last_seen.clone());
         let delivery = Delivery::new(move |reply, info| {
             let text = reply.text.unwrap();
@@ -122,6 +131,25 @@ impl Adapter for Pager {
         });
         Ok(Turn::new(facts, delivery))
     }
+}
+
+fn streaming_delivery(platform: &ConformancePlatform, fault: Fault) -> Delivery {
+    let [poster, editor, remover] = [(); 3].map(|()| platform.clone());
+    let unless = move |mistake, id| if fault == mistake { String::new() } else { id };
+    Delivery::new(move |reply, info| {
+        let id = poster.post(info.target.unwrap().to, reply.text.unwrap());
+        let ids = Vec::from_iter((fault != Fault::ReturnsNoId).then_some(id));
+        async { Ok(ChannelDeliveryResult::default().with_message_ids(ids)) }
+    })
+    .with_edit(move |id, reply, _| {
+        editor.edit(unless(Fault::EditsNothing, id), reply.text.unwrap());
+        async { Ok(()) }
+    })
+    .with_remove(move |id, _| {
+        remover.remove(unless(Fault::RemovesNothing, id));
+        async { Ok(()) }
+    })
+    .with_stream(StreamOptions::default())
 }
 
 fn without_events(fault: Fault) -> Conformance<Pager> {
@@ -177,6 +205,10 @@ async fn each_mistake_is_found_and_nothing_else() {
         (Fault::TextInPreview, all_long_texts),
         (Fault::TextInError, "turn-failed 2, text-in-logs 2"),
         (Fault::Panics, "turn-failed 3"),
+        (Fault::Streams, ""),
+        (Fault::EditsNothing, "wrong-edit 0, wrong-edit 1"),
+        (Fault::ReturnsNoId, "wrong-edit 0, draft-left 0, wrong-edit 1, draft-left 1"),
+        (Fault::RemovesNothing, "draft-left 0, draft-left 1"),
     ] {
         assert_eq!(found(conformance(fault)).await, expected, "{fault:?}");
     }
@@ -185,6 +217,11 @@ async fn each_mistake_is_found_and_nothing_else() {
 #[tokio::test]
 async fn a_preview_can_be_allowed() {
     assert_eq!(found(conformance(Fault::TextInPreview).allow_preview()).await, "");
+}
+
+#[tokio::test]
+async fn a_draft_may_stay_where_nothing_can_be_deleted() {
+    assert_eq!(found(conformance(Fault::RemovesNothing).cannot_remove()).await, "");
 }
 
 #[tokio::test]

@@ -15,7 +15,7 @@ use turnkit::{
 
 use crate::{
     Options, Sabotage,
-    wire::{self, Message, REPLIES, ToGateway, ToPlatform},
+    wire::{self, DRAFT_MARK, Message, REPLIES, ToGateway, ToPlatform},
 };
 
 pub const CHANNEL: &str = "crash";
@@ -29,8 +29,10 @@ struct Plugin {
 pub async fn run(options: Options, store: String) -> HookResult {
     let runtime = Runtime::builder().store(store).agent(agent).build();
     let plugin = Plugin { options: Arc::new(options), requests: Arc::default() };
+    let streams = plugin.options.stream;
+    let sender = SenderOptions::new(CHANNEL).with_retry_delay_ms(200).with_idempotent(streams);
     runtime
-        .register_sender(&SenderOptions::new(CHANNEL).with_retry_delay_ms(200), plugin.clone())?;
+        .register_sender(&sender.with_can_edit(streams).with_can_remove(streams), plugin.clone())?;
     let inbox = loop {
         let options = InboxOptions::new(CHANNEL).with_retry_delay_ms(200);
         match runtime.open_inbox(options, plugin.clone()).await {
@@ -59,7 +61,10 @@ async fn pause(up_to_ms: u64) {
 }
 
 async fn agent(turn: AgentTurn) -> HookResult<Vec<String>> {
-    pause(10).await;
+    for step in 0..2 {
+        turn.on_partial_reply(format!("{} {step}{DRAFT_MARK}", turn.text()));
+        pause(10).await;
+    }
     Ok((0..REPLIES).map(|part| format!("{}/{part}", turn.text())).collect())
 }
 
@@ -90,6 +95,13 @@ impl Plugin {
         pause(5).await;
         Ok(answer.await?)
     }
+
+    async fn request(&self, question: impl FnOnce(u64) -> ToPlatform) -> HookResult {
+        if self.ask(question).await? {
+            return Ok(());
+        }
+        Err(SendError::new("rate limited").with_retry_after(Duration::from_millis(10)).into())
+    }
 }
 
 impl Adapter for Plugin {
@@ -102,6 +114,7 @@ impl Adapter for Plugin {
     async fn resolve_turn(&self, event: Event<'_, Message>) -> HookResult<Turn> {
         let room = ConversationFacts::new(ConversationKind::Direct, event.raw.lane.to_string());
         let delivery = Delivery::noop().with_durable(DurableOptions::default());
+        let delivery = delivery.with_stream(StreamOptions::default().with_min_interval_ms(1u64));
         Ok(Turn::new(TurnFacts::new(SenderFacts::default(), room), delivery))
     }
 }
@@ -109,17 +122,23 @@ impl Adapter for Plugin {
 impl OutboundSender for Plugin {
     async fn send(&self, payload: ReplyPayload, info: SendInfo) -> HookResult<MessageReceipt> {
         let (id, lane, text) = (info.id, info.target.to.parse()?, payload.text.unwrap_or_default());
-        if self.ask(|request| ToPlatform::Send { request, id, lane, text }).await? {
-            return Ok(MessageReceipt::new(Vec::new()));
-        }
-        Err(SendError::new("rate limited").with_retry_after(Duration::from_millis(10)).into())
+        let receipt = MessageReceipt::new(vec![id.clone()]);
+        self.request(|request| ToPlatform::Send { request, id, lane, text }).await.map(|()| receipt)
+    }
+
+    async fn edit(&self, id: String, payload: ReplyPayload, _: SendInfo) -> HookResult {
+        self.request(|request| ToPlatform::Change { request, id, text: payload.text }).await
+    }
+
+    async fn remove(&self, id: String, _: SendInfo) -> HookResult {
+        self.request(|request| ToPlatform::Change { request, id, text: None }).await
     }
 
     async fn reconcile(&self, info: SendInfo) -> HookResult<Reconciled> {
         if self.options.sabotage == Some(Sabotage::BlindResend) {
             return Ok(Reconciled::NotSent);
         }
-        if self.options.no_reconcile {
+        if self.options.no_reconcile || self.options.stream {
             return Ok(Reconciled::Unknown);
         }
         let is_posted = self.ask(|request| ToPlatform::Find { request, id: info.id }).await?;

@@ -44,6 +44,9 @@ struct Options {
     /// Gives the sender no `reconcile`: a missing reply must then be listed as `unknown`.
     #[arg(long)]
     no_reconcile: bool,
+    /// Shows each answer in a draft first, on a platform that ignores a repeated send.
+    #[arg(long)]
+    stream: bool,
     /// Runs three replicas and restarts the database halfway. Needs `tests/with-postgres.sh`.
     #[arg(long)]
     postgres: bool,
@@ -60,6 +63,8 @@ enum Sabotage {
     FreshKeys,
     /// Repeat an unknown send without asking the platform.
     BlindResend,
+    /// Call the platform idempotent, though it is not.
+    FalseIdempotence,
 }
 
 fn main() -> ExitCode {
@@ -96,6 +101,7 @@ async fn test(options: &Options) -> HookResult<bool> {
     }
     let mut random = fastrand::Rng::with_seed(options.seed);
     let mut platform = Platform::new(LANES, random.fork());
+    platform.is_idempotent = options.stream && options.sabotage != Some(Sabotage::FalseIdempotence);
     let mut fleet = Fleet::start(&store, replicas)?;
 
     let share = options.events.div_ceil(options.kills + 1).max(1);
@@ -177,7 +183,10 @@ async fn report(options: &Options, platform: &Platform, admin: &Admin) -> HookRe
         unknown.len(),
         verdict.missing.len() - lost,
     );
-    let passed = lost + verdict.doubled + verdict.out_of_order == 0;
+    if options.stream {
+        println!("{} edits and removals, {} drafts left", platform.edits, verdict.drafts_left);
+    }
+    let passed = lost + verdict.doubled + verdict.out_of_order + verdict.drafts_left == 0;
     if passed && platform.reconciled + unknown.len() == 0 {
         return Err("no kill hit a send, so this run shows nothing".into());
     }

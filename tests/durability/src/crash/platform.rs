@@ -1,13 +1,18 @@
 //! A chat platform that redelivers whatever was not acknowledged, and posts whatever it is sent.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
-use crate::wire::{Message, REPLIES, ToGateway, ToPlatform};
+use crate::wire::{DRAFT_MARK, Message, REPLIES, ToGateway, ToPlatform};
 
 pub struct Platform {
     lanes: Vec<Lane>,
-    /// The ids of the sends that were posted. It does not deduplicate by them.
-    posted_ids: HashSet<String>,
+    /// The lane and the place of each send that was posted.
+    posted_ids: HashMap<String, (usize, usize)>,
+    /// It ignores a second send with the same id.
+    pub is_idempotent: bool,
+    /// The final replies that have been shown at some time.
+    finals: HashSet<String>,
+    pub edits: usize,
     random: fastrand::Rng,
     pub reconciled: usize,
 }
@@ -18,7 +23,8 @@ struct Lane {
     acknowledged: usize,
     /// The process that has the lane's next event.
     offered_to: Option<u32>,
-    posts: Vec<String>,
+    /// A removed one is absent.
+    posts: Vec<Option<String>>,
 }
 
 #[derive(Default)]
@@ -26,13 +32,17 @@ pub struct Verdict {
     pub missing: Vec<String>,
     pub doubled: usize,
     pub out_of_order: usize,
+    pub drafts_left: usize,
 }
 
 impl Platform {
     pub fn new(lanes: usize, random: fastrand::Rng) -> Self {
         Self {
             lanes: vec![Lane::default(); lanes],
-            posted_ids: HashSet::new(),
+            posted_ids: HashMap::new(),
+            is_idempotent: false,
+            finals: HashSet::new(),
+            edits: 0,
             random,
             reconciled: 0,
         }
@@ -76,21 +86,40 @@ impl Platform {
             }
             ToPlatform::Send { request, id, lane, text } => {
                 let is_posted = self.random.u8(..50) != 0;
-                if is_posted {
-                    self.posted_ids.insert(id);
-                    self.lanes[lane].posts.push(text);
+                if self.is_idempotent && self.posted_ids.contains_key(&id) {
+                    self.reconciled += 1;
+                } else if is_posted {
+                    self.posted_ids.insert(id, (lane, self.lanes[lane].posts.len()));
+                    self.note_final(&text);
+                    self.lanes[lane].posts.push(Some(text));
+                }
+                Some(ToGateway::Answer { request, is_posted })
+            }
+            ToPlatform::Change { request, id, text } => {
+                let ((lane, place), is_posted) = (self.posted_ids[&id], self.random.u8(..50) != 0);
+                // As on Matrix, the edit of a removed message succeeds and shows nothing.
+                if is_posted && self.lanes[lane].posts[place].is_some() {
+                    text.iter().for_each(|text| self.note_final(text));
+                    self.lanes[lane].posts[place] = text;
+                    self.edits += 1;
                 }
                 Some(ToGateway::Answer { request, is_posted })
             }
             ToPlatform::Find { request, id } => {
                 self.reconciled += 1;
-                Some(ToGateway::Answer { request, is_posted: self.posted_ids.contains(&id) })
+                Some(ToGateway::Answer { request, is_posted: self.posted_ids.contains_key(&id) })
             }
         }
     }
 
+    fn note_final(&mut self, text: &str) {
+        if !text.ends_with(DRAFT_MARK) {
+            self.finals.insert(text.to_owned());
+        }
+    }
+
     pub fn posts(&self) -> usize {
-        self.posted_ids.len()
+        self.finals.len()
     }
 
     pub fn is_all_acknowledged(&self) -> bool {
@@ -106,9 +135,11 @@ impl Platform {
                 .flat_map(|key| (0..REPLIES).map(move |part| format!("{key}/{part}")))
                 .collect();
             let (mut seen, mut latest) = (HashSet::new(), None);
-            for post in &lane.posts {
+            for post in lane.posts.iter().flatten() {
                 let position = expected.iter().position(|text| text == post);
-                if !seen.insert(post) {
+                if post.ends_with(DRAFT_MARK) {
+                    verdict.drafts_left += 1;
+                } else if !seen.insert(post) {
                     verdict.doubled += 1;
                 } else if position <= latest {
                     verdict.out_of_order += 1;

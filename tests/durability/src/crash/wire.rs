@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 /// The agent answers each event with this many final replies.
 pub const REPLIES: usize = 2;
 
+/// What the text of a draft ends with.
+pub const DRAFT_MARK: char = '…';
+
 /// The `number`th event of a lane.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Message {
@@ -33,8 +36,22 @@ pub enum ToGateway {
 #[derive(Serialize, Deserialize)]
 pub enum ToPlatform {
     Ack(Message),
-    Send { request: u64, id: String, lane: usize, text: String },
-    Find { request: u64, id: String },
+    Send {
+        request: u64,
+        id: String,
+        lane: usize,
+        text: String,
+    },
+    Find {
+        request: u64,
+        id: String,
+    },
+    /// A message's id is that of its send. Without `text` it is removed.
+    Change {
+        request: u64,
+        id: String,
+        text: Option<String>,
+    },
 }
 
 /// One write, so that a kill never leaves half a line.

@@ -242,6 +242,10 @@ pub enum SenderRequest {
     SendPiece(SendPiece),
     /// Calls `reconcile`.
     ReconcileSend(ReconcileSend),
+    /// Calls `edit`.
+    EditMessage(EditMessage),
+    /// Calls `remove`.
+    RemoveMessage(RemoveMessage),
 }
 
 impl From<SendPiece> for SenderRequest {
@@ -256,11 +260,25 @@ impl From<ReconcileSend> for SenderRequest {
     }
 }
 
+impl From<EditMessage> for SenderRequest {
+    fn from(value: EditMessage) -> Self {
+        Self::EditMessage(value)
+    }
+}
+
+impl From<RemoveMessage> for SenderRequest {
+    fn from(value: RemoveMessage) -> Self {
+        Self::RemoveMessage(value)
+    }
+}
+
 impl serde::Serialize for SenderRequest {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self {
             Self::SendPiece(value) => value.serialize(serializer),
             Self::ReconcileSend(value) => value.serialize(serializer),
+            Self::EditMessage(value) => value.serialize(serializer),
+            Self::RemoveMessage(value) => value.serialize(serializer),
         }
     }
 }
@@ -283,6 +301,16 @@ impl<'de> serde::Deserialize<'de> for SenderRequest {
                     "ReconcileSend",
                     codec::Holds::Tagged(&["reconcileSend"]),
                     |value| codec::decode(value, codec::plain()).map(Self::ReconcileSend),
+                ),
+                codec::branch(
+                    "EditMessage",
+                    codec::Holds::Tagged(&["editMessage"]),
+                    |value| codec::decode(value, codec::plain()).map(Self::EditMessage),
+                ),
+                codec::branch(
+                    "RemoveMessage",
+                    codec::Holds::Tagged(&["removeMessage"]),
+                    |value| codec::decode(value, codec::plain()).map(Self::RemoveMessage),
                 ),
             ],
         )
@@ -400,6 +428,140 @@ impl codec::Object for ReconcileSend {
 
     fn write<M: serde::ser::SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
         map.serialize_entry("name", "reconcileSend")?;
+        map.serialize_entry("info", &self.info)
+    }
+}
+
+/// Calls `edit`.
+#[allow(missing_docs)]
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct EditMessage {
+    pub message_id: String,
+    pub payload: serde_json::Value,
+    pub info: SendInfo,
+}
+
+impl EditMessage {
+    /// Creates one from the required fields.
+    pub fn new(
+        message_id: impl Into<String>,
+        payload: impl Into<serde_json::Value>,
+        info: impl Into<SendInfo>,
+    ) -> Self {
+        Self {
+            message_id: message_id.into(),
+            payload: payload.into(),
+            info: info.into(),
+        }
+    }
+}
+
+impl serde::Serialize for EditMessage {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        codec::write_object(serializer, self)
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for EditMessage {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        codec::read_struct(
+            deserializer,
+            "EditMessage",
+            &["name", "messageId", "payload", "info"],
+        )
+    }
+}
+
+impl codec::Object for EditMessage {
+    fn read<'de, A: serde::de::MapAccess<'de>>(mut map: A) -> Result<Self, A::Error> {
+        let mut name = None;
+        let mut message_id = None;
+        let mut payload = None;
+        let mut info = None;
+        while let Some(key) = codec::next_key(&mut map)? {
+            match &*key {
+                "name" => name = Some(codec::constant(&mut map, &key, "editMessage")?),
+                "messageId" => message_id = Some(codec::field(&mut map, &key)?),
+                "payload" => payload = Some(codec::field(&mut map, &key)?),
+                "info" => info = Some(codec::field(&mut map, &key)?),
+                _ => codec::skip(&mut map)?,
+            }
+        }
+        codec::required::<(), A::Error>(name, "name")?;
+        Ok(Self {
+            message_id: codec::required(message_id, "messageId")?,
+            payload: codec::required(payload, "payload")?,
+            info: codec::required(info, "info")?,
+        })
+    }
+
+    fn write<M: serde::ser::SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
+        map.serialize_entry("name", "editMessage")?;
+        map.serialize_entry("messageId", &self.message_id)?;
+        map.serialize_entry("payload", &self.payload)?;
+        map.serialize_entry("info", &self.info)
+    }
+}
+
+/// Calls `remove`.
+#[allow(missing_docs)]
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct RemoveMessage {
+    pub message_id: String,
+    pub info: SendInfo,
+}
+
+impl RemoveMessage {
+    /// Creates one from the required fields.
+    pub fn new(message_id: impl Into<String>, info: impl Into<SendInfo>) -> Self {
+        Self {
+            message_id: message_id.into(),
+            info: info.into(),
+        }
+    }
+}
+
+impl serde::Serialize for RemoveMessage {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        codec::write_object(serializer, self)
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for RemoveMessage {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        codec::read_struct(deserializer, "RemoveMessage", &["name", "messageId", "info"])
+    }
+}
+
+impl codec::Object for RemoveMessage {
+    fn read<'de, A: serde::de::MapAccess<'de>>(mut map: A) -> Result<Self, A::Error> {
+        let mut name = None;
+        let mut message_id = None;
+        let mut info = None;
+        while let Some(key) = codec::next_key(&mut map)? {
+            match &*key {
+                "name" => name = Some(codec::constant(&mut map, &key, "removeMessage")?),
+                "messageId" => message_id = Some(codec::field(&mut map, &key)?),
+                "info" => info = Some(codec::field(&mut map, &key)?),
+                _ => codec::skip(&mut map)?,
+            }
+        }
+        codec::required::<(), A::Error>(name, "name")?;
+        Ok(Self {
+            message_id: codec::required(message_id, "messageId")?,
+            info: codec::required(info, "info")?,
+        })
+    }
+
+    fn write<M: serde::ser::SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
+        map.serialize_entry("name", "removeMessage")?;
+        map.serialize_entry("messageId", &self.message_id)?;
         map.serialize_entry("info", &self.info)
     }
 }

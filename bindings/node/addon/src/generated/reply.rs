@@ -13,6 +13,8 @@ pub enum ReplyMessage {
     MakeRoom(MakeRoom),
     /// The answer is a `QueuedReply`, or nothing once the agent has ended and none is left.
     NextReply(NextReply),
+    /// The answer is a `PartialAnswer`, once there is one with a higher version.
+    AwaitPartial(AwaitPartial),
     /// The answer is the `ResponsePrefixContext` as it is now.
     ReadPrefixContext(ReadPrefixContext),
     /// Is answered when the agent begins to answer.
@@ -33,9 +35,13 @@ pub enum ReplyMessage {
     OnHeartbeatStrip(OnHeartbeatStrip),
     /// Calls `deliver`. The answer is a `ChannelDeliveryResult`, or nothing.
     Deliver(Deliver),
+    /// Calls the delivery's `edit`.
+    EditDraft(EditDraft),
+    /// Calls the delivery's `remove`.
+    RemoveDraft(RemoveDraft),
     /// Asks the delivery's `durable`. The answer is a `DurableAnswer`, or nothing.
     AskDurable(AskDurable),
-    /// Tells of a piece that went out through the outbox.
+    /// Tells of a piece that went out through the outbox, or in the place of a draft.
     NoteStored(NoteStored),
     /// Calls `onDelivered` for the delivery that has just ended.
     OnDelivered(OnDelivered),
@@ -58,6 +64,12 @@ impl From<MakeRoom> for ReplyMessage {
 impl From<NextReply> for ReplyMessage {
     fn from(value: NextReply) -> Self {
         Self::NextReply(value)
+    }
+}
+
+impl From<AwaitPartial> for ReplyMessage {
+    fn from(value: AwaitPartial) -> Self {
+        Self::AwaitPartial(value)
     }
 }
 
@@ -121,6 +133,18 @@ impl From<Deliver> for ReplyMessage {
     }
 }
 
+impl From<EditDraft> for ReplyMessage {
+    fn from(value: EditDraft) -> Self {
+        Self::EditDraft(value)
+    }
+}
+
+impl From<RemoveDraft> for ReplyMessage {
+    fn from(value: RemoveDraft) -> Self {
+        Self::RemoveDraft(value)
+    }
+}
+
 impl From<AskDurable> for ReplyMessage {
     fn from(value: AskDurable) -> Self {
         Self::AskDurable(value)
@@ -151,6 +175,7 @@ impl serde::Serialize for ReplyMessage {
             Self::RunAgent(value) => value.serialize(serializer),
             Self::MakeRoom(value) => value.serialize(serializer),
             Self::NextReply(value) => value.serialize(serializer),
+            Self::AwaitPartial(value) => value.serialize(serializer),
             Self::ReadPrefixContext(value) => value.serialize(serializer),
             Self::AwaitReplyStart(value) => value.serialize(serializer),
             Self::StartTyping(value) => value.serialize(serializer),
@@ -161,6 +186,8 @@ impl serde::Serialize for ReplyMessage {
             Self::OnSkip(value) => value.serialize(serializer),
             Self::OnHeartbeatStrip(value) => value.serialize(serializer),
             Self::Deliver(value) => value.serialize(serializer),
+            Self::EditDraft(value) => value.serialize(serializer),
+            Self::RemoveDraft(value) => value.serialize(serializer),
             Self::AskDurable(value) => value.serialize(serializer),
             Self::NoteStored(value) => value.serialize(serializer),
             Self::OnDelivered(value) => value.serialize(serializer),
@@ -192,6 +219,11 @@ impl<'de> serde::Deserialize<'de> for ReplyMessage {
                     "NextReply",
                     codec::Holds::Tagged(&["nextReply"]),
                     |value| codec::decode(value, codec::plain()).map(Self::NextReply),
+                ),
+                codec::branch(
+                    "AwaitPartial",
+                    codec::Holds::Tagged(&["awaitPartial"]),
+                    |value| codec::decode(value, codec::plain()).map(Self::AwaitPartial),
                 ),
                 codec::branch(
                     "ReadPrefixContext",
@@ -253,6 +285,16 @@ impl<'de> serde::Deserialize<'de> for ReplyMessage {
                     "Deliver",
                     codec::Holds::Tagged(&["deliver"]),
                     |value| codec::decode(value, codec::plain()).map(Self::Deliver),
+                ),
+                codec::branch(
+                    "EditDraft",
+                    codec::Holds::Tagged(&["editDraft"]),
+                    |value| codec::decode(value, codec::plain()).map(Self::EditDraft),
+                ),
+                codec::branch(
+                    "RemoveDraft",
+                    codec::Holds::Tagged(&["removeDraft"]),
+                    |value| codec::decode(value, codec::plain()).map(Self::RemoveDraft),
                 ),
                 codec::branch(
                     "AskDurable",
@@ -455,6 +497,135 @@ impl codec::Object for NextReply {
 
     fn write<M: serde::ser::SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
         map.serialize_entry("name", "nextReply")
+    }
+}
+
+/// The answer is a `PartialAnswer`, once there is one with a higher version.
+#[allow(missing_docs)]
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct AwaitPartial {
+    pub newer_than: u64,
+}
+
+impl AwaitPartial {
+    /// Creates one from the required fields.
+    pub fn new(newer_than: u64) -> Self {
+        Self { newer_than }
+    }
+}
+
+impl serde::Serialize for AwaitPartial {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        codec::write_object(serializer, self)
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for AwaitPartial {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        codec::read_struct(deserializer, "AwaitPartial", &["name", "newerThan"])
+    }
+}
+
+impl codec::Object for AwaitPartial {
+    fn read<'de, A: serde::de::MapAccess<'de>>(mut map: A) -> Result<Self, A::Error> {
+        let mut name = None;
+        let mut newer_than = None;
+        while let Some(key) = codec::next_key(&mut map)? {
+            match &*key {
+                "name" => name = Some(codec::constant(&mut map, &key, "awaitPartial")?),
+                "newerThan" => {
+                    newer_than = Some(
+                        codec::field_with(&mut map, &key, codec::integer())?,
+                    );
+                }
+                _ => codec::skip(&mut map)?,
+            }
+        }
+        codec::required::<(), A::Error>(name, "name")?;
+        Ok(Self {
+            newer_than: codec::required(newer_than, "newerThan")?,
+        })
+    }
+
+    fn write<M: serde::ser::SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
+        map.serialize_entry("name", "awaitPartial")?;
+        map.serialize_entry("newerThan", &self.newer_than)
+    }
+}
+
+/// The agent's answer so far.
+#[allow(missing_docs)]
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct PartialAnswer {
+    pub version: u64,
+    pub text: String,
+    /// How many replies the agent had sent before it.
+    pub replies_before: u64,
+}
+
+impl PartialAnswer {
+    /// Creates one from the required fields.
+    pub fn new(version: u64, text: impl Into<String>, replies_before: u64) -> Self {
+        Self {
+            version,
+            text: text.into(),
+            replies_before,
+        }
+    }
+}
+
+impl serde::Serialize for PartialAnswer {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        codec::write_object(serializer, self)
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for PartialAnswer {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        codec::read_struct(
+            deserializer,
+            "PartialAnswer",
+            &["version", "text", "repliesBefore"],
+        )
+    }
+}
+
+impl codec::Object for PartialAnswer {
+    fn read<'de, A: serde::de::MapAccess<'de>>(mut map: A) -> Result<Self, A::Error> {
+        let mut version = None;
+        let mut text = None;
+        let mut replies_before = None;
+        while let Some(key) = codec::next_key(&mut map)? {
+            match &*key {
+                "version" => {
+                    version = Some(codec::field_with(&mut map, &key, codec::integer())?);
+                }
+                "text" => text = Some(codec::field(&mut map, &key)?),
+                "repliesBefore" => {
+                    replies_before = Some(
+                        codec::field_with(&mut map, &key, codec::integer())?,
+                    );
+                }
+                _ => codec::skip(&mut map)?,
+            }
+        }
+        Ok(Self {
+            version: codec::required(version, "version")?,
+            text: codec::required(text, "text")?,
+            replies_before: codec::required(replies_before, "repliesBefore")?,
+        })
+    }
+
+    fn write<M: serde::ser::SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
+        map.serialize_entry("version", &self.version)?;
+        map.serialize_entry("text", &self.text)?;
+        map.serialize_entry("repliesBefore", &self.replies_before)
     }
 }
 
@@ -1014,6 +1185,143 @@ impl codec::Object for Deliver {
     }
 }
 
+/// Calls the delivery's `edit`.
+#[allow(missing_docs)]
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct EditDraft {
+    pub message_id: String,
+    pub reply: ReplyRef,
+    pub info: ChannelDeliveryInfo,
+}
+
+impl EditDraft {
+    /// Creates one from the required fields.
+    pub fn new(
+        message_id: impl Into<String>,
+        reply: impl Into<ReplyRef>,
+        info: impl Into<ChannelDeliveryInfo>,
+    ) -> Self {
+        Self {
+            message_id: message_id.into(),
+            reply: reply.into(),
+            info: info.into(),
+        }
+    }
+}
+
+impl serde::Serialize for EditDraft {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        codec::write_object(serializer, self)
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for EditDraft {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        codec::read_struct(
+            deserializer,
+            "EditDraft",
+            &["name", "messageId", "reply", "info"],
+        )
+    }
+}
+
+impl codec::Object for EditDraft {
+    fn read<'de, A: serde::de::MapAccess<'de>>(mut map: A) -> Result<Self, A::Error> {
+        let mut name = None;
+        let mut message_id = None;
+        let mut reply = None;
+        let mut info = None;
+        while let Some(key) = codec::next_key(&mut map)? {
+            match &*key {
+                "name" => name = Some(codec::constant(&mut map, &key, "editDraft")?),
+                "messageId" => message_id = Some(codec::field(&mut map, &key)?),
+                "reply" => reply = Some(codec::field(&mut map, &key)?),
+                "info" => info = Some(codec::field(&mut map, &key)?),
+                _ => codec::skip(&mut map)?,
+            }
+        }
+        codec::required::<(), A::Error>(name, "name")?;
+        Ok(Self {
+            message_id: codec::required(message_id, "messageId")?,
+            reply: codec::required(reply, "reply")?,
+            info: codec::required(info, "info")?,
+        })
+    }
+
+    fn write<M: serde::ser::SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
+        map.serialize_entry("name", "editDraft")?;
+        map.serialize_entry("messageId", &self.message_id)?;
+        map.serialize_entry("reply", &self.reply)?;
+        map.serialize_entry("info", &self.info)
+    }
+}
+
+/// Calls the delivery's `remove`.
+#[allow(missing_docs)]
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct RemoveDraft {
+    pub message_id: String,
+    pub info: ChannelDeliveryInfo,
+}
+
+impl RemoveDraft {
+    /// Creates one from the required fields.
+    pub fn new(
+        message_id: impl Into<String>,
+        info: impl Into<ChannelDeliveryInfo>,
+    ) -> Self {
+        Self {
+            message_id: message_id.into(),
+            info: info.into(),
+        }
+    }
+}
+
+impl serde::Serialize for RemoveDraft {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        codec::write_object(serializer, self)
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for RemoveDraft {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        codec::read_struct(deserializer, "RemoveDraft", &["name", "messageId", "info"])
+    }
+}
+
+impl codec::Object for RemoveDraft {
+    fn read<'de, A: serde::de::MapAccess<'de>>(mut map: A) -> Result<Self, A::Error> {
+        let mut name = None;
+        let mut message_id = None;
+        let mut info = None;
+        while let Some(key) = codec::next_key(&mut map)? {
+            match &*key {
+                "name" => name = Some(codec::constant(&mut map, &key, "removeDraft")?),
+                "messageId" => message_id = Some(codec::field(&mut map, &key)?),
+                "info" => info = Some(codec::field(&mut map, &key)?),
+                _ => codec::skip(&mut map)?,
+            }
+        }
+        codec::required::<(), A::Error>(name, "name")?;
+        Ok(Self {
+            message_id: codec::required(message_id, "messageId")?,
+            info: codec::required(info, "info")?,
+        })
+    }
+
+    fn write<M: serde::ser::SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
+        map.serialize_entry("name", "removeDraft")?;
+        map.serialize_entry("messageId", &self.message_id)?;
+        map.serialize_entry("info", &self.info)
+    }
+}
+
 /// Asks the delivery's `durable`. The answer is a `DurableAnswer`, or nothing.
 #[allow(missing_docs)]
 #[derive(Clone, Debug, PartialEq)]
@@ -1077,7 +1385,7 @@ impl codec::Object for AskDurable {
     }
 }
 
-/// Tells of a piece that went out through the outbox.
+/// Tells of a piece that went out through the outbox, or in the place of a draft.
 #[allow(missing_docs)]
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -1392,6 +1700,7 @@ impl codec::Object for DispatchSetup {
 #[non_exhaustive]
 pub struct DeliverySetup {
     pub chunk: Option<ChunkOptions>,
+    pub stream: Option<StreamOptions>,
 }
 
 impl DeliverySetup {
@@ -1406,6 +1715,13 @@ impl DeliverySetup {
         self.chunk = Some(value.into());
         self
     }
+
+    /// Sets [`stream`](Self::stream).
+    #[must_use]
+    pub fn with_stream(mut self, value: impl Into<StreamOptions>) -> Self {
+        self.stream = Some(value.into());
+        self
+    }
 }
 
 impl serde::Serialize for DeliverySetup {
@@ -1418,24 +1734,27 @@ impl<'de> serde::Deserialize<'de> for DeliverySetup {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        codec::read_struct(deserializer, "DeliverySetup", &["chunk"])
+        codec::read_struct(deserializer, "DeliverySetup", &["chunk", "stream"])
     }
 }
 
 impl codec::Object for DeliverySetup {
     fn read<'de, A: serde::de::MapAccess<'de>>(mut map: A) -> Result<Self, A::Error> {
         let mut chunk = None;
+        let mut stream = None;
         while let Some(key) = codec::next_key(&mut map)? {
             match &*key {
                 "chunk" => chunk = Some(codec::field(&mut map, &key)?),
+                "stream" => stream = Some(codec::field(&mut map, &key)?),
                 _ => codec::skip(&mut map)?,
             }
         }
-        Ok(Self { chunk })
+        Ok(Self { chunk, stream })
     }
 
     fn write<M: serde::ser::SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
-        codec::write_optional(map, "chunk", &self.chunk)
+        codec::write_optional(map, "chunk", &self.chunk)?;
+        codec::write_optional(map, "stream", &self.stream)
     }
 }
 
@@ -1503,10 +1822,13 @@ pub struct ReplyHooks {
     pub prepare_payload: bool,
     pub durable: bool,
     pub on_delivered: bool,
+    pub edit: bool,
+    pub remove: bool,
 }
 
 impl ReplyHooks {
     /// Creates one from the required fields.
+    #[allow(clippy::too_many_arguments)]
     pub fn new(
         agent: impl Into<bool>,
         transform_reply_payload: impl Into<bool>,
@@ -1514,6 +1836,8 @@ impl ReplyHooks {
         prepare_payload: impl Into<bool>,
         durable: impl Into<bool>,
         on_delivered: impl Into<bool>,
+        edit: impl Into<bool>,
+        remove: impl Into<bool>,
     ) -> Self {
         Self {
             agent: agent.into(),
@@ -1522,6 +1846,8 @@ impl ReplyHooks {
             prepare_payload: prepare_payload.into(),
             durable: durable.into(),
             on_delivered: on_delivered.into(),
+            edit: edit.into(),
+            remove: remove.into(),
         }
     }
 }
@@ -1546,6 +1872,8 @@ impl<'de> serde::Deserialize<'de> for ReplyHooks {
                 "preparePayload",
                 "durable",
                 "onDelivered",
+                "edit",
+                "remove",
             ],
         )
     }
@@ -1559,6 +1887,8 @@ impl codec::Object for ReplyHooks {
         let mut prepare_payload = None;
         let mut durable = None;
         let mut on_delivered = None;
+        let mut edit = None;
+        let mut remove = None;
         while let Some(key) = codec::next_key(&mut map)? {
             match &*key {
                 "agent" => agent = Some(codec::field(&mut map, &key)?),
@@ -1569,6 +1899,8 @@ impl codec::Object for ReplyHooks {
                 "preparePayload" => prepare_payload = Some(codec::field(&mut map, &key)?),
                 "durable" => durable = Some(codec::field(&mut map, &key)?),
                 "onDelivered" => on_delivered = Some(codec::field(&mut map, &key)?),
+                "edit" => edit = Some(codec::field(&mut map, &key)?),
+                "remove" => remove = Some(codec::field(&mut map, &key)?),
                 _ => codec::skip(&mut map)?,
             }
         }
@@ -1582,6 +1914,8 @@ impl codec::Object for ReplyHooks {
             prepare_payload: codec::required(prepare_payload, "preparePayload")?,
             durable: codec::required(durable, "durable")?,
             on_delivered: codec::required(on_delivered, "onDelivered")?,
+            edit: codec::required(edit, "edit")?,
+            remove: codec::required(remove, "remove")?,
         })
     }
 
@@ -1591,7 +1925,9 @@ impl codec::Object for ReplyHooks {
         map.serialize_entry("beforeDeliver", &self.before_deliver)?;
         map.serialize_entry("preparePayload", &self.prepare_payload)?;
         map.serialize_entry("durable", &self.durable)?;
-        map.serialize_entry("onDelivered", &self.on_delivered)
+        map.serialize_entry("onDelivered", &self.on_delivered)?;
+        map.serialize_entry("edit", &self.edit)?;
+        map.serialize_entry("remove", &self.remove)
     }
 }
 
@@ -1602,6 +1938,8 @@ impl codec::Object for ReplyHooks {
 pub struct HeldReply {
     pub handle: u64,
     pub reply: ReplyPayload,
+    /// Under streaming, all but its text, to compare it with a draft.
+    pub other_keys: Option<String>,
 }
 
 impl HeldReply {
@@ -1610,7 +1948,15 @@ impl HeldReply {
         Self {
             handle,
             reply: reply.into(),
+            other_keys: None,
         }
+    }
+
+    /// Sets [`other_keys`](Self::other_keys).
+    #[must_use]
+    pub fn with_other_keys(mut self, value: impl Into<String>) -> Self {
+        self.other_keys = Some(value.into());
+        self
     }
 }
 
@@ -1624,7 +1970,7 @@ impl<'de> serde::Deserialize<'de> for HeldReply {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        codec::read_struct(deserializer, "HeldReply", &["handle", "reply"])
+        codec::read_struct(deserializer, "HeldReply", &["handle", "reply", "otherKeys"])
     }
 }
 
@@ -1632,24 +1978,28 @@ impl codec::Object for HeldReply {
     fn read<'de, A: serde::de::MapAccess<'de>>(mut map: A) -> Result<Self, A::Error> {
         let mut handle = None;
         let mut reply = None;
+        let mut other_keys = None;
         while let Some(key) = codec::next_key(&mut map)? {
             match &*key {
                 "handle" => {
                     handle = Some(codec::field_with(&mut map, &key, codec::integer())?);
                 }
                 "reply" => reply = Some(codec::field(&mut map, &key)?),
+                "otherKeys" => other_keys = Some(codec::field(&mut map, &key)?),
                 _ => codec::skip(&mut map)?,
             }
         }
         Ok(Self {
             handle: codec::required(handle, "handle")?,
             reply: codec::required(reply, "reply")?,
+            other_keys,
         })
     }
 
     fn write<M: serde::ser::SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
         map.serialize_entry("handle", &self.handle)?;
-        map.serialize_entry("reply", &self.reply)
+        map.serialize_entry("reply", &self.reply)?;
+        codec::write_optional(map, "otherKeys", &self.other_keys)
     }
 }
 

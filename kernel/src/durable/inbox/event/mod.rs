@@ -108,6 +108,12 @@ pub(super) enum Input {
     Finals {
         are_last: bool,
     },
+    /// The platform is about to be asked to post, edit or remove a draft.
+    DraftRequestBegins,
+    /// The turn hands over its draft to be stored. A message of it may have become a final reply.
+    DraftChanged {
+        became_final: bool,
+    },
     StagesEnded(TurnSummary),
     /// `onFinalize` has returned, or the turn could not run at all. It holds the turn's first failure.
     TurnEnded(Option<Failure>),
@@ -150,5 +156,8 @@ pub(super) enum Answer {
     GoOn,
     /// End as `handled`, without running the agent.
     Stop,
+    /// The event will not run again.
+    RemoveDraft,
+    /// As `RemoveDraft`, and then sends this.
     SendFailureReply(String),
 }

@@ -20,6 +20,8 @@ pub(in crate::durable::inbox) struct TurnSummary {
     pub last_delivery_failure: Option<Failure>,
     /// The turn has a delivery through which a failure reply could be seen.
     pub can_reply: bool,
+    /// Messages of a draft are in the chat.
+    pub has_draft: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -50,6 +50,18 @@ impl Step<'_> {
             (Running, Finals { are_last }) => self.store_finals(are_last),
             (Delivering, DeliveryEnded) => Running,
 
+            // An aborted turn still has to remove its draft.
+            (state, DraftRequestBegins) => {
+                self.effects.push(Effect::ConfirmClaim);
+                self.answer(Answer::GoOn, state)
+            }
+            (state, DraftChanged { became_final }) => {
+                self.facts.has_delivered |= became_final;
+                self.facts.progress.exposed |= became_final;
+                self.save(None, None);
+                self.answer(Answer::GoOn, state)
+            }
+
             (Running, TimerExpired) => self.abort(Aborting(Cause::TimedOut)),
             (Delivering, TimerExpired) => self.stop_after_delivery(Cause::TimedOut),
             (Running | Aborting(Cause::Closing), Interrupted) => {
@@ -189,7 +201,9 @@ impl Step<'_> {
         if cause.is_some() {
             self.effects.push(timer(FINALIZE_GRACE_MS));
         }
-        self.answer(Answer::GoOn, State::Finalizing { turn, cause, is_hurried: cause.is_some() })
+        let ends = turn.has_draft && self.judge(&turn, cause).next.delay_ms().is_none();
+        let answer = if ends { Answer::RemoveDraft } else { Answer::GoOn };
+        self.answer(answer, State::Finalizing { turn, cause, is_hurried: cause.is_some() })
     }
 
     /// From this write on the event is a dead letter, even after a crash, and gets no second reply.

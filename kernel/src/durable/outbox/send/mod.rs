@@ -3,6 +3,9 @@
 //! [`transition`] takes the send, what has happened and the time. It gives the send as it is then,
 //! and the one thing for the driver to do next.
 
+mod draft;
+
+pub(super) use self::draft::{ChangeKind, DraftChange};
 use crate::{
     durable::{backoff::SHORTEST_FREE_RETRY_MS, settings::SenderSettings},
     store::queue::{DEFAULT_RETENTION_MS, End, Next, Past, Progress, Update},
@@ -11,6 +14,8 @@ use crate::{
 pub(super) struct Send {
     state: State,
     past: Past,
+    /// Absent if it is simply a new message.
+    change: Option<DraftChange>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -23,6 +28,8 @@ enum State {
         is_in_doubt: bool,
     },
     Sending,
+    /// A draft's message is being edited or removed.
+    ChangingDraft,
     /// The claim has ended.
     Released,
 }
@@ -41,6 +48,12 @@ pub(super) enum Input {
     Arrived {
         receipt: Option<String>,
     },
+    /// `reconcile` or `send` gave this many ids for a draft's message.
+    DraftFound {
+        ids: usize,
+    },
+    /// `edit` or `remove` has succeeded.
+    DraftChanged,
     /// `reconcile` says that it never arrived.
     NotSent,
     /// `reconcile` cannot tell.
@@ -69,26 +82,40 @@ pub(super) enum Effect {
     Send,
     /// Ends the claim. If that leaves the send to the operator, the host is told.
     Release(Update),
+    /// Asks `reconcile` about the post of the draft's message.
+    FindDraft,
+    /// Repeats that post under its id, to learn the message's.
+    PostDraftAgain,
+    EditDraft,
+    RemoveDraft,
+    /// As `Release`, with the draft's message as the receipt.
+    ReleaseAsEdited(Update),
+    /// As `Release`, in one transaction with a send that removes the draft's message.
+    ReleaseAndRemoveDraft(Update),
 }
 
 impl Send {
-    pub(super) fn claimed(past: Past) -> Self {
-        Self { state: State::Claimed, past }
+    pub(super) fn claimed(past: Past, change: Option<DraftChange>) -> Self {
+        Self { state: State::Claimed, change: change.filter(|_| !past.progress.admitted), past }
     }
 }
 
 /// `now_ms` is the time since the send was claimed.
 pub(super) fn transition(
-    Send { state, past }: Send,
+    Send { state, past, change }: Send,
     input: Input,
     rules: &SenderSettings,
     now_ms: i64,
 ) -> (Send, Effect) {
     use {Input::*, State::*};
     let step = Step { past: &past, rules, now_ms };
+    if let Some(change) = change {
+        let (state, effect) = step.change_draft(state, input, change);
+        return (Send { state, past, change: Some(change) }, effect);
+    }
     // The claim is the note that a send may go out: whoever finds it crashed must ask first.
     let was_in_doubt = past.progress.exposed || past.has_crashed();
-    let (state, effect) = match (state, input) {
+    let (state, mut effect) = match (state, input) {
         (Claimed, Start) if was_in_doubt && !rules.is_idempotent => {
             (Reconciling, Effect::Reconcile)
         }
@@ -114,9 +141,12 @@ pub(super) fn transition(
 
         (Ready { is_in_doubt }, _) => step.put_back(0, is_in_doubt),
         (Sending, _) => step.put_back(0, true),
-        (Claimed | Reconciling | Released, _) => step.put_back(0, was_in_doubt),
+        (Claimed | Reconciling | ChangingDraft | Released, _) => step.put_back(0, was_in_doubt),
     };
-    (Send { state, past }, effect)
+    if let Effect::Release(update) = &mut effect {
+        update.progress.admitted = past.progress.admitted;
+    }
+    (Send { state, past, change }, effect)
 }
 
 struct Step<'a> {
@@ -229,7 +259,7 @@ mod tests {
         let (rules, mut past) = (SenderSettings::new(options).unwrap(), Past::default());
         loop {
             let refused = Input::Refused(Refusal { retry_after_ms, ..Refusal::default() });
-            let (send, _) = transition(Send::claimed(past.clone()), Input::Start, &rules, 0);
+            let (send, _) = transition(Send::claimed(past.clone(), None), Input::Start, &rules, 0);
             let (send, effect) = transition(send, Input::AccountWaits { ms: 0 }, &rules, 0);
             assert_eq!(effect, Effect::Send);
             let (_, Effect::Release(update)) = transition(send, refused, &rules, 0) else {

@@ -1,0 +1,69 @@
+//! The JSON that a send is stored with.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::send::ChangeKind;
+use crate::{
+    store::queue::{DraftMessage, REMOVAL_PREFIX},
+    types::{DeliveryTarget, ReplyPiece},
+};
+
+/// The body of a send that is a reply.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct StoredReply {
+    pub payload: Value,
+    pub target: DeliveryTarget,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub piece: Option<ReplyPiece>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replaces: Option<Replaced>,
+    /// What was left of a wait that the platform had asked of the draft.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wait_ms: Option<i64>,
+}
+
+/// The message of a draft that a reply is to be edited into.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Replaced {
+    pub message: DraftMessage,
+    /// It shows this very payload already.
+    pub is_shown: bool,
+    /// The id of the send that replaces the message above it.
+    pub follows: Option<String>,
+}
+
+/// A reply or a removal, as its driver needs it.
+pub(super) struct Body {
+    pub payload: Value,
+    pub target: DeliveryTarget,
+    pub piece: Option<ReplyPiece>,
+    pub wait_ms: i64,
+    pub draft: Option<DraftMessage>,
+    /// What is to become of `draft`.
+    pub change: ChangeKind,
+    pub follows: Option<String>,
+}
+
+impl Body {
+    pub(super) fn read(key: &str, json: String) -> Option<Self> {
+        if !key.starts_with(REMOVAL_PREFIX) {
+            return serde_json::from_str(&json).ok().map(Self::of_reply);
+        }
+        let message: DraftMessage = serde_json::from_str(&json).ok()?;
+        // A draft's text is not stored. This stands in for it if its post has to be repeated.
+        let (payload, target) = (json!({ "text": "…" }), message.target.clone()?);
+        let post = StoredReply { payload, target, piece: None, replaces: None, wait_ms: None };
+        Some(Self { draft: Some(message), change: ChangeKind::Remove, ..Self::of_reply(post) })
+    }
+
+    fn of_reply(StoredReply { payload, target, piece, replaces, wait_ms }: StoredReply) -> Self {
+        let is_shown = replaces.as_ref().is_some_and(|it| it.is_shown);
+        let change = if is_shown { ChangeKind::Keep } else { ChangeKind::Edit };
+        let (draft, follows) = replaces.map(|it| (it.message, it.follows)).unzip();
+        let (wait_ms, follows) = (wait_ms.unwrap_or(0), follows.flatten());
+        Self { payload, target, piece, wait_ms, draft, change, follows }
+    }
+}
