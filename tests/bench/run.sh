@@ -2,6 +2,7 @@
 # Runs the benchmarks of docs/performance.md.
 #
 # usage: run.sh [side-by-side] [rust] [soak] [streaming] [postgres]    Default: all
+# OPENCLAW_VERSION  the release that side-by-side runs: 2026.9.6, or 2026.5.12
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 source .ci/lib.sh
@@ -16,7 +17,7 @@ build_sdk() {
 for part; do
   case $part in
     side-by-side)
-      peer=$(tests/openclaw/install.sh)
+      peer=$(tests/openclaw/install.sh "${OPENCLAW_VERSION:-2026.9.6}")
       build_sdk
       rust=$(cargo bench --package turnkit-bench --no-run --message-format=json-render-diagnostics |
         sed -n 's/.*"executable":"\([^"]*\)".*/\1/p')

@@ -25,7 +25,7 @@ test("a plugin that needs a newer contract is refused before it starts", async (
   const plugin = { id: "irc", contractVersion: 7, features: ["inbox", "polls"], start: t.mock.fn() };
   await assert.rejects(openRuntime(t).start(plugin), {
     code: "contract-too-new",
-    message: /"irc" needs contract version 7, .* has version 1, without the features \["polls"\]/,
+    message: /"irc" needs contract version 7, .* has version 2, without the features \["polls"\]/,
   });
   assert.equal(plugin.start.mock.callCount(), 0);
 });

@@ -11,7 +11,7 @@ use crate::{
 
 /// The version of the contract that this kernel keeps. It rises with each addition, and a plugin
 /// that needs an older one always starts.
-pub const CONTRACT_VERSION: u64 = 1;
+pub const CONTRACT_VERSION: u64 = 2;
 
 const FEATURES: &[&str] = &[
     "turns",
@@ -176,7 +176,7 @@ mod tests {
         let features = vec!["inbox".to_owned(), "polls".to_owned()];
         for (manifest, expected) in [
             (newer.clone(), "contract-too-new: the plugin \"irc\" needs contract version 7,"),
-            (newer.with_features(features.clone()), "version 1, without the features [\"polls\"]"),
+            (newer.with_features(features.clone()), "version 2, without the features [\"polls\"]"),
             (PluginManifest::new("irc", 1).with_features(features), "[\"polls\"]"),
             (PluginManifest::new("irc", 0), "invalid-input: contractVersion"),
             (PluginManifest::new(" ", 1), "invalid-input: id"),
