@@ -1,4 +1,4 @@
-//! A whole plugin: `cargo run --example echo` answers one message.
+//! A whole turn: `cargo run --example echo` answers one message.
 
 use turnkit::{Adapter, Delivery, Event, HookResult, Runtime, Turn, TurnInfo, types::*};
 

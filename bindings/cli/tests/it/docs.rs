@@ -1,7 +1,8 @@
 //! Follows the documentation in an empty folder.
 //!
 //! A `console` block is run, and must print its lines in order; `…` stands for any text. A `diff`
-//! block is applied to the file that it names. A block that begins with `// src/…` is written there.
+//! block is applied to the file that it names. A block whose first line is a comment with a
+//! path, as `// src/…` or `# schema/…`, is written there.
 
 use std::{
     env, fs,
@@ -34,6 +35,7 @@ impl Reader {
             match kind {
                 "console" => self.converse(body),
                 "diff" => self.patch(body),
+                "yaml" | "toml" => self.write_or_find(body),
                 _ if kind == language => self.write_or_find(body),
                 _ => {}
             }
@@ -81,6 +83,8 @@ impl Reader {
             .env("CARGO_TARGET_DIR", binaries.parent().unwrap())
             .env("CARGO_PROFILE_DEV_DEBUG", "false");
         shell.env("CARGO_TERM_COLOR", "never");
+        shell.env("GIT_CONFIG_GLOBAL", "/dev/null").env("EMAIL", "reader@example.org");
+        shell.env("GIT_AUTHOR_NAME", "reader").env("GIT_COMMITTER_NAME", "reader");
         shell.env("TURNKIT_ADDON", checkout().join("bindings/node/debug/turnkit.node"));
         Ran::of(shell.env_remove("TURNKIT_STORE"))
     }
@@ -102,8 +106,9 @@ impl Reader {
 
     /// A block that names no file quotes the project, and must do so exactly.
     fn write_or_find(&self, block: &str) {
-        if let Some(name) = block.lines().next().and_then(|it| it.strip_prefix("// src/")) {
-            return fs::write(self.place.join("src").join(name), format!("{block}\n")).unwrap();
+        if block.starts_with("// src/") || block.starts_with("# schema/") {
+            let file = block.split_whitespace().nth(1).unwrap();
+            return fs::write(self.place.join(file), format!("{block}\n")).unwrap();
         }
         let mut sources =
             fs::read_dir(self.place.join("src")).unwrap().map(|it| it.unwrap().path());
@@ -127,6 +132,12 @@ fn fits(printed: &str, expected: &str) -> bool {
 #[test]
 fn the_commands_page() {
     Reader::new().follow("cli.md", "none");
+}
+
+#[test]
+#[ignore = "needs git, and the build of turnkit-codegen that --workspace brings"]
+fn your_own_schema() {
+    Reader::new().follow("tutorial-schema.md", "none");
 }
 
 #[test]
