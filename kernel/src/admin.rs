@@ -14,12 +14,14 @@ pub use crate::store::{
 };
 use crate::{
     account::Account,
+    durable,
     error::{Error, Result},
     pairing::Pairing,
     routing::fold,
     session,
-    store::{StoreHandle, sweeper::SweptStore},
-    types::ErrorCode,
+    store::{StoreHandle, queue::DEFAULT_RETENTION_MS, sweeper::SweptStore},
+    transcript,
+    types::{ErrorCode, EventState, TranscriptEntry},
 };
 
 /// Sessions in one transaction of long work. A gateway's writes get their turn in between.
@@ -133,6 +135,26 @@ impl Admin {
         self.store.discard(id).await
     }
 
+    /// Takes back an event, as [`Inbox::retract`](crate::Inbox::retract) does. If that ends the
+    /// event, its key stays known for 7 days.
+    ///
+    /// # Errors
+    /// `invalid-input` if the store has no such inbox.
+    pub async fn retract(
+        &self,
+        channel: &str,
+        account_id: Option<&str>,
+        key: &str,
+    ) -> Result<Option<EventState>> {
+        let inbox = durable::queue_name(QueueKind::Inbox, channel, account_id);
+        if !self.store.has_queue(&inbox).await? {
+            let problem =
+                format!("the store has no inbox for {channel:?}, account {:?}", inbox.account);
+            return Err(Error::invalid("channel", problem));
+        }
+        durable::retract(&self.store, &inbox, key, DEFAULT_RETENTION_MS).await
+    }
+
     /// The sets that hold sessions.
     pub async fn session_sets(&self) -> Result<Vec<SessionSet>> {
         self.store.session_sets().await
@@ -158,6 +180,16 @@ impl Admin {
         self.store.read_session(store_path.unwrap_or_default(), &key).await
     }
 
+    /// The last `limit` turns of a session's transcript, as entries, oldest first.
+    pub async fn transcript(
+        &self,
+        store_path: Option<&str>,
+        key: &str,
+        limit: u64,
+    ) -> Result<Vec<TranscriptEntry>> {
+        transcript::read(&self.store, store_path, key, limit).await
+    }
+
     /// Adds the sessions of a `sessions.json` that the set lacks. It is safe to repeat.
     pub async fn import_sessions(
         &self,
@@ -179,7 +211,8 @@ impl Admin {
         Ok(progress)
     }
 
-    /// Removes the set's sessions that have not been recorded or imported for `idle_for`.
+    /// Removes the set's sessions that have not been recorded or imported for `idle_for`, and
+    /// erases their transcripts.
     pub async fn prune_sessions(
         &self,
         store_path: Option<&str>,

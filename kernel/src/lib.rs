@@ -34,6 +34,7 @@ mod store;
 #[cfg(any(feature = "testing", all(test, feature = "sqlite")))]
 pub mod testing;
 mod text;
+mod transcript;
 mod turn;
 mod watched;
 
@@ -76,6 +77,7 @@ pub mod host {
             dispatch_standalone, no_agent, select_model, stream_too_long,
         },
         session::{RECORDED_KEYS, Recorded, Sessions},
+        transcript::{QUESTION_KEYS, Transcripts},
         turn::{
             Call, ContextHead, Entry, Form, Hook, Host, Ingested, MapAccess, MapLimit, MapSize,
             Outcome, Resolved, default_event_class, run,

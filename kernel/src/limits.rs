@@ -1,6 +1,7 @@
-//! The size limits of a turn.
+//! The size limits of a turn, and of what it may keep in the store.
 
 use crate::{
+    account::check_size,
     context::unsanitized_len,
     error::{Error, Result},
     types::{BuildContextParams, ErrorCode, FinalizedMsgContext, NormalizedTurnInput},
@@ -9,7 +10,15 @@ use crate::{
 /// The most that one text may hold, in UTF-8 bytes.
 pub const MAX_TEXT_BYTES: usize = 4 * 1024 * 1024;
 
-const MAX_MEDIA_ITEMS: usize = 1000;
+pub(crate) const MAX_MEDIA_ITEMS: usize = 1000;
+
+const MAX_VALUE_BYTES: usize = 1024 * 1024;
+
+/// Below the depth at which `serde_json` stops reading, so that whatever is kept can be read.
+const MAX_DEPTH: usize = 100;
+
+/// A hundred years. A longer life would overflow the store's clock.
+const LONGEST_LIFE_MS: u64 = 100 * 365 * 24 * 60 * 60 * 1000;
 
 /// Refuses a text past [`MAX_TEXT_BYTES`], naming it by `path`.
 pub fn check_text(path: impl std::fmt::Display, text: Option<&str>) -> Result<()> {
@@ -98,4 +107,34 @@ pub(crate) fn check_facts(facts: &BuildContextParams) -> Result<()> {
         check_text("supplemental.thread.historyBody", thread.history_body.as_deref())?;
     }
     check_text("supplemental.groupSystemPrompt", supplemental.group_system_prompt.as_deref())
+}
+
+/// How long something is kept in the store.
+pub(crate) fn lifetime_ms(path: &str, ms: u64) -> Result<i64> {
+    match ms {
+        0 => Err(Error::invalid(path, "must be at least 1")),
+        _ => Ok(ms.min(LONGEST_LIFE_MS).cast_signed()),
+    }
+}
+
+/// Refuses a plugin's or an agent's own JSON if it is too large to keep.
+pub(crate) fn check_json(path: &str, json: &str) -> Result<()> {
+    check_size(path, json.len(), "bytes of JSON", MAX_VALUE_BYTES)?;
+    check_size(path, depth(json), "levels of nesting", MAX_DEPTH)
+}
+
+/// How deeply the arrays and objects of valid JSON are nested.
+fn depth(json: &str) -> usize {
+    let (mut bytes, mut in_string, mut open, mut deepest) = (json.bytes(), false, 0_usize, 0);
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' => _ = bytes.next(),
+            b'"' => in_string = !in_string,
+            b'[' | b'{' if !in_string => open += 1,
+            b']' | b'}' if !in_string => open = open.saturating_sub(1),
+            _ => {}
+        }
+        deepest = deepest.max(open);
+    }
+    deepest
 }

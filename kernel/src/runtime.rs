@@ -19,11 +19,12 @@ use crate::{
     session::Sessions,
     state::PluginState,
     store::{StoreHandle, sweeper::SweptStore},
+    transcript::Transcripts,
     turn::BotLoops,
     types::{
         BuildContextParams, ContextVisibility, ErrorCode, FinalizedMsgContext, GatewayConfig,
         Health, OpenStateParams, Problem, ReadSessionParams, RecordSessionParams, RuntimeOptions,
-        SessionEntry,
+        SessionEntry, TranscriptOptions,
     },
 };
 
@@ -50,6 +51,7 @@ struct Shared {
     store: StoreHandle,
     swept_store: SweptStore,
     sessions: Sessions,
+    transcripts: Transcripts,
     durability: Durability,
     bot_loops: Mutex<BotLoops>,
     echoes: Arc<Echoes>,
@@ -111,6 +113,14 @@ impl RuntimeBuilder {
         self
     }
 
+    /// Keeps a transcript of each session, which the agent can read. Default: off.
+    ///
+    /// If an option is 0, turns and reads fail with the code `invalid-input`.
+    pub fn transcript(mut self, options: TranscriptOptions) -> Self {
+        self.options.transcript = Some(options);
+        self
+    }
+
     /// Sets who is told of dead letters, outages and other trouble that no caller hears of.
     ///
     /// It must not block. Without it, each problem is a `WARN` event of `tracing`.
@@ -132,13 +142,21 @@ impl RuntimeBuilder {
     }
 
     pub(crate) fn build_on(self, store: StoreHandle) -> Runtime {
+        let swept_store = SweptStore::new(store.clone());
+        let transcripts = Transcripts::new(swept_store.clone(), self.options.transcript.as_ref());
         let shared = Shared {
             options: self.options,
             agent: self.agent,
             cfg: Arc::new(self.cfg),
             sessions: Sessions::new(store.clone()),
-            durability: Durability::new(store.clone(), self.problems, self.host_ping),
-            swept_store: SweptStore::new(store.clone()),
+            durability: Durability::new(
+                store.clone(),
+                transcripts.clone(),
+                self.problems,
+                self.host_ping,
+            ),
+            transcripts,
+            swept_store,
             store,
             bot_loops: Mutex::default(),
             echoes: Arc::default(),
@@ -224,6 +242,11 @@ impl PluginRuntime {
     #[doc(hidden)]
     pub fn sessions(&self) -> &Sessions {
         &self.0.sessions
+    }
+
+    #[doc(hidden)]
+    pub fn transcripts(&self) -> &Transcripts {
+        &self.0.transcripts
     }
 
     pub(crate) fn check_open(&self) -> Result<()> {

@@ -3,19 +3,12 @@
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
-    account::{Account, check_key, check_size},
+    account::{Account, check_key},
     error::{Error, Result},
+    limits::{check_json, lifetime_ms},
     store::sweeper::SweptStore,
     types::{OpenStateParams, SetStateOptions},
 };
-
-const MAX_VALUE_BYTES: usize = 1024 * 1024;
-
-/// Below the depth at which `serde_json` stops reading, so that whatever is set can be got.
-const MAX_DEPTH: usize = 100;
-
-/// A hundred years. A longer life would overflow the store's clock.
-const LONGEST_TTL_MS: u64 = 100 * 365 * 24 * 60 * 60 * 1000;
 
 /// The values of one account, such as a sync cursor. Every replica sees the same ones.
 ///
@@ -91,32 +84,12 @@ impl PluginState {
     #[doc(hidden)]
     pub async fn set_json(&self, key: &str, json: String, options: &SetStateOptions) -> Result<()> {
         check_key("key", key)?;
-        check_size("value", json.len(), "bytes of JSON", MAX_VALUE_BYTES)?;
-        check_size("value", depth(&json), "levels of nesting", MAX_DEPTH)?;
-        if options.ttl_ms == Some(0) {
-            return Err(Error::invalid("ttlMs", "must be at least 1"));
-        }
-        let ttl_ms = options.ttl_ms.map(|ms| ms.min(LONGEST_TTL_MS).cast_signed());
+        check_json("value", &json)?;
+        let ttl_ms = options.ttl_ms.map(|ms| lifetime_ms("ttlMs", ms)).transpose()?;
         self.store.get().write_state(&self.account, key, json, ttl_ms).await?;
         if ttl_ms.is_some() {
             self.store.note_expiry();
         }
         Ok(())
     }
-}
-
-/// How deeply the arrays and objects of valid JSON are nested.
-fn depth(json: &str) -> usize {
-    let (mut bytes, mut in_string, mut open, mut deepest) = (json.bytes(), false, 0_usize, 0);
-    while let Some(byte) = bytes.next() {
-        match byte {
-            b'\\' => _ = bytes.next(),
-            b'"' => in_string = !in_string,
-            b'[' | b'{' if !in_string => open += 1,
-            b']' | b'}' if !in_string => open = open.saturating_sub(1),
-            _ => {}
-        }
-        deepest = deepest.max(open);
-    }
-    deepest
 }

@@ -91,10 +91,11 @@ $defs:
     type: object
     properties:
       contentKeys: { type: array, items: { type: string }, description: "The payload keys that only the last piece of a reply has." }
+      questionKeys: { type: array, items: { type: string }, description: "The keys of a context that its transcript keeps." }
       recordedKeys: { type: array, items: { type: string }, description: "The context keys that recording a session reads." }
       maxTextBytes: { type: integer, minimum: 0 }
       defaultEventClass: { $ref: "../event.json#/$defs/ChannelEventClass" }
-    required: [contentKeys, recordedKeys, maxTextBytes, defaultEventClass]
+    required: [contentKeys, questionKeys, recordedKeys, maxTextBytes, defaultEventClass]
 
   ContextChanges:
     description: What finalizing does to a context.

@@ -8,6 +8,7 @@ $defs:
       - $ref: "#/$defs/MakeRoom"
       - $ref: "#/$defs/NextReply"
       - $ref: "#/$defs/AwaitPartial"
+      - $ref: "#/$defs/ReadRemembered"
       - $ref: "#/$defs/ReadPrefixContext"
       - $ref: "#/$defs/AwaitReplyStart"
       - $ref: "#/$defs/StartTyping"
@@ -66,6 +67,13 @@ $defs:
       text: { type: string }
       repliesBefore: { type: integer, minimum: 0, description: "How many replies the agent had sent before it." }
     required: [version, text, repliesBefore]
+
+  ReadRemembered:
+    description: The answer is what the agent last gave to `remember`, or nothing.
+    type: object
+    properties:
+      name: { const: readRemembered }
+    required: [name]
 
   ReadPrefixContext:
     description: The answer is the `ResponsePrefixContext` as it is now.

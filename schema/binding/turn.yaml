@@ -127,6 +127,7 @@ $defs:
       - $ref: "#/$defs/ReadConfig"
       - $ref: "#/$defs/AdoptContext"
       - $ref: "#/$defs/AddHistory"
+      - $ref: "#/$defs/ReadQuestion"
       - $ref: "#/$defs/RecordSession"
       - $ref: "#/$defs/OnPreDispatchFailure"
       - $ref: "#/$defs/RunDispatch"
@@ -161,6 +162,14 @@ $defs:
       name: { const: addHistory }
       entries: { type: array, items: { $ref: "../history.json#/$defs/HistoryEntry" } }
     required: [name, entries]
+
+  ReadQuestion:
+    description: Names the session whose transcript the turn's agent reads. The answer is a `Question`.
+    type: object
+    properties:
+      name: { const: readQuestion }
+      sessionKey: { type: string }
+    required: [name, sessionKey]
 
   RecordSession:
     description: Calls `recordInboundSession`.
@@ -238,6 +247,14 @@ $defs:
       sessionKey: { type: string }
       hasHistory: { type: boolean }
     required: [hasHistory]
+
+  Question:
+    description: What a transcript needs of a turn.
+    type: object
+    properties:
+      ctxPayload: { $ref: "../context.json#/$defs/FinalizedMsgContext" }
+      storePath: { type: string }
+    required: [ctxPayload]
 
   HistorySize:
     description: A number of one key's entries, and a number of keys.

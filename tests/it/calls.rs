@@ -1,10 +1,16 @@
 //! Plays `tests/scenarios/calls` through both SDKs. Its README describes the format.
 
-use std::{fs, io::Seek, time::Duration};
+use std::{
+    fs,
+    future::ready,
+    io::Seek,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use turnkit::{Result, Runtime};
+use turnkit::{AgentTurn, Delivery, Result, Runtime, RuntimeBuilder, Turn, types::*};
 use turnkit_tests::{Node, output, root};
 
 /// Replaces each `x*3` with `xxx`.
@@ -24,13 +30,61 @@ fn expand(value: &mut Value) {
 fn scenarios() -> Vec<Value> {
     let read = |name| fs::read(root().join("tests/scenarios/calls").join(name)).unwrap();
     let parse = |json: Vec<u8>| serde_json::from_slice::<Vec<Value>>(&json).unwrap();
-    let mut all = ["state.json", "pairing.json"].map(read).map(parse).concat();
+    let mut all = ["state.json", "pairing.json", "transcript.json"].map(read).map(parse).concat();
     all.iter_mut().for_each(expand);
     all
 }
 
 fn typed<T: DeserializeOwned>(params: &Value) -> T {
     T::deserialize(params).unwrap()
+}
+
+tokio::task_local! {
+    /// What the runtime's agent is to do, and where it leaves the texts that it has read.
+    static SCRIPT: (Value, Arc<OnceLock<Value>>);
+}
+
+async fn agent(turn: AgentTurn) -> turnkit::HookResult<Vec<ReplyPayload>> {
+    let (script, read) = SCRIPT.get();
+    let entries = turn.read_transcript(&typed(&script)).await?;
+    read.get_or_init(|| entries.into_iter().map(|entry| entry.text).collect());
+    let list = |name: &str| script[name].as_array().cloned().unwrap_or_default();
+    list("remember").iter().try_for_each(|data| turn.remember(data))?;
+    for text in list("blocks") {
+        turn.on_block_reply(typed::<String>(&text)).await;
+    }
+    turn.on_tool_result("a tool's result").await;
+    Ok(typed(&list("finals").into()))
+}
+
+/// Gives the texts that the agent read.
+async fn run_turn(runtime: &Runtime, script: &Value) -> Result<Option<Value>> {
+    let mut ctx = json!({ "CommandAuthorized": false, "SessionKey": script["sessionKey"] });
+    ctx.as_object_mut().unwrap().extend(typed::<serde_json::Map<_, _>>(&script["ctx"]));
+    let (ctx, delivery): (FinalizedMsgContext, _) =
+        (typed(&ctx), Delivery::new(|_, _| ready(Ok(()))));
+    let store_path = script["storePath"].as_str().unwrap_or_default();
+    let read = Arc::<OnceLock<Value>>::default();
+    SCRIPT
+        .scope((script.clone(), Arc::clone(&read)), async {
+            if script["prepared"] == true {
+                let own = runtime.clone();
+                let turn = Turn::prepared(ctx, async move |ctx| {
+                    Ok(own.dispatch_reply_with_buffered_block_dispatcher(ctx, delivery).await?)
+                });
+                return runtime.run_prepared("irc", turn.with_store_path(store_path)).await;
+            }
+            let is_wanted = |it: &ReplyPayload| !it.text.as_ref().unwrap().ends_with("cancelled");
+            let delivery = delivery
+                .with_chunk(ChunkOptions::new(8u64))
+                .with_dispatcher_options(DispatcherOptions::default().with_response_prefix(">"))
+                .prepare_payload(move |reply, _| ready(Ok(Some(reply).filter(is_wanted))));
+            runtime
+                .run_assembled("irc", Turn::assembled(ctx, delivery).with_store_path(store_path))
+                .await
+        })
+        .await?;
+    Ok(read.get().cloned())
 }
 
 async fn call(runtime: &Runtime, name: &str, with: &Value) -> Result<Option<Value>> {
@@ -41,6 +95,9 @@ async fn call(runtime: &Runtime, name: &str, with: &Value) -> Result<Option<Valu
             tokio::time::sleep(Duration::from_millis(typed(&with["ms"]))).await;
             None
         }
+        "turn" => run_turn(runtime, with).await?,
+        "readTranscript" => Some(json!(runtime.read_transcript(&typed(with)).await?)),
+        "reset" => runtime.reset_session(&typed(with)).await.map(|()| None)?,
         "get" => state()?.get(key).await?,
         "set" => state()?.set_with(key, &with["value"], &typed(with)).await.map(|()| None)?,
         "delete" => state()?.delete(key).await.map(|()| None)?,
@@ -80,7 +137,9 @@ impl Codes {
 }
 
 async fn play(scenario: &Value, store: &str) -> Vec<Value> {
-    let replicas = [(); 2].map(|()| Runtime::builder().store(store).build());
+    let replicas = [(); 2].map(|()| {
+        RuntimeBuilder::from(typed::<RuntimeOptions>(scenario)).agent(agent).store(store).build()
+    });
     let (mut outcomes, mut codes) = (Vec::new(), Codes::default());
     for step in scenario["steps"].as_array().unwrap() {
         let runtime = &replicas[usize::from(step["replica"] == 1)];
@@ -102,8 +161,10 @@ fn check(scenario: &Value, outcomes: Vec<Value>) {
     for (number, (step, mut outcome)) in (1..).zip(steps.iter().zip(outcomes)) {
         codes.note(&outcome);
         for item in outcome.get_mut("gives").and_then(Value::as_array_mut).into_iter().flatten() {
-            if let Some(time) = item.get_mut("createdAt").filter(|it| it.is_u64()) {
-                *time = "TIME".into();
+            for field in ["createdAt", "at"] {
+                if let Some(time) = item.get_mut(field).filter(|it| it.as_u64() > Some(1 << 40)) {
+                    *time = "TIME".into();
+                }
             }
         }
         let mut expected = step.as_object().unwrap().clone();

@@ -34,6 +34,7 @@ enum Command {
     DeadLetters(store::stuck::Args),
     /// Lists, shows, retries and discards the stored replies that are unknown or failed.
     Sends(store::stuck::Args),
+    Retract(store::retract::Args),
     Sessions(store::sessions::Args),
     Pairing(store::pairing::Args),
     Completions(completions::Args),
@@ -70,6 +71,7 @@ async fn main() -> ExitCode {
         Command::Why(args) => store::why::run(args).await,
         Command::DeadLetters(args) => store::stuck::run(Kind::DeadLetter, args).await,
         Command::Sends(args) => store::stuck::run(Kind::Send, args).await,
+        Command::Retract(args) => store::retract::run(args).await,
         Command::Sessions(args) => store::sessions::run(args).await,
         Command::Pairing(args) => store::pairing::run(args).await,
         Command::Completions(args) => completions::run(args),

@@ -13,11 +13,14 @@ import type {
   PluginManifest,
   Problem,
   ReadSessionParams,
+  ReadTranscriptParams,
+  ResetSessionParams,
   ResolveAgentRouteParams,
   ResolvedAgentRoute,
   RunParams,
   RuntimeOptions,
   SessionEntry,
+  TranscriptEntry,
 } from "./generated/types.js";
 import type { Input } from "./input.js";
 import type { Pairing } from "./pairing.js";
@@ -100,6 +103,10 @@ export interface PluginRuntime {
       recordInboundSession(params: Input<RecordInboundSessionParams>): Promise<void>;
       /** Reads a session, if it exists. */
       readSession(params: ReadSessionParams): Promise<SessionEntry | undefined>;
+      /** The last turns of a session, as entries, oldest first. There are none unless the runtime has `transcript`. */
+      readTranscript(params: ReadTranscriptParams): Promise<TranscriptEntry[]>;
+      /** Erases a session's transcript, and gives it a new `sessionId`. A turn that is under way in it is not written. */
+      reset(params: ResetSessionParams): Promise<void>;
     };
     /** Picks agents and sessions. */
     readonly routing: {

@@ -17,6 +17,7 @@ import { resolveAgentRoute } from "./routing.js";
 import type { PluginRuntimeOptions, Runtime } from "./runtime-types.js";
 import { type RecordInboundSessionParams, readSession, recordInboundSession } from "./session.js";
 import { openState } from "./state.js";
+import { readTranscript, resetSession } from "./transcript.js";
 import { ownDispatchers, type TurnDefaults } from "./turn/resolved.js";
 import { run, runStandalone, withAdapter } from "./turn/run.js";
 import type { ChannelTurnOptions, ChannelTurnResult, RunChannelTurnParams } from "./turn/types.js";
@@ -51,7 +52,7 @@ export function createPluginRuntime(options?: Input<PluginRuntimeOptions>): Runt
   const kernel = createKernel(options);
   if (options?.agent != null) requireFunction("agent", options.agent);
   const record = (params: RecordInboundSessionParams): Promise<void> => recordInboundSession(kernel, params);
-  const defaults: TurnDefaults = { agent: options?.agent, cfg: options?.cfg, recordInboundSession: record };
+  const defaults: TurnDefaults = { kernel, agent: options?.agent, cfg: options?.cfg, recordInboundSession: record };
   const standalone = <T>(turn: ChannelTurnOptions): Promise<T> => runStandalone(kernel, defaults, turn);
   const dispatch = (params: DispatchReplyParams): Promise<DispatchResult> => dispatchReply(kernel, defaults, params);
   ownDispatchers.set(dispatch, defaults);
@@ -65,7 +66,12 @@ export function createPluginRuntime(options?: Input<PluginRuntimeOptions>): Runt
         runResolved: async (params) => run(kernel, defaults, withAdapter(params)),
         dispatchAssembled: standalone,
       },
-      session: { recordInboundSession: record, readSession: (params) => readSession(kernel, params) },
+      session: {
+        recordInboundSession: record,
+        readSession: (params) => readSession(kernel, params),
+        readTranscript: (params) => readTranscript(kernel, params),
+        reset: (params) => resetSession(kernel, params),
+      },
       routing: { resolveAgentRoute: (params) => resolveAgentRoute(params?.cfg ?? defaults.cfg, params) },
       reply: { dispatchReplyWithBufferedBlockDispatcher: dispatch, finalizeInboundContext },
       inbox: { open: (params) => openInbox(kernel, defaults, params) },
@@ -86,7 +92,12 @@ export function createPluginRuntime(options?: Input<PluginRuntimeOptions>): Runt
 /** Keeps bot loops and pending history in memory for the turns that have no runtime. */
 let storeless: Kernel | undefined;
 
-const noDefaults: TurnDefaults = { agent: undefined, cfg: undefined, recordInboundSession: undefined };
+const noDefaults: TurnDefaults = {
+  kernel: undefined,
+  agent: undefined,
+  cfg: undefined,
+  recordInboundSession: undefined,
+};
 
 /**
  * `run` without a runtime. It opens no store, so the turn must bring its `recordInboundSession`,

@@ -22,6 +22,7 @@ test("after close, what needs the runtime fails as closed, and the rest still wo
     ...["run", "durably", "runAssembled", "runPrepared", "observed", "runResolved", "recordInboundSession"],
     ...[
       "readSession",
+      "transcript",
       "open",
       "register",
       "state",

@@ -177,6 +177,33 @@ export function entryPoints(runtime) {
       trackSessionMetaTask: hook,
     })),
     readSession: of(session.readSession, () => ({ sessionKey: "k", storePath: "set" })),
+    transcript: of(
+      async (it) => [await session.reset(it), await session.readTranscript(it)],
+      () => ({ sessionKey: "k", storePath: "set", limit: 1 }),
+    ),
+    remembering: of(
+      async ({ transcript, ctxPayload, options, data, key }) => {
+        const agent = async (_, { readTranscript, remember }) => {
+          remember(data);
+          return `${(await readTranscript(options)).length}`;
+        };
+        const own = core.createPluginRuntime({ store: ":memory:", transcript, agent });
+        try {
+          const turn = { channel: "irc", routeSessionKey: "k", ctxPayload, delivery: { deliver: hook } };
+          await own.channel.turn.runAssembled(turn);
+          return await own.channel.inbox.open({ channel: "irc", adapter: adapter() }).retract(key);
+        } finally {
+          await own.close();
+        }
+      },
+      () => ({
+        transcript: { retentionMs: 9, maxTurns: 1 },
+        ctxPayload: { Body: "hi", MediaPaths: ["/a"], InboundHistory: [{ sender: "a", body: "b" }] },
+        options: { limit: 1 },
+        data: ["a"],
+        key: "k",
+      }),
+    ),
     resolveAgentRoute: of(routing.resolveAgentRoute, () => ({
       cfg: cfg(),
       channel: "irc",

@@ -20,8 +20,9 @@ use tokio::sync::Semaphore;
 
 pub(crate) use self::{
     backoff::millis,
-    inbox::LastSteps,
+    inbox::{LastSteps, retract},
     outbox::{DraftSender, OutboxRoute, Replaced, StoredReply},
+    settings::queue_name,
 };
 pub use self::{
     inbox::{ClaimedEvent, InboxCore, Runner, Ticket},
@@ -36,6 +37,7 @@ use crate::{
     error::{Error, Result},
     problems::Problems,
     store::{StoreHandle, queue::QueueName},
+    transcript::Transcripts,
     types::{
         DebounceOptions, ErrorCode, InboxCloseOptions, InboxOptions, Problem, ProblemKind,
         SenderOptions,
@@ -53,6 +55,7 @@ pub(crate) struct Durability {
 /// What all the queues of a runtime share.
 struct Services {
     store: StoreHandle,
+    transcripts: Transcripts,
     monitor: Monitor,
     problems: Problems,
     host_ping: Option<HostPing>,
@@ -80,9 +83,19 @@ struct Inboxes {
 }
 
 impl Durability {
-    pub(crate) fn new(store: StoreHandle, problems: Problems, host_ping: Option<HostPing>) -> Self {
-        let services =
-            Arc::new(Services { store, monitor: Monitor::default(), problems, host_ping });
+    pub(crate) fn new(
+        store: StoreHandle,
+        transcripts: Transcripts,
+        problems: Problems,
+        host_ping: Option<HostPing>,
+    ) -> Self {
+        let services = Arc::new(Services {
+            store,
+            transcripts,
+            monitor: Monitor::default(),
+            problems,
+            host_ping,
+        });
         let outbox = Arc::new(Outbox::new(Arc::clone(&services)));
         Self { services, suspects: Arc::new(Semaphore::new(1)), outbox, inboxes: Mutex::default() }
     }

@@ -116,7 +116,7 @@ pub(super) fn duration(ms: u64) -> Duration {
     Duration::from_millis(ms.min(LONGEST_MS))
 }
 
-pub(super) fn queue_name(kind: QueueKind, channel: &str, account_id: Option<&str>) -> QueueName {
+pub(crate) fn queue_name(kind: QueueKind, channel: &str, account_id: Option<&str>) -> QueueName {
     let account = non_blank(account_id).unwrap_or("default");
     QueueName { kind, channel: channel.to_owned(), account: account.to_owned() }
 }

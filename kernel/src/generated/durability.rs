@@ -488,7 +488,7 @@ impl schemars::JsonSchema for AcceptParams {
     }
 }
 
-/// `true` takes the aborted turn's place; `stop` ends as `handled`.
+/// `true` takes the aborted turn's place; `stop` and `clear` end as `handled`.
 #[allow(missing_docs, clippy::enum_variant_names, clippy::large_enum_variant)]
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -555,7 +555,7 @@ impl schemars::JsonSchema for Interrupt {
 
     fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
         codec::schema(
-            r#"{"anyOf":[{"type":"boolean"},{"$ref":0}],"description":"`true` takes the aborted turn's place; `stop` ends as `handled`."}"#,
+            r#"{"anyOf":[{"type":"boolean"},{"$ref":0}],"description":"`true` takes the aborted turn's place; `stop` and `clear` end as `handled`."}"#,
             &[generator.subschema_for::<InterruptMode>()],
         )
     }
@@ -567,6 +567,9 @@ impl schemars::JsonSchema for Interrupt {
 pub enum InterruptMode {
     /// It ends as `handled`, without running the agent.
     Stop,
+    /// As `stop`, and the events that wait before it in its lane end as `handled`, with the reason
+    /// `cleared`.
+    Clear,
 }
 
 impl InterruptMode {
@@ -574,6 +577,7 @@ impl InterruptMode {
     pub const fn as_str(&self) -> &'static str {
         match self {
             Self::Stop => "stop",
+            Self::Clear => "clear",
         }
     }
 }
@@ -589,7 +593,8 @@ impl std::str::FromStr for InterruptMode {
     fn from_str(text: &str) -> Result<Self, serde::de::value::Error> {
         match text {
             "stop" => Ok(Self::Stop),
-            _ => Err(codec::unknown(text, &["stop"])),
+            "clear" => Ok(Self::Clear),
+            _ => Err(codec::unknown(text, &["stop", "clear"])),
         }
     }
 }
@@ -620,7 +625,7 @@ impl schemars::JsonSchema for InterruptMode {
 
     fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
         codec::schema(
-            r#"{"description":"What an interrupt does other than run a turn.","enum":["stop"],"type":"string"}"#,
+            r#"{"description":"What an interrupt does other than run a turn.","enum":["stop","clear"],"type":"string"}"#,
             &[],
         )
     }

@@ -20,6 +20,7 @@ mod session;
 mod state;
 mod supplemental;
 mod testing;
+mod transcript;
 mod turn;
 
 pub use self::access::*;
@@ -42,6 +43,7 @@ pub use self::session::*;
 pub use self::state::*;
 pub use self::supplemental::*;
 pub use self::testing::*;
+pub use self::transcript::*;
 pub use self::turn::*;
 
 /// What the types above share to decode and encode themselves.

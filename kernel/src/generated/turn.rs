@@ -14,6 +14,8 @@ pub struct RuntimeOptions {
     pub context_visibility: Option<ContextVisibility>,
     /// Admit senders that are bots. Default false.
     pub allow_bots: Option<bool>,
+    /// Keeps a transcript of each session. Off by default.
+    pub transcript: Option<TranscriptOptions>,
 }
 
 impl RuntimeOptions {
@@ -45,6 +47,13 @@ impl RuntimeOptions {
         self.allow_bots = Some(value.into());
         self
     }
+
+    /// Sets [`transcript`](Self::transcript).
+    #[must_use]
+    pub fn with_transcript(mut self, value: impl Into<TranscriptOptions>) -> Self {
+        self.transcript = Some(value.into());
+        self
+    }
 }
 
 impl serde::Serialize for RuntimeOptions {
@@ -60,7 +69,7 @@ impl<'de> serde::Deserialize<'de> for RuntimeOptions {
         codec::read_struct(
             deserializer,
             "RuntimeOptions",
-            &["store", "contextVisibility", "allowBots"],
+            &["store", "contextVisibility", "allowBots", "transcript"],
         )
     }
 }
@@ -70,11 +79,13 @@ impl codec::Object for RuntimeOptions {
         let mut store = None;
         let mut context_visibility = None;
         let mut allow_bots = None;
+        let mut transcript = None;
         while let Some(key) = codec::next_key(&mut map)? {
             match &*key {
                 "store" => store = codec::field(&mut map, &key)?,
                 "contextVisibility" => context_visibility = codec::field(&mut map, &key)?,
                 "allowBots" => allow_bots = codec::field(&mut map, &key)?,
+                "transcript" => transcript = codec::field(&mut map, &key)?,
                 _ => codec::skip(&mut map)?,
             }
         }
@@ -82,13 +93,15 @@ impl codec::Object for RuntimeOptions {
             store,
             context_visibility,
             allow_bots,
+            transcript,
         })
     }
 
     fn write<M: serde::ser::SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
         codec::write_optional(map, "store", &self.store)?;
         codec::write_optional(map, "contextVisibility", &self.context_visibility)?;
-        codec::write_optional(map, "allowBots", &self.allow_bots)
+        codec::write_optional(map, "allowBots", &self.allow_bots)?;
+        codec::write_optional(map, "transcript", &self.transcript)
     }
 }
 
@@ -104,8 +117,11 @@ impl schemars::JsonSchema for RuntimeOptions {
 
     fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
         codec::schema(
-            r#"{"description":"The settings of a runtime.","properties":{"allowBots":{"description":"Admit senders that are bots. Default false.","type":"boolean"},"contextVisibility":{"$ref":0,"description":"The default for facts that name none. Default `all`."},"store":{"description":"A SQLite path, `:memory:`, or a PostgreSQL URL or keyword string. Default: `TURNKIT_STORE`, else `.turnkit/store.db`. Opened on first use.","type":"string"}},"required":[],"type":"object"}"#,
-            &[generator.subschema_for::<ContextVisibility>()],
+            r#"{"description":"The settings of a runtime.","properties":{"allowBots":{"description":"Admit senders that are bots. Default false.","type":"boolean"},"contextVisibility":{"$ref":0,"description":"The default for facts that name none. Default `all`."},"store":{"description":"A SQLite path, `:memory:`, or a PostgreSQL URL or keyword string. Default: `TURNKIT_STORE`, else `.turnkit/store.db`. Opened on first use.","type":"string"},"transcript":{"$ref":1,"description":"Keeps a transcript of each session. Off by default."}},"required":[],"type":"object"}"#,
+            &[
+                generator.subschema_for::<ContextVisibility>(),
+                generator.subschema_for::<TranscriptOptions>(),
+            ],
         )
     }
 }

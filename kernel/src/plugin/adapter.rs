@@ -101,10 +101,12 @@ pub struct TurnInfo {
     pub attempt: u32,
     /// Cancelled when the turn is aborted.
     pub abort_signal: CancellationToken,
+    /// Whose transcript the agent reads, once the turn has been recorded with transcripts on.
+    pub(crate) session: Option<crate::types::ReadSessionParams>,
 }
 
 impl Default for TurnInfo {
     fn default() -> Self {
-        Self { key: None, attempt: 1, abort_signal: CancellationToken::new() }
+        Self { key: None, attempt: 1, abort_signal: CancellationToken::new(), session: None }
     }
 }

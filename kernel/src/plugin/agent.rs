@@ -14,6 +14,7 @@ use super::{
 use crate::{
     error::{BoxError, HookResult, Result},
     reply::select_model,
+    transcript::Transcripts,
     types::{
         FinalizedMsgContext, GatewayConfig, ModelSelection, ReplyKind, ReplyPayload,
         ResponsePrefixContext,
@@ -52,6 +53,8 @@ pub struct AgentTurn {
     pub(super) started: CancellationToken,
     pub(super) prefix_context: Arc<Mutex<ResponsePrefixContext>>,
     pub(super) progress: Arc<AnswerSoFar>,
+    pub(super) transcripts: Transcripts,
+    pub(super) remembered: Arc<Mutex<Option<serde_json::Value>>>,
 }
 
 impl AgentTurn {

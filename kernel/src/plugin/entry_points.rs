@@ -94,7 +94,7 @@ impl PluginRuntime {
         }
         let (agent, cfg) = (self.agent().cloned(), self.cfg().clone());
         let (host, setup) =
-            RustReplies::open(agent, delivery, ctx.clone(), cfg, turn.unwrap_or_default());
+            RustReplies::open(self, agent, delivery, ctx.clone(), cfg, turn.unwrap_or_default());
         reply::dispatch_standalone(self, &host, &setup, &ctx, prefix, abort.as_ref()).await
     }
 

@@ -12,8 +12,8 @@ use crate::{
     reply::RememberingSender,
     turn::{self, Entry, Outcome},
     types::{
-        AcceptParams, AcceptResult, DebounceOptions, EventOutcome, InboxCloseOptions, InboxOptions,
-        SenderOptions, StageLog,
+        AcceptParams, AcceptResult, DebounceOptions, EventOutcome, EventState, InboxCloseOptions,
+        InboxOptions, SenderOptions, StageLog,
     },
 };
 
@@ -101,6 +101,18 @@ impl<Raw: Serialize> Inbox<Raw> {
     /// What became of the event with `key`, unless it is unknown or past its retention.
     pub async fn outcome(&self, key: &str) -> Result<Option<EventOutcome>> {
         self.core.outcome(key).await
+    }
+
+    /// Takes back a message that its sender deleted, and gives the state that its event was in.
+    ///
+    /// An event that waits or runs, on any replica, ends as `handled` with the reason `retracted`.
+    /// Its text leaves the store, pending history and the transcript, but replies that are stored
+    /// already still go out. An unknown key is remembered, so that a late `accept` is a `duplicate`.
+    ///
+    /// # Errors
+    /// If the store fails, or the key is empty or past 1,024 bytes.
+    pub async fn retract(&self, key: &str) -> Result<Option<EventState>> {
+        self.core.retract(key).await
     }
 
     /// Resolves when nothing is waiting, running or being sent, on any replica.

@@ -24,6 +24,8 @@ const FEATURES: &[&str] = &[
     "state",
     "pairing",
     "streaming",
+    "transcript",
+    "retract",
 ];
 
 /// Connects one chat platform. A host starts it with [`Runtime::start`].

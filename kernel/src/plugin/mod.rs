@@ -13,6 +13,7 @@ mod prepared_turns;
 mod reply_host;
 mod result;
 mod streaming;
+mod transcript;
 mod turn;
 mod turn_host;
 mod typing;

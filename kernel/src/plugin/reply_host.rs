@@ -13,6 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Agent, AgentTurn, Delivery, TurnInfo, callback::guarded_sync};
 use crate::{
+    PluginRuntime,
     durable::{ContextRoute, DurableReply},
     error::{Error, Result, log_secondary},
     reply::{Partial, Prefix, Reply, ReplyHost, ReplySetup, Rewrite, no_agent},
@@ -34,6 +35,7 @@ pub(crate) struct RustReplies {
 impl RustReplies {
     /// `ctx` is finalized already.
     pub(super) fn open(
+        runtime: &PluginRuntime,
         agent: Option<Agent>,
         mut delivery: Delivery,
         ctx: Arc<FinalizedMsgContext>,
@@ -54,6 +56,8 @@ impl RustReplies {
             started,
             prefix_context: Arc::default(),
             progress: Arc::default(),
+            transcripts: runtime.transcripts().clone(),
+            remembered: Arc::default(),
         };
         let (queue, is_typing) = (Mutex::new(queue), AtomicBool::new(false));
         (Self { agent, turn, delivery, queue, agent_ended, is_typing }, setup)
@@ -93,6 +97,10 @@ impl ReplyHost for RustReplies {
 
     async fn partial(&self, newer_than: u64) -> Result<Partial> {
         Ok(self.turn.progress.newer_than(newer_than).await)
+    }
+
+    async fn remembered(&self) -> Result<Option<serde_json::Value>> {
+        Ok(self.turn.remembered.lock().unwrap_or_else(PoisonError::into_inner).take())
     }
 
     async fn prefix_context(&self) -> Result<ResponsePrefixContext> {

@@ -19,7 +19,7 @@ use crate::{
     types::{
         BuildContextParams, ChannelEventClass, ChannelTurnAdmission, DispatchResult, ErrorCode,
         FinalizedMsgContext, GatewayConfig, HistoryEntry, NormalizedTurnInput, PreflightFacts,
-        RecordSessionParams, StageLog,
+        ReadSessionParams, RecordSessionParams, StageLog,
     },
 };
 
@@ -42,8 +42,12 @@ impl<'a, A: Adapter> RustHost<'a, A> {
         raw: &'a A::Raw,
     ) -> (Self, Call) {
         let RunOptions { params, abort, log, history_map } = options;
-        let info =
-            TurnInfo { key: None, attempt: 1, abort_signal: abort.clone().unwrap_or_default() };
+        let info = TurnInfo {
+            key: None,
+            attempt: 1,
+            abort_signal: abort.clone().unwrap_or_default(),
+            session: None,
+        };
         let host = Self {
             runtime,
             adapter,
@@ -165,6 +169,11 @@ impl<A: Adapter> Host for RustHost<'_, A> {
         Ok(map.access(key, access, &mut self.history_read_through))
     }
 
+    async fn question(&mut self, session: &mut ReadSessionParams) -> Result<FinalizedMsgContext> {
+        self.info.session = Some(session.clone());
+        Ok(FinalizedMsgContext::clone(self.ctx()?))
+    }
+
     async fn record(&mut self, params: RecordSessionParams) -> Result<()> {
         let ctx = self.ctx()?.clone();
         match self.turn()?.recorder.take() {
@@ -192,10 +201,11 @@ impl<A: Adapter> Host for RustHost<'_, A> {
         finalize_inbound_context(Arc::make_mut(self.ctx()?));
         let (ctx, cfg) = (self.ctx()?.clone(), self.config().await?);
         let agent = self.turn()?.agent.take().or_else(|| self.runtime.agent().cloned());
+        let (runtime, info) = (self.runtime, self.info.clone());
         // A failure reply may need it again.
         let Some(Dispatch::Assembled(delivery)) = &self.turn()?.dispatch else {
             return Err(out_of_order());
         };
-        Ok(RustReplies::open(agent, Delivery::clone(delivery), ctx, cfg, self.info.clone()))
+        Ok(RustReplies::open(runtime, agent, Delivery::clone(delivery), ctx, cfg, info))
     }
 }

@@ -7,6 +7,7 @@ use super::{
 use crate::{
     durable::{OutboxRoute, Ticket},
     error::{Error, Result, log_secondary},
+    transcript::AnswerNotes,
     types::{
         ChannelDeliveryInfo, ChannelDeliveryResult, ChunkOptions, DeliveryTarget, MessageReceipt,
         ReplyCounts, ReplyKind, ReplyPayload,
@@ -54,6 +55,8 @@ pub(crate) struct TurnParts<'a> {
     pub outbox: Option<&'a OutboxRoute<'a>>,
     /// Where replies are remembered, to know their echoes. Absent if nothing names the conversation.
     pub conversation: Option<Conversation<'a>>,
+    /// Present if the replies go into a transcript.
+    pub answer: Option<&'a AnswerNotes>,
 }
 
 pub(super) fn zero_counts() -> ReplyCounts {
@@ -138,15 +141,29 @@ impl<'a, H: ReplyHost> Courier<'a, H> {
         self.send(ReplyKind::Final, vec![ReplyPayload::from(text).into()]).await;
     }
 
+    /// A copy of `reply` for the transcript, if it belongs there.
+    pub(super) fn said(
+        &self,
+        info: &ChannelDeliveryInfo,
+        reply: &Reply,
+    ) -> Option<Box<ReplyPayload>> {
+        let is_part = info.kind != ReplyKind::Tool && info.draft != Some(true);
+        (is_part && self.turn.answer.is_some()).then(|| Box::new(reply.payload.clone()))
+    }
+
     /// Splitting comes after `preparePayload`, so that the limit holds for what is really sent.
     pub(super) async fn pieces(
         &self,
         info: &ChannelDeliveryInfo,
-        reply: Reply,
+        mut reply: Reply,
     ) -> Result<Vec<Reply>> {
+        let said = reply.said.take();
         let Some(reply) = self.host.rewrite(Rewrite::Prepare, reply, info).await? else {
             return Ok(Vec::new());
         };
+        if let (Some(answer), Some(said)) = (self.turn.answer, said) {
+            answer.add(&said);
+        }
         match self.chunk {
             Some(options) => reply.split(options),
             None => Ok(vec![reply]),

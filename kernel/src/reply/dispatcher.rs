@@ -133,6 +133,9 @@ impl<H: ReplyHost> Dispatcher<'_, '_, H> {
         let (finals, drained) = join(agent, self.follow_agent()).await;
         let finals = finals?;
         drained?;
+        if let Some(answer) = self.courier.turn.answer {
+            answer.set_data(host.remembered().await?);
+        }
         self.send(ReplyKind::Final, finals).await;
         Box::pin(self.courier.draft.finish()).await;
         Ok(())
@@ -214,8 +217,10 @@ impl<H: ReplyHost> Dispatcher<'_, '_, H> {
             != Some(AutoDeliveryMode::MessageToolOnly)
     }
 
-    async fn send(&mut self, kind: ReplyKind, replies: Vec<Reply>) {
+    async fn send(&mut self, kind: ReplyKind, mut replies: Vec<Reply>) {
         if self.setup.own_dispatcher {
+            let info = self.courier.info(kind);
+            replies.iter_mut().for_each(|reply| reply.said = self.courier.said(&info, reply));
             return self.courier.send(kind, replies).await;
         }
         if !self.is_automatic() {
@@ -245,6 +250,7 @@ impl<H: ReplyHost> Dispatcher<'_, '_, H> {
         let Some(mut reply) = host.rewrite(Rewrite::Transform, reply, info).await? else {
             return Ok(None);
         };
+        let said = self.courier.said(info, &reply);
         let is_split = self.courier.chunk.is_some();
         if let Some(template) = &self.prefix.template
             && let Some(text) =
@@ -252,7 +258,8 @@ impl<H: ReplyHost> Dispatcher<'_, '_, H> {
         {
             reply.payload.text = Some(text);
         }
-        host.rewrite(Rewrite::BeforeDeliver, reply, info).await
+        let reply = host.rewrite(Rewrite::BeforeDeliver, reply, info).await?;
+        Ok(reply.map(|reply| Reply { said, ..reply }))
     }
 
     /// Takes out what is not meant for the conversation.

@@ -70,6 +70,9 @@ pub trait ReplyHost: Send + Sync {
     fn next_reply(&self) -> impl Hook<Option<(ReplyKind, Reply)>>;
     /// The newest partial answer, once its version is above `newer_than`. Dropping this loses nothing.
     fn partial(&self, newer_than: u64) -> impl Hook<Partial>;
+    /// What the agent last gave to `remember`. It is asked once the agent has returned, and only
+    /// if transcripts are on.
+    fn remembered(&self) -> impl Hook<Option<serde_json::Value>>;
     /// The values of the prefix's placeholders as they are now.
     fn prefix_context(&self) -> impl Hook<ResponsePrefixContext>;
 

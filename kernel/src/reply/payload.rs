@@ -33,6 +33,8 @@ pub struct Reply {
     pub piece: Option<ReplyPiece>,
     /// What a host has kept out of `payload`, in any form that is equal when that is.
     pub other_keys: Option<String>,
+    /// What goes into the transcript unless a later hook cancels the reply: it has no prefix yet.
+    pub said: Option<Box<ReplyPayload>>,
 }
 
 impl From<ReplyPayload> for Reply {

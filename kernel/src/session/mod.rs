@@ -27,7 +27,9 @@ use crate::{
     error::{Error, Result},
     routing::fold,
     store::StoreHandle,
-    types::{ErrorCode, FinalizedMsgContext, ReadSessionParams, RecordSessionParams},
+    types::{
+        ErrorCode, FinalizedMsgContext, ReadSessionParams, RecordSessionParams, ResetSessionParams,
+    },
 };
 
 /// What recording a session did.
@@ -82,6 +84,13 @@ impl Sessions {
         let Some(key) = fold(&params.session_key) else { return Ok(None) };
         let set = self.open_set(params.store_path.as_deref(), Duration::ZERO).await?;
         self.store.read_session(set, &key).await
+    }
+
+    pub(crate) async fn reset(&self, params: &ResetSessionParams) -> Result<()> {
+        let key = fold(&params.session_key)
+            .ok_or_else(|| Error::invalid("sessionKey", "must not be blank"))?;
+        let set = self.open_set(params.store_path.as_deref(), Duration::ZERO).await?;
+        self.store.reset_session(set, &key, record::renew).await
     }
 
     /// The name of the set, once it holds the sessions of the file that it names, if any.

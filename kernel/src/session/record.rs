@@ -142,6 +142,14 @@ fn names_another_owner(pin: &MainDmOwnerPin) -> bool {
     both.is_some_and(|(owner, sender)| owner != sender)
 }
 
+/// Starts a session afresh. Its routes and labels stay.
+pub(super) fn renew(entry: &mut Entry) {
+    for field in ["sessionId", "updatedAt", "sessionStartedAt"] {
+        entry.remove(field);
+    }
+    identify(entry);
+}
+
 /// Gives a new session its id and times.
 fn identify(entry: &mut Entry) {
     if text(entry, "sessionId").is_some() {

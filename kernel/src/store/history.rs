@@ -6,6 +6,7 @@ use super::{
     StoreHandle,
     backend::Access,
     batch::Batch,
+    queue::{Claim, RETRACTION_STEP},
     sql::{Json, Pending, Script, Slot, Tx, params, to_json},
 };
 use crate::{error::Result, types::HistoryEntry};
@@ -16,15 +17,20 @@ const LIFETIME_MS: i64 = 7 * 24 * 60 * 60 * 1000;
 const SWEPT_PER_APPEND: usize = 32;
 
 impl StoreHandle {
-    /// Adds `entry`, and keeps only the newest `limit` under `key`.
+    /// Adds `entry`, and keeps only the newest `limit` under `key`. Under an inbox it is added
+    /// only if `claim` still stands, and its event has not been retracted.
     pub(crate) async fn append_history(
         &self,
         key: &str,
         entry: HistoryEntry,
         limit: usize,
+        claim: Option<&Claim>,
     ) -> Result<()> {
-        let args = (key.to_owned(), to_json(&entry)?);
-        self.write(args, move |tx, (key, entry)| Box::pin(append(tx, key, entry, limit))).await
+        let args = (key.to_owned(), to_json(&entry)?, claim.cloned());
+        self.write(args, move |tx, (key, entry, claim)| {
+            Box::pin(append(tx, key, entry, limit, claim.as_ref()))
+        })
+        .await
     }
 
     /// The newest `limit` entries, oldest first. An id is never used twice.
@@ -82,14 +88,24 @@ impl Batch for Reads {
     }
 }
 
-async fn append(tx: &mut Tx<'_>, key: &str, entry: &str, limit: usize) -> Result<()> {
-    let insert = "INSERT INTO turnkit_history (key, expires_at, entry) VALUES ($1, $now + $2, $3)";
+async fn append(
+    tx: &mut Tx<'_>,
+    key: &str,
+    entry: &str,
+    limit: usize,
+    claim: Option<&Claim>,
+) -> Result<()> {
+    let insert = "INSERT INTO turnkit_history (key, expires_at, entry, event)
+                  SELECT $1, $now + $2, $3, $4 WHERE $4 IS NULL OR EXISTS (
+                      SELECT 1 FROM turnkit_items
+                      WHERE id = $4 AND coalesce(claim, 0) = $5 AND revision < $6 FOR UPDATE)";
+    let (event, token) = claim.map(|claim| (claim.item, claim.token)).unzip();
     let trim = "DELETE FROM turnkit_history WHERE key = $1 AND id <= (
                     SELECT id FROM turnkit_history WHERE key = $1 ORDER BY id DESC LIMIT 1 OFFSET $2)";
     let mut script = Script::default();
     // Ids must become visible in order, or clearing could remove an entry that no turn has seen.
     script.lock_names([key]);
-    script.add(insert, params![key, LIFETIME_MS, entry]);
+    script.add(insert, params![key, LIFETIME_MS, entry, event, token, RETRACTION_STEP]);
     script.add(trim, params![key, limit]);
     sweep(&mut script, SWEPT_PER_APPEND);
     tx.finish(script).await.map(drop)

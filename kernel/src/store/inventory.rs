@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 use super::{
     StoreHandle,
     sql::{Json, LONG_WORK, params},
+    transcripts::{self, TranscriptName},
 };
 use crate::error::Result;
 
@@ -99,7 +100,8 @@ impl StoreHandle {
         .await
     }
 
-    /// Removes the idle ones among the next `limit` sessions. Gives `None` past the last.
+    /// Removes the idle ones among the next `limit` sessions, with their transcripts.
+    /// Gives `None` past the last.
     pub(crate) async fn prune_sessions(
         &self,
         set: &str,
@@ -116,9 +118,13 @@ impl StoreHandle {
                     tx.one::<(Option<String>, u64)>(page, params![&*set, &*after, limit]).await?;
                 let (Some(last_key), seen) = page else { return Ok(None) };
                 let remove = "DELETE FROM turnkit_sessions
-                              WHERE set_name = $1 AND key > $2 AND key <= $3 AND recorded_at <= $now - $4";
-                let removed = tx.run(remove, params![&*set, &*after, &last_key, idle_ms]).await?;
-                Ok(Some(PrunedPage { last_key, seen, removed }))
+                              WHERE set_name = $1 AND key > $2 AND key <= $3 AND recorded_at <= $now - $4
+                              RETURNING key";
+                let keys = tx.all::<String>(remove, params![&*set, &*after, &last_key, idle_ms]).await?;
+                let names = Vec::from_iter(keys.iter().map(|key| TranscriptName::new(set, key)));
+                tx.allow(LONG_WORK);
+                transcripts::erase(tx, &names).await?;
+                Ok(Some(PrunedPage { last_key, seen, removed: keys.len() as u64 }))
             })
         })
         .await

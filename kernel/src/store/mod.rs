@@ -32,6 +32,7 @@ mod state;
 pub(crate) mod sweeper;
 #[cfg(all(test, feature = "sqlite"))]
 pub(crate) mod tests;
+pub(crate) mod transcripts;
 
 use std::sync::{
     Arc,
@@ -78,6 +79,7 @@ struct Shared {
     history_reads: Batcher<history::Reads>,
     send_reads: Batcher<queue::SendReads>,
     send_counts: Batcher<queue::SendCounts>,
+    turn_writes: Batcher<transcripts::Writes>,
 }
 
 struct Backend {
@@ -142,6 +144,7 @@ impl StoreHandle {
             history_reads: Batcher::new(history::Reads),
             send_reads: Batcher::new(queue::SendReads),
             send_counts: Batcher::new(queue::SendCounts),
+            turn_writes: Batcher::new(transcripts::Writes),
         }))
     }
 

@@ -5,7 +5,8 @@ use serde_json::{Map, Value};
 use super::{
     StoreHandle,
     session_updates::Update,
-    sql::{Json, LONG_WORK, Script, Tx, params},
+    sql::{Json, LONG_WORK, Script, Tx, params, to_json},
+    transcripts::{self, TranscriptName},
 };
 use crate::error::Result;
 
@@ -28,6 +29,30 @@ impl StoreHandle {
         edit: Edit,
     ) -> Result<()> {
         self.0.session_updates.call(self, Update { set: set.to_owned(), keys, edit }).await
+    }
+
+    /// Erases a session's transcript and, if the session exists, lets `renew` edit its entry.
+    pub(crate) async fn reset_session(
+        &self,
+        set: &str,
+        key: &str,
+        renew: fn(&mut Entry),
+    ) -> Result<()> {
+        self.write((set.to_owned(), key.to_owned()), move |tx, (set, key)| {
+            Box::pin(async move {
+                let mut script = Script::default();
+                script.lock_names([key.as_str()]);
+                tx.send(script).await?;
+                if let Some(mut entry) = read(tx, set, key).await? {
+                    renew(&mut entry);
+                    let sql =
+                        "UPDATE turnkit_sessions SET entry = $3 WHERE set_name = $1 AND key = $2";
+                    tx.run(sql, params![&*set, &*key, &to_json(&entry)?]).await?;
+                }
+                transcripts::erase(tx, &[TranscriptName::new(set, key)]).await
+            })
+        })
+        .await
     }
 
     pub(crate) async fn is_imported(&self, set: &str) -> Result<bool> {

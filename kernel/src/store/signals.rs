@@ -18,6 +18,8 @@ pub(crate) enum Topic {
     Interrupt(i64),
     /// A send with this parent has ended.
     Sends(i64),
+    /// This running event, or a part of it, has been retracted.
+    Retracted(i64),
 }
 
 #[derive(Default)]

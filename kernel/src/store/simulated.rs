@@ -237,6 +237,7 @@ impl State {
             is_held: &|lease| Ok(held_leases.contains(&lease)),
             now: self.clock_offset_ms + self.started_at.elapsed().as_millis() as i64,
             topics: Vec::new(),
+            must_empty_log: false,
         };
         tx.control("BEGIN")?;
         let worked = work(&mut tx);

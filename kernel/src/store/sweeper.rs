@@ -1,4 +1,4 @@
-//! Erases plugin state and pairing requests when they expire, even if no inbox is open.
+//! Erases plugin state, pairing requests and transcripts when they expire, even if no inbox is open.
 
 use std::{
     sync::{Arc, OnceLock},
@@ -61,7 +61,8 @@ async fn keep_sweeping(store: StoreHandle, expiry_added: Arc<Notify>) {
 async fn sweep_if_due(store: &StoreHandle) -> Result<Duration> {
     let sql = "SELECT min(at) - $now FROM (
                    SELECT min(expires_at) AS at FROM turnkit_state WHERE expires_at IS NOT NULL
-                   UNION ALL SELECT min(expires_at) FROM turnkit_pairing_requests) AS soonest";
+                   UNION ALL SELECT min(expires_at) FROM turnkit_pairing_requests
+                   UNION ALL SELECT min(expires_at) FROM turnkit_turns) AS soonest";
     let left: Option<i64> = store.read((), move |tx, ()| Box::pin(tx.one(sql, params![]))).await?;
     match left {
         None => Ok(LONGEST_WAIT),

@@ -12,7 +12,7 @@ use crate::{
     error::Result,
     limits,
     routing::account_key,
-    store::StoreHandle,
+    store::{StoreHandle, queue::Claim},
     text::non_blank,
     types::{
         BuildContextParams, HistoryEntry, HistoryOptions, InboundMediaFacts, MessageFacts,
@@ -67,6 +67,8 @@ pub(super) struct History {
     in_map: bool,
     /// The newest entry that this turn read under each key: its id in the store, or 0 in a map.
     read_through: Vec<(String, i64)>,
+    /// The store's id of each entry that the last read gave.
+    ids: Vec<i64>,
 }
 
 impl History {
@@ -91,7 +93,7 @@ impl History {
                 (format!("{}{}", json!(facts.route.agent_id), conversation_key(facts, true)), None)
             }
         };
-        Some(Self { key, shared_key, limit, in_map, read_through: Vec::new() })
+        Some(Self { key, shared_key, limit, in_map, read_through: Vec::new(), ids: Vec::new() })
     }
 
     pub async fn keep(
@@ -99,9 +101,10 @@ impl History {
         host: &mut impl Host,
         store: &StoreHandle,
         entry: HistoryEntry,
+        claim: Option<&Claim>,
     ) -> Result<()> {
         if !self.in_map {
-            return store.append_history(&self.key, entry, self.limit).await;
+            return store.append_history(&self.key, entry, self.limit, claim).await;
         }
         let append = MapAccess::Append(Box::new(entry), MapLimit { entries: self.limit });
         host.history_map(&self.key, append).await.map(drop)
@@ -126,11 +129,21 @@ impl History {
             self.read_through = newest.collect();
             let mut rows = Vec::from_iter(read.into_iter().flatten());
             rows.sort_by_key(|(id, _)| *id);
-            entries = rows.into_iter().map(|(_, entry)| entry).collect();
+            (self.ids, entries) = rows.into_iter().unzip();
         }
         entries.drain(..entries.len().saturating_sub(self.limit));
         entries.iter_mut().for_each(|entry| sanitize(&mut entry.body));
         Ok(entries)
+    }
+
+    /// Pairs the `entries` of the last read with their ids in the store. Those of a map have none.
+    pub fn with_ids(&self, entries: &[HistoryEntry]) -> Vec<(Option<i64>, HistoryEntry)> {
+        let ids = &self.ids[self.ids.len().saturating_sub(entries.len())..];
+        entries
+            .iter()
+            .enumerate()
+            .map(|(place, it)| (ids.get(place).copied(), it.clone()))
+            .collect()
     }
 
     /// Whether the message of `entry` is pending already.

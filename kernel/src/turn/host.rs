@@ -7,9 +7,9 @@ use crate::{
     error::{Error, Result},
     reply::{ReplyHost, ReplySetup},
     types::{
-        BuildContextParams, ChannelEventClass, ChannelTurnAdmission, DispatchResult, GatewayConfig,
-        HistoryEntry, NormalizedTurnInput, PreflightFacts, RecordSessionParams, StageLog,
-        TurnParams,
+        BuildContextParams, ChannelEventClass, ChannelTurnAdmission, DispatchResult,
+        FinalizedMsgContext, GatewayConfig, HistoryEntry, NormalizedTurnInput, PreflightFacts,
+        ReadSessionParams, RecordSessionParams, StageLog, TurnParams,
     },
 };
 
@@ -90,6 +90,10 @@ pub trait Host: Send {
     /// Reads or changes that map. Only a read returns entries.
     fn history_map(&mut self, key: &str, access: MapAccess) -> impl Hook<Vec<HistoryEntry>>;
 
+    /// Gives the turn's context, or at least its [`QUESTION_KEYS`](crate::host::QUESTION_KEYS). It is
+    /// called only if transcripts are on. `session` is the one whose transcript the agent reads. A host
+    /// that keeps the turn's `storePath` to itself adds it there.
+    fn question(&mut self, session: &mut ReadSessionParams) -> impl Hook<FinalizedMsgContext>;
     /// Calls the turn's `recordInboundSession`, else the runtime's.
     fn record(&mut self, params: RecordSessionParams) -> impl Hook<()>;
     /// Calls `onPreDispatchFailure`, if there is one.

@@ -19,9 +19,11 @@ use crate::{
     error::{Error, Result, log_secondary},
     limits,
     reply::{self, Conversation, Courier, Deliveries, Prefix, TurnParts},
+    transcript::TurnTranscript,
     types::{
         AdmissionKind, ChannelTurnAdmission, ChannelTurnStage as Stage, DispatchResult,
-        DropAdmission, ErrorCode, GateReason, PreflightFacts, ReplyMode, StageEvent,
+        DropAdmission, ErrorCode, GateReason, PreflightFacts, ReadSessionParams,
+        RecordSessionParams, ReplyMode, StageEvent,
     },
 };
 
@@ -60,6 +62,7 @@ struct Pipeline<'a, H> {
     /// Why history could not be read. The record stage reports it, having the hooks for a bad store.
     store_error: Option<Error>,
     has_failed_to_record: bool,
+    transcript: TurnTranscript,
     outcome: Outcome,
 }
 
@@ -76,7 +79,18 @@ impl<'a, H: Host> Pipeline<'a, H> {
             error: None,
         };
         let (history, store_error, has_failed_to_record) = (None, None, false);
-        Self { runtime, host, call, progress, history, store_error, has_failed_to_record, outcome }
+        let transcript = TurnTranscript::default();
+        Self {
+            runtime,
+            host,
+            call,
+            progress,
+            history,
+            store_error,
+            has_failed_to_record,
+            transcript,
+            outcome,
+        }
     }
 
     async fn drive(&mut self, entry: Entry) {
@@ -85,6 +99,10 @@ impl<'a, H: Host> Pipeline<'a, H> {
         let mut plan = None;
         let stop = pin!(self.stages(entry, &mut plan)).instrument(span.clone()).await.err();
         span.in_scope(|| self.end_stages(stop));
+        if let Some(turn) = self.transcript.open.take() {
+            // The replies are out. Failing now would invite a retry that doubles them.
+            log_secondary("writing the transcript", Box::pin(turn.end(&self.outcome)).await);
+        }
         if let Some(ticket) = self.call.ticket.clone() {
             Box::pin(self.tell_inbox(&ticket, plan)).instrument(span.clone()).await;
         }
@@ -319,7 +337,8 @@ impl<'a, H: Host> Pipeline<'a, H> {
         if is_retry && pending.holds(self.host, self.runtime.store(), &entry).await? {
             return Ok(());
         }
-        pending.keep(self.host, self.runtime.store(), entry).await
+        let claim = self.call.ticket.as_ref().map(Ticket::claim);
+        pending.keep(self.host, self.runtime.store(), entry, claim).await
     }
 
     async fn assemble(&mut self, plan: &mut Plan, event: Option<&Ingested>) -> Result<()> {
@@ -335,23 +354,46 @@ impl<'a, H: Host> Pipeline<'a, H> {
             }
             read => read?,
         };
+        let read = self.runtime.transcripts().are_on().then(|| pending.with_ids(&entries));
         history::remove_own_message(&mut entries, plan.facts.as_deref(), event);
         if let (Some(ticket), Some((key, id))) = (&self.call.ticket, pending.stored_read()) {
             ticket.read_history(key, id);
         }
         if !entries.is_empty() && plan.context.as_ref().is_some_and(|it| !it.has_history) {
+            self.transcript.note_history(read, &entries);
             self.host.add_history(entries).await?;
         }
         Ok(())
     }
 
     async fn record(&mut self, plan: &mut Plan) -> Result<()> {
-        let recorded = self.host.record(plan.take_record()).await;
+        let params = plan.take_record();
+        let recorded = if self.runtime.transcripts().are_on() {
+            Box::pin(self.record_with_question(plan, params)).await
+        } else {
+            self.host.record(params).await
+        };
         let Some(error) = recorded.err().or(self.store_error.take()) else { return Ok(()) };
         self.has_failed_to_record = true;
         self.progress.leave(self.host, StageEvent::Error, Some(&error));
         log_secondary("onPreDispatchFailure", self.host.on_pre_dispatch_failure(&error).await);
         Err(error)
+    }
+
+    /// The session and the question are on their way to the store at the same time.
+    async fn record_with_question(
+        &mut self,
+        plan: &Plan,
+        params: RecordSessionParams,
+    ) -> Result<()> {
+        let mut session = ReadSessionParams::new(params.session_key.as_str());
+        session.store_path.clone_from(&params.store_path);
+        let ctx = self.host.question(&mut session).await?;
+        let (transcripts, ticket) = (self.runtime.transcripts(), self.call.ticket.as_ref());
+        let stored =
+            self.transcript.begin(transcripts, &session, ctx, plan.facts.as_deref(), ticket)?;
+        self.host.record(params).await?;
+        stored.await
     }
 
     async fn dispatch(&mut self, plan: &Plan) -> Result<()> {
@@ -391,9 +433,11 @@ impl<'a, H: Host> Pipeline<'a, H> {
         let (target, muted) = (plan.target(), self.is_muted(plan));
         let conversation = self.conversation(plan);
         let deliveries = &mut self.outcome.deliveries;
-        let outbox = self.runtime.durability().outbox_route(channel, plan.sender_account_id(call));
-        let turn =
-            TurnParts { ticket: self.call.ticket.as_ref(), outbox: Some(&outbox), conversation };
+        let mut outbox =
+            self.runtime.durability().outbox_route(channel, plan.sender_account_id(call));
+        outbox.turn = self.transcript.open.as_ref();
+        let (ticket, answer) = (self.call.ticket.as_ref(), self.transcript.answer.as_ref());
+        let turn = TurnParts { ticket, outbox: Some(&outbox), conversation, answer };
         let courier = Courier::new(&replies, &setup, target, muted, deliveries, turn)?;
         reply::dispatch(courier, &setup, prefix, self.call.abort.as_ref()).await
     }
@@ -429,8 +473,12 @@ impl<'a, H: Host> Pipeline<'a, H> {
             .durability()
             .outbox_route(plan.channel(call), plan.sender_account_id(call));
         let conversation = self.conversation(plan);
-        let turn =
-            TurnParts { ticket: self.call.ticket.as_ref(), outbox: Some(&outbox), conversation };
+        let turn = TurnParts {
+            ticket: self.call.ticket.as_ref(),
+            outbox: Some(&outbox),
+            conversation,
+            answer: None,
+        };
         let mut courier =
             Courier::new(&replies, &setup, plan.target(), false, &mut deliveries, turn)?;
         courier.draft.remove_in_haste().await;

@@ -35,6 +35,7 @@ fn the_test_fails_when_a_safeguard_is_removed() {
     {
         let (code, report) = crash(&["--sabotage", sabotage]);
         assert!(code == Some(1) && !report.contains(clean), "{sabotage}: {report}");
+        assert_eq!(report.contains(" 0 turns wrong"), sabotage == "blind-resend", "{report}");
     }
     let (code, report) = crash(&["--stream", "--sabotage", "false-idempotence"]);
     assert!(code == Some(1) && !report.contains(" 0 drafts left"), "{report}");

@@ -10,7 +10,7 @@ use turnkit_tests::{Node, output, root};
 /// The scenarios, each with an empty store of its own.
 fn scenarios(language: &str) -> Vec<Value> {
     let read = |name| fs::read(root().join("tests/scenarios/inbox").join(name)).unwrap();
-    let files = ["events.json", "sends.json"]
+    let files = ["events.json", "sends.json", "transcripts.json", "retractions.json"]
         .map(|name| serde_json::from_slice::<Vec<Value>>(&read(name)).unwrap());
     let mut scenarios = files.concat();
     for (number, scenario) in scenarios.iter_mut().enumerate() {
@@ -59,7 +59,7 @@ fn check(scenarios: &[Value], observed: Vec<Value>) {
         let answers =
             scenario["steps"].as_array().unwrap().iter().map(|step| match step.get("accept") {
                 Some(_) => step.get("gives").cloned().unwrap_or("accepted".into()),
-                None => step["health"].clone(),
+                None => step.get("gives").unwrap_or(&step["health"]).clone(),
             });
         let mut expected = scenario["expect"].as_object().unwrap().clone();
         expected.insert("steps".into(), answers.collect());

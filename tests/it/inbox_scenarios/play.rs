@@ -11,8 +11,8 @@ use serde_json::{Value, json};
 use tokio::time::sleep;
 use turnkit::{
     Adapter, AgentTurn, CancellationToken, Delivery, Event, HookResult, Inbox, InboxSetup,
-    OutboundSender, Reconciled, RetryLater, Runtime, SendError, Turn, TurnInfo, TurnResult,
-    types::*,
+    OutboundSender, Reconciled, RetryLater, Runtime, RuntimeBuilder, SendError, Turn, TurnInfo,
+    TurnResult, types::*,
 };
 
 use super::contains;
@@ -43,7 +43,7 @@ struct Play {
 pub async fn play(scenario: Value) -> Value {
     let seen = json!({
         "ran": [], "delivered": [], "tried": [], "sent": [], "finalized": [], "problems": [],
-        "steps": [], "outcomes": {},
+        "steps": [], "outcomes": {}, "read": [],
     });
     let (scenario, seen) = (Arc::new(scenario), Arc::new(Mutex::new(seen)));
     let (ids, calls, released) = Default::default();
@@ -90,6 +90,9 @@ impl Play {
 
     async fn agent(self, turn: AgentTurn) -> HookResult<String> {
         let key = turn.key().unwrap();
+        let earlier = turn.read_transcript(&Default::default()).await?;
+        self.note("read", Vec::from_iter(earlier.into_iter().map(|it| it.text)).join(" "));
+        turn.remember(&json!({ "attempt": turn.attempt() }))?;
         self.note("ran", format!("{key} {}", turn.attempt()));
         if self.scenario["events"][key]["block"] == true {
             turn.on_block_reply("block").await;
@@ -104,6 +107,17 @@ impl Play {
             return json!(
                 inbox.accept(params, &json!({ "text": key, "lane": step["lane"] })).await.unwrap()
             );
+        }
+        if let Some(key) = step["retract"].as_str() {
+            return json!(inbox.retract(key).await.unwrap());
+        }
+        let session =
+            |name: &str| step[name].as_str().map(|lane| format!("agent:main:chat:direct:{lane}"));
+        if let Some(key) = session("transcript") {
+            return json!(runtime.read_transcript(&ReadTranscriptParams::new(key)).await.unwrap());
+        }
+        if let Some(key) = session("reset") {
+            runtime.reset_session(&ResetSessionParams::new(key)).await.unwrap();
         }
         if step.get("health").is_some() {
             return json!(runtime.health().await);
@@ -132,7 +146,8 @@ impl Play {
 
     async fn run(self) -> Value {
         let (scenario, [agent, host]) = (&*self.scenario, [(); 2].map(|()| self.clone()));
-        let runtime = Runtime::builder()
+        let given = json!({ "transcript": scenario["transcript"] });
+        let runtime = RuntimeBuilder::from(parse::<RuntimeOptions>(&given))
             .store(text(&scenario["store"]))
             .agent(move |turn| agent.clone().agent(turn))
             .on_problem(move |problem| host.note("problems", problem))

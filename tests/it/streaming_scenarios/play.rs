@@ -130,6 +130,10 @@ impl Play {
 
     async fn stop(&self) {
         let Some(inbox) = self.inbox.get() else { return self.aborter.cancel() };
+        if self.scenario["retracts"] == true {
+            inbox.retract("m1").await.unwrap();
+            return;
+        }
         let params = AcceptParams::new("stop", "ada").with_interrupt(InterruptMode::Stop);
         inbox.accept(params, &"stop".to_owned()).await.unwrap();
     }

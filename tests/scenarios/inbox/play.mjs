@@ -18,7 +18,17 @@ async function until(what, condition) {
 }
 
 class Play {
-  seen = { ran: [], delivered: [], tried: [], sent: [], finalized: [], problems: [], steps: [], outcomes: {} };
+  seen = {
+    ran: [],
+    delivered: [],
+    tried: [],
+    sent: [],
+    finalized: [],
+    problems: [],
+    steps: [],
+    outcomes: {},
+    read: [],
+  };
   ids = new Set();
   calls = new Map();
   released = new Promise((release) => {
@@ -42,7 +52,9 @@ class Play {
     if (action.retryAfterMs) throw new SendError("refused", action);
   }
 
-  async agent({ BodyForAgent: text }, { key, attempt, onBlockReply }) {
+  async agent({ BodyForAgent: text }, { key, attempt, onBlockReply, readTranscript, remember }) {
+    this.seen.read.push((await readTranscript()).map((entry) => entry.text).join(" "));
+    remember({ attempt });
     this.seen.ran.push(`${key} ${attempt}`);
     if (this.scenario.events?.[key]?.block) await onBlockReply({ text: "block" });
     await this.act(key, "agent");
@@ -77,6 +89,10 @@ class Play {
   async step(runtime, inbox, step) {
     const { accept: key, lane, interrupt, has } = step;
     if (key) return inbox.accept({ key, lane, interrupt, raw: { text: key, lane } });
+    if (step.retract) return inbox.retract(step.retract);
+    const [{ session }, sessionKey] = [runtime.channel, `agent:main:chat:direct:${step.transcript ?? step.reset}`];
+    if (step.transcript) return session.readTranscript({ sessionKey });
+    if (step.reset) await session.reset({ sessionKey });
     if (step.health) return runtime.health();
     if (step.until) await until(step, () => this.seen[step.until].includes(has));
     if (step.untilOutcome) await until(step, async () => contains(await inbox.outcome(step.untilOutcome), has));
@@ -90,6 +106,7 @@ class Play {
     const { seen, scenario } = this;
     const runtime = createPluginRuntime({
       store: scenario.store,
+      transcript: scenario.transcript,
       agent: (ctx, options) => this.agent(ctx, options),
       onProblem: (problem) => seen.problems.push(problem),
     });

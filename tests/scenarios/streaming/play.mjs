@@ -81,7 +81,8 @@ class Play {
   }
 
   async stop() {
-    if (this.inbox) await this.inbox.accept({ key: "stop", lane: "ada", interrupt: "stop", raw: "stop" });
+    if (this.scenario.retracts) await this.inbox.retract("m1");
+    else if (this.inbox) await this.inbox.accept({ key: "stop", lane: "ada", interrupt: "stop", raw: "stop" });
     else this.aborter.abort();
   }
 

@@ -2,10 +2,12 @@
 
 mod meter;
 pub mod pairing;
+pub mod retract;
 pub mod sessions;
 pub mod status;
 pub mod stuck;
 mod table;
+mod transcript;
 pub mod why;
 
 use std::time::{Duration, UNIX_EPOCH};

@@ -11,7 +11,7 @@ use serde_json::json;
 use tempfile::NamedTempFile;
 use turnkit::admin::{Admin, Progress, SessionSet, StoredSession};
 
-use super::{Options, PAGE, closing, meter::Meter, table::Table, time};
+use super::{Options, PAGE, closing, meter::Meter, table::Table, time, transcript};
 use crate::{Failure, Outcome, terminal};
 
 /// Lists, shows, imports, exports and prunes sessions.
@@ -36,6 +36,9 @@ enum Action {
     Show {
         /// A session key, such as agent:main:irc:direct:ada.
         key: String,
+        /// Print its transcript instead, oldest first.
+        #[arg(long)]
+        transcript: bool,
     },
     /// Adds the sessions of a sessions.json that the set lacks. It creates the store if need be.
     Import {
@@ -47,7 +50,7 @@ enum Action {
         /// A file that does not exist yet [default: standard output].
         file: Option<PathBuf>,
     },
-    /// Removes the sessions of a set that have been idle for a time.
+    /// Removes the sessions of a set that have been idle for a time, and their transcripts.
     Prune {
         /// Time since a session was last recorded or imported, such as 90d or 12h.
         #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
@@ -74,7 +77,8 @@ pub async fn run(Args { action, set, options }: Args) -> Outcome {
         match action {
             Action::List => set.list().await?,
             Action::Sets => set.list_sets().await?,
-            Action::Show { key } => return set.show(&key).await,
+            Action::Show { key, transcript: false } => return set.show(&key).await,
+            Action::Show { key, transcript: true } => return set.show_transcript(&key).await,
             Action::Import { file } => set.import(&file).await?,
             Action::Export { file: Some(file) } => set.export_to(&file).await?,
             Action::Export { file: None } => drop(set.export(io::stdout()).await?),
@@ -96,6 +100,11 @@ async fn check_import(file: &Path) -> Result<NamedTempFile, Failure> {
     })
     .await?;
     Ok(copy)
+}
+
+fn no_such_session(key: &str) -> ExitCode {
+    terminal::complain(format!("this set has no session `{key}`"));
+    ExitCode::FAILURE
 }
 
 struct Set<'a> {
@@ -155,14 +164,23 @@ impl Set<'_> {
 
     async fn show(&self, key: &str) -> Outcome {
         let Some(entry) = self.admin.session(self.name, key).await? else {
-            terminal::complain(format!("this set has no session `{key}`"));
-            return Ok(ExitCode::FAILURE);
+            return Ok(no_such_session(key));
         };
         if self.json {
             terminal::print_json(&entry)?;
         } else {
             terminal::print(terminal::escape_json(&serde_json::to_string_pretty(&entry)?) + "\n")?;
         }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    /// A transcript may exist without its session, as for a plugin that records sessions itself.
+    async fn show_transcript(&self, key: &str) -> Outcome {
+        let entries = self.admin.transcript(self.name, key, u64::MAX).await?;
+        if entries.is_empty() && self.admin.session(self.name, key).await?.is_none() {
+            return Ok(no_such_session(key));
+        }
+        transcript::print(&entries, self.json)?;
         Ok(ExitCode::SUCCESS)
     }
 

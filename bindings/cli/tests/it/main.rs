@@ -9,3 +9,4 @@ mod play;
 mod sessions;
 mod store;
 mod support;
+mod transcripts;

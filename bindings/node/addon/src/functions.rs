@@ -20,6 +20,7 @@ pub fn constants() -> napi::Result<String, String> {
     export(|| {
         encode(&Constants {
             content_keys: CONTENT_KEYS.map(String::from).into(),
+            question_keys: host::QUESTION_KEYS.map(String::from).into(),
             recorded_keys: RECORDED_KEYS.map(String::from).into(),
             max_text_bytes: host::MAX_TEXT_BYTES as u64,
             default_event_class: host::default_event_class(),

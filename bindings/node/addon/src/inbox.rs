@@ -151,6 +151,13 @@ impl KernelInbox {
         self.starter.fetch(async move { core.outcome(&key).await })
     }
 
+    /// Starts to retract the event whose key is the text `key`.
+    #[napi]
+    pub fn start_retract(&self, key: String) -> u32 {
+        let core = self.core.clone();
+        self.starter.fetch(async move { core.retract(&key).await })
+    }
+
     /// Starts to wait until nothing is pending.
     #[napi]
     pub fn start_drain(&self) -> u32 {

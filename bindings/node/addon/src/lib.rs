@@ -21,4 +21,5 @@ pub mod runtime;
 pub mod sender;
 mod state;
 mod thrown;
+mod transcript;
 mod turn_host;

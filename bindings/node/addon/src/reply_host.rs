@@ -81,6 +81,10 @@ impl ReplyHost for JsReplies {
         Ok(Partial { version, text, replies_before })
     }
 
+    async fn remembered(&self) -> Result<Option<serde_json::Value>> {
+        call("remember", ReadRemembered {}).await
+    }
+
     async fn prefix_context(&self) -> Result<ResponsePrefixContext> {
         call("responsePrefixContext", ReadPrefixContext {}).await
     }

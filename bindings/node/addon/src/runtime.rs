@@ -37,7 +37,9 @@ impl Kernel {
             let builder = RuntimeBuilder::from(options)
                 .on_problem(move |problem| to_report.report(problem))
                 .host_ping(Arc::new(move || Box::pin(to_ping.ping())));
-            Ok(Self { runtime: builder.build(), starter: Starter(thread) })
+            let runtime = builder.build();
+            runtime.transcripts().check_options()?;
+            Ok(Self { runtime, starter: Starter(thread) })
         })
     }
 

@@ -10,8 +10,8 @@ use turnkit::{
     },
     types::{
         BuildContextParams, ChannelEventClass, ChannelTurnAdmission, ContextVisibility,
-        DispatchResult, ErrorCode, GatewayConfig, HistoryEntry, NormalizedTurnInput,
-        PreflightFacts, RecordSessionParams, StageLog,
+        DispatchResult, ErrorCode, FinalizedMsgContext, GatewayConfig, HistoryEntry,
+        NormalizedTurnInput, PreflightFacts, ReadSessionParams, RecordSessionParams, StageLog,
     },
 };
 
@@ -174,6 +174,13 @@ impl Host for JsHost {
             }
         }
         Ok(Vec::new())
+    }
+
+    async fn question(&mut self, session: &mut ReadSessionParams) -> Result<FinalizedMsgContext> {
+        let asked = ReadQuestion { session_key: session.session_key.clone() };
+        let question: Box<Question> = call("", asked).await?;
+        session.store_path = question.store_path;
+        Ok(question.ctx_payload)
     }
 
     async fn record(&mut self, params: RecordSessionParams) -> Result<()> {

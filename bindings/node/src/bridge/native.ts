@@ -14,6 +14,10 @@ export interface Kernel {
   startDispatch(setup: string, ctx: string): number;
   startRecord(params: string, ctx: string): number;
   startRead(params: string): number;
+  startReadTranscript(params: string): number;
+  startReset(params: string): number;
+  keepsTranscripts(): boolean;
+  checkRemembered(json: string): void;
   startHealth(): number;
   startClose(): number;
   registerSender(options: string, onRequest: (id: number) => void): void;
@@ -28,6 +32,7 @@ export interface KernelInbox {
   startTurn(claim: number, hooks: string): number;
   startAccept(params: string, raw: string, debounceBy?: string): number;
   startOutcome(key: string): number;
+  startRetract(key: string): number;
   startDrain(): number;
   startClose(options: string): number;
 }

@@ -5,7 +5,7 @@ import { callNative, type Kernel, type KernelInbox, native } from "../bridge/nat
 import { type Handler, Operation } from "../bridge/operation.js";
 import { invalid, requireFunction } from "../error.js";
 import type { AcceptMessage, Claim } from "../generated/protocol.js";
-import type { AcceptResult, EventOutcome } from "../generated/types.js";
+import type { AcceptResult, EventOutcome, EventState } from "../generated/types.js";
 import { toJson, toJsonLater } from "../json.js";
 import { TurnHooks } from "../turn/hooks.js";
 import type { TurnDefaults } from "../turn/resolved.js";
@@ -92,6 +92,13 @@ export function openInbox<TRaw, TResult>(
     outcome: async (key) => {
       if (typeof key !== "string") throw invalid("key", "expected a string");
       return (await outcomeOf(toStoredKey(key))) ?? outcomeOf(formerStoredKey(key));
+    },
+    retract: async (key) => {
+      if (typeof key !== "string") throw invalid("key", "expected a string");
+      if (heldBack) await heldBack;
+      const [stored, former] = [toStoredKey(key), formerStoredKey(key)];
+      const isFormer = former !== undefined && !(await outcomeOf(stored)) && (await outcomeOf(former));
+      return (await perform<EventState | null>(() => inbox.startRetract(isFormer ? former : stored))) ?? undefined;
     },
     drain: async () => {
       if (heldBack) await heldBack;

@@ -5,6 +5,7 @@ import type {
   DebounceOptions,
   DispatchResult,
   EventOutcome,
+  EventState,
   InboxCloseOptions,
   InboxOptions,
   MessageReceipt,
@@ -48,6 +49,13 @@ export interface Inbox<TRaw> {
   accept(event: InboxEvent<TRaw>): Promise<AcceptResult>;
   /** What became of an event, unless it is unknown or past its retention. */
   outcome(key: string): Promise<EventOutcome | undefined>;
+  /**
+   * Takes back a message that its sender deleted, and gives the state that its event was in. One that
+   * waits or runs, on any replica, ends as `handled` with the reason `retracted`. Its text leaves the
+   * store, pending history and the transcript, but replies that are stored already still go out.
+   * An unknown key is remembered, so that a late `accept` is a `duplicate`.
+   */
+  retract(key: string): Promise<EventState | undefined>;
   /** Resolves when nothing is waiting, running or being sent, on any replica. */
   drain(): Promise<void>;
   /** Takes no more events. Turns that outlast the grace are aborted, and wait for the next start. */

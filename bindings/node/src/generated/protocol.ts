@@ -176,6 +176,8 @@ export interface ProblemReport {
 export interface Constants {
   /** The payload keys that only the last piece of a reply has. */
   contentKeys: string[];
+  /** The keys of a context that its transcript keeps. */
+  questionKeys: string[];
   /** The context keys that recording a session reads. */
   recordedKeys: string[];
   maxTextBytes: number;
@@ -194,6 +196,7 @@ export type ReplyMessage =
   | MakeRoom
   | NextReply
   | AwaitPartial
+  | ReadRemembered
   | ReadPrefixContext
   | AwaitReplyStart
   | StartTyping
@@ -243,6 +246,11 @@ export interface PartialAnswer {
   text: string;
   /** How many replies the agent had sent before it. */
   repliesBefore: number;
+}
+
+/** The answer is what the agent last gave to `remember`, or nothing. */
+export interface ReadRemembered {
+  name: "readRemembered";
 }
 
 /** The answer is the `ResponsePrefixContext` as it is now. */
@@ -513,6 +521,7 @@ export type TurnMessage =
   | ReadConfig
   | AdoptContext
   | AddHistory
+  | ReadQuestion
   | RecordSession
   | OnPreDispatchFailure
   | RunDispatch
@@ -538,6 +547,12 @@ export interface AdoptContext {
 export interface AddHistory {
   name: "addHistory";
   entries: HistoryEntry[];
+}
+
+/** Names the session whose transcript the turn's agent reads. The answer is a `Question`. */
+export interface ReadQuestion {
+  name: "readQuestion";
+  sessionKey: string;
 }
 
 /** Calls `recordInboundSession`. */
@@ -599,6 +614,12 @@ export interface TurnParts {
 export interface ContextSummary {
   sessionKey?: string;
   hasHistory: boolean;
+}
+
+/** What a transcript needs of a turn. */
+export interface Question {
+  ctxPayload: FinalizedMsgContext;
+  storePath?: string;
 }
 
 /** A number of one key's entries, and a number of keys. */

@@ -1077,12 +1077,57 @@ export const shapes = {
       event: { kind: "scalar", types: ["number"] },
     },
   },
+  TranscriptOptions: {
+    kind: "object",
+    fields: {
+      retentionMs: { kind: "scalar", types: ["number"] },
+      maxTurns: { kind: "scalar", types: ["number"] },
+    },
+  },
+  ReadTranscriptOptions: {
+    kind: "object",
+    fields: {
+      limit: { kind: "scalar", types: ["number"] },
+    },
+  },
+  ReadTranscriptParams: {
+    kind: "object",
+    fields: {
+      sessionKey: { kind: "scalar", types: ["string"] },
+      storePath: { kind: "scalar", types: ["string"] },
+      limit: { kind: "scalar", types: ["number"] },
+    },
+  },
+  ResetSessionParams: {
+    kind: "object",
+    fields: {
+      sessionKey: { kind: "scalar", types: ["string"] },
+      storePath: { kind: "scalar", types: ["string"] },
+    },
+  },
+  TranscriptRole: { kind: "scalar", types: ["string"] },
+  TranscriptEntry: {
+    kind: "object",
+    fields: {
+      role: { kind: "ref", name: "TranscriptRole" },
+      text: { kind: "scalar", types: ["string"] },
+      at: { kind: "scalar", types: ["number"] },
+      sender: { kind: "scalar", types: ["string"] },
+      messageId: { kind: "scalar", types: ["string"] },
+      media: { kind: "list", items: { kind: "ref", name: "InboundMediaFacts" } },
+      history: { kind: "list", items: { kind: "ref", name: "HistoryEntry" } },
+      data: { kind: "any" },
+      aborted: { kind: "scalar", types: ["boolean"] },
+      unprompted: { kind: "scalar", types: ["boolean"] },
+    },
+  },
   RuntimeOptions: {
     kind: "object",
     fields: {
       store: { kind: "scalar", types: ["string"] },
       contextVisibility: { kind: "ref", name: "ContextVisibility" },
       allowBots: { kind: "scalar", types: ["boolean"] },
+      transcript: { kind: "ref", name: "TranscriptOptions" },
     },
   },
   RunParams: {

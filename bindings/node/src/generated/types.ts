@@ -647,11 +647,18 @@ export interface AcceptParams {
   interrupt?: Interrupt | null | undefined;
 }
 
-/** `true` takes the aborted turn's place; `stop` ends as `handled`. */
+/** `true` takes the aborted turn's place; `stop` and `clear` end as `handled`. */
 export type Interrupt = boolean | InterruptMode;
 
 /** What an interrupt does other than run a turn. */
-export type InterruptMode = "stop";
+export type InterruptMode =
+  /** It ends as `handled`, without running the agent. */
+  | "stop"
+  /**
+   * As `stop`, and the events that wait before it in its lane end as `handled`, with the reason
+   * `cleared`.
+   */
+  | "clear";
 
 /** The inbox's answer to an event. */
 export type AcceptResult =
@@ -1463,7 +1470,9 @@ export interface PluginManifest {
    * What it relies on, so that a kernel that refuses it can say what is missing. Version 1 has `turns`,
    * `sessions`, `routing`, `history`, `inbox` and `outbox`. `problems` stands for `RetryLater`,
    * `onProblem`, `health` and the inbox's and sender's options for trouble. `streaming` stands for
-   * drafts. `state` and `pairing` stand for the parts of the runtime with those names.
+   * drafts. `state` and `pairing` stand for the parts of the runtime with those names. `transcript`
+   * stands for transcripts and `session.reset`, and `retract` for `inbox.retract` and the interrupt
+   * `clear`.
    */
   features?: readonly string[] | null | undefined;
 }
@@ -1974,6 +1983,69 @@ export interface ConformanceFinding {
   event?: number | undefined;
 }
 
+/** How much of each session's transcript to keep. */
+export interface TranscriptOptions {
+  /** How long a turn is kept, in milliseconds, from 1. Default: 30 days. */
+  retentionMs?: number | null | undefined;
+  /** How many turns a session keeps, from 1. The oldest go first. Default 1,000. */
+  maxTurns?: number | null | undefined;
+}
+
+/** How much of its session's transcript an agent reads. */
+export interface ReadTranscriptOptions {
+  /** How many of the last turns to read. Default 20. */
+  limit?: number | null | undefined;
+}
+
+/** The argument of `session.readTranscript`. */
+export interface ReadTranscriptParams {
+  /** The session. It is trimmed and lower-cased. */
+  sessionKey: string;
+  /** Names a set of sessions in the runtime's store, as for `readSession`. */
+  storePath?: string | null | undefined;
+  /** How many of the last turns to read. Default 20. */
+  limit?: number | null | undefined;
+}
+
+/** The argument of `session.reset`. */
+export interface ResetSessionParams {
+  /** The session. It is trimmed and lower-cased. */
+  sessionKey: string;
+  /** Names a set of sessions in the runtime's store, as for `readSession`. */
+  storePath?: string | null | undefined;
+}
+
+/** Who an entry of a transcript is from. */
+export type TranscriptRole =
+  /** It is a turn's question. */
+  | "user"
+  /** It is a turn's answer, or a message that was sent unprompted. */
+  | "assistant";
+
+/** One question or one answer. */
+export interface TranscriptEntry {
+  /** Who it is from. */
+  role: TranscriptRole;
+  /** A question's `BodyForAgent`, or an answer's blocks and finals with a blank line between them. */
+  text: string;
+  /** When a question's turn began, or an answer was written, in milliseconds since the Unix epoch. */
+  at: number;
+  /** Who asked: the sender's name, else their handle or id. */
+  sender?: string | undefined;
+  /** The platform's id of a question. */
+  messageId?: string | undefined;
+  /** What was attached. */
+  media?: InboundMediaFacts[] | undefined;
+  /** The pending history that a question's turn was given. */
+  history?: HistoryEntry[] | undefined;
+  /** What the agent attached to its answer with `remember`. */
+  data?: unknown;
+  /** The question's turn was aborted, and so has no answer. */
+  aborted?: boolean | undefined;
+  /** It was sent with `outbound.send`, and answers no question. */
+  unprompted?: boolean | undefined;
+}
+
 /** The settings of a runtime. */
 export interface RuntimeOptions {
   /**
@@ -1985,6 +2057,8 @@ export interface RuntimeOptions {
   contextVisibility?: ContextVisibility | null | undefined;
   /** Admit senders that are bots. Default false. */
   allowBots?: boolean | null | undefined;
+  /** Keeps a transcript of each session. Off by default. */
+  transcript?: TranscriptOptions | null | undefined;
 }
 
 /** Which channel and account an event arrived on. */

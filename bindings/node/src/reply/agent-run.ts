@@ -6,6 +6,7 @@ import { callNative, native } from "../bridge/native.js";
 import type { AgentContext } from "../context.js";
 import type { RunAgent } from "../generated/protocol.js";
 import type { ModelSelection, ReplyKind, ReplyPayload, ResponsePrefixContext } from "../generated/types.js";
+import { AgentMemory } from "../transcript.js";
 import { AnswerSoFar, isStream } from "./answer-so-far.js";
 import { resultOfPieces } from "./delivery.js";
 import type { DispatchParts } from "./parts.js";
@@ -36,6 +37,7 @@ export class AgentRun {
   /** What a host's own dispatcher returned. */
   hostResult: unknown;
   readonly soFar = new AnswerSoFar();
+  readonly memory: AgentMemory;
   readonly #parts: DispatchParts;
   readonly #ctx: AgentContext;
   readonly #payloads: Payloads;
@@ -51,6 +53,7 @@ export class AgentRun {
     this.#parts = parts;
     this.#ctx = ctx;
     this.#payloads = payloads;
+    this.memory = new AgentMemory(parts.kernel, ctx);
     this.started = new Promise((start) => {
       this.#start = start;
     });
@@ -140,12 +143,12 @@ export class AgentRun {
   }
 
   /** A plugin's own callbacks may show something, as a streamed draft does. A muted agent gets none. */
-  #replyOptions(muted: boolean): object {
-    const all = { ...this.#parts.attempt, ...this.#parts.replyOptions };
+  #replyOptions(muted: boolean): AgentMemory["options"] {
+    const all = { ...this.#parts.attempt, ...this.memory.options, ...this.#parts.replyOptions };
     if (!muted) return all;
     return Object.fromEntries(
       Object.entries(all).filter(([key, value]) => !/^on[A-Z]/.test(key) || typeof value !== "function"),
-    );
+    ) as typeof all;
   }
 
   #agentOptions(muted: boolean): AgentOptions {

@@ -90,6 +90,8 @@ export class Dispatch {
       case "awaitPartial":
         this.#payloads.clearDrafts();
         return this.agentRun.soFar.newerThan(message.newerThan);
+      case "readRemembered":
+        return this.agentRun.memory.remembered;
       case "readPrefixContext":
         return this.agentRun.encodePrefixContext();
       case "awaitReplyStart":

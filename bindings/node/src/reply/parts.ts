@@ -1,3 +1,4 @@
+import type { Kernel } from "../bridge/native.js";
 import type { ErrorRef } from "../generated/protocol.js";
 import type { GatewayConfig } from "../generated/types.js";
 import type {
@@ -20,6 +21,8 @@ export interface Attempt {
 
 /** Everything that one dispatch is made of. */
 export interface DispatchParts {
+  /** Absent if the turn has no runtime. */
+  kernel: Kernel | undefined;
   ctx: object;
   cfg: GatewayConfig;
   agent: Agent | undefined;

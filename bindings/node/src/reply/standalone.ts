@@ -40,6 +40,7 @@ export async function dispatchReply(
   const turnSignal = turn?.signal;
   const abort = new LazyAbort();
   const dispatch: Dispatch = new Dispatch({
+    kernel,
     ctx: params.ctx,
     cfg: params.cfg ?? defaults.cfg ?? {},
     agent: params.replyResolver ?? defaults.agent,

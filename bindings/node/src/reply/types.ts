@@ -11,12 +11,14 @@ import type {
   FinalizedMsgContext,
   GatewayConfig,
   ModelSelection,
+  ReadTranscriptOptions,
   ReplyKind,
   ReplyOptions,
   ReplyPayload,
   ResponsePrefixContext,
   SkipReason,
   StreamOptions,
+  TranscriptEntry,
   TypingOptions,
 } from "../generated/types.js";
 import type { ReplyInput } from "../input.js";
@@ -49,6 +51,16 @@ export interface AgentOptions {
   onReplyStart(): Promise<void>;
   /** Names the model that answers, for the response prefix. */
   onModelSelected(selection: ModelSelection): void;
+  /**
+   * The last turns of this turn's session, without the present one, as entries, oldest first.
+   * There are none unless the runtime has `transcript`.
+   */
+  readTranscript(options?: ReadTranscriptOptions): Promise<TranscriptEntry[]>;
+  /**
+   * Attaches JSON, such as tool calls, to this turn's answer as its `data`. A later call replaces it.
+   * It throws past 1 MiB or 100 levels of nesting, and does nothing unless the runtime has `transcript`.
+   */
+  remember(data: unknown): void;
   /** Fires when the turn is aborted, which discards what the agent still says, or when `replyOptions.abortSignal` does. */
   readonly abortSignal: AbortSignal;
   /** The event's key, under an inbox. With it, a tool can make its effect idempotent. */

@@ -3,6 +3,7 @@
 import { type LazyAbort, optionalSignal } from "../abort.js";
 import { type Answer, type Answering, after, compose, done, json, nothing } from "../bridge/answer.js";
 import { encoder, isRecord, quote, skip, type Writer } from "../bridge/encode.js";
+import type { Kernel } from "../bridge/native.js";
 import type { Operation } from "../bridge/operation.js";
 import { BuiltFrom, type RememberedFacts } from "../built-from.js";
 import { encodeConfig } from "../config.js";
@@ -16,10 +17,12 @@ import type { Attempt, HostDispatcher } from "../reply/parts.js";
 import { duringPreparedTurn } from "../reply/standalone.js";
 import type { Agent } from "../reply/types.js";
 import type { RecordInboundSessionParams } from "../session.js";
+import { handOverQuestion } from "../transcript.js";
 import type { AssembledChannelTurn, FactsChannelTurn, PreflightFacts, PreparedChannelTurn } from "./types.js";
 
 /** What a turn falls back on. */
 export interface TurnDefaults {
+  readonly kernel: Kernel | undefined;
   readonly agent: Agent | undefined;
   readonly cfg: GatewayConfig | undefined;
   readonly recordInboundSession: ((params: RecordInboundSessionParams) => unknown) | undefined;
@@ -133,6 +136,8 @@ export class ResolvedTurn {
       case "addHistory":
         if (this.ctx) this.ctx.InboundHistory = message.entries;
         return undefined;
+      case "readQuestion":
+        return handOverQuestion(this.ctx ?? {}, { sessionKey: message.sessionKey, storePath: turn.storePath });
       case "recordSession":
         return done(this.#record(message.params));
       case "onPreDispatchFailure":
@@ -213,6 +218,7 @@ export class ResolvedTurn {
     // A failure reply opens a second dispatch.
     this.end();
     const dispatch = new Dispatch({
+      kernel: this.#defaults.kernel,
       ctx: this.ctx ?? {},
       cfg: this.#cfg() ?? {},
       agent: turn.replyResolver ?? (dispatcher ? own : this.#defaults)?.agent,

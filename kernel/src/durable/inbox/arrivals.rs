@@ -24,7 +24,7 @@ use crate::{
     durable::{closed, settings::check_name},
     error::{Error, Result},
     store::queue::{ItemKind, MAX_BODY_BYTES, NewEvent},
-    types::{AcceptParams, AcceptResult, ErrorCode, Interrupt},
+    types::{AcceptParams, AcceptResult, ErrorCode, Interrupt, InterruptMode},
 };
 
 /// An event up to this size waits only for the earlier ones of its lane.
@@ -142,7 +142,8 @@ fn new_event(params: AcceptParams, body: String, debounce_by: Option<String>) ->
     let kind = match interrupt {
         None | Some(Interrupt::Boolean(false)) => ItemKind::Ordinary,
         Some(Interrupt::Boolean(true)) => ItemKind::Interrupt,
-        Some(Interrupt::InterruptMode(_)) => ItemKind::Stop,
+        Some(Interrupt::InterruptMode(InterruptMode::Stop)) => ItemKind::Stop,
+        Some(Interrupt::InterruptMode(InterruptMode::Clear)) => ItemKind::Clear,
     };
     let debounce_by = debounce_by.filter(|_| kind == ItemKind::Ordinary);
     Ok(NewEvent { key, lane, kind, body: checked(body)?, debounce_by, _undecided: Box::new(()) })

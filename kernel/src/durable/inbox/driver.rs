@@ -22,7 +22,10 @@ use crate::{
         worker::{ClaimHandle, Handler},
     },
     error::Result,
-    store::queue::Item,
+    store::{
+        Listener,
+        queue::{Item, Update},
+    },
     turn::Outcome,
     types::ProblemKind,
 };
@@ -57,6 +60,8 @@ pub(super) fn handler(
         let (sender, messages) = mpsc::unbounded_channel();
         let driver = Driver {
             ticket: Ticket::new(&item, &inbox.settings, Arc::clone(&handle.slot), sender),
+            retractions: handle.queue.listen_for_retraction(&item.claim),
+            refused_draft_change: None,
             entry: turns.enter(&item.claim.lane),
             inbox: Arc::clone(&inbox),
             item,
@@ -75,6 +80,9 @@ struct Driver {
     item: Item,
     handle: ClaimHandle,
     entry: LaneEntry,
+    retractions: Listener,
+    /// It is tried again after the retraction that it met, or the draft could not be removed.
+    refused_draft_change: Option<Message>,
     ticket: Ticket,
     messages: UnboundedReceiver<Message>,
     timer: Option<Instant>,
@@ -98,16 +106,24 @@ impl Driver {
         let mut message = Message::from(if is_closing { Input::Closing } else { Input::Start });
         loop {
             let Message { input, mut attached } = message;
+            let draft_change = Message::copy_if_draft_change(&input, &attached);
             let effects;
             (event, effects) =
                 transition(event, input, &self.inbox.settings, millis(claimed_at.elapsed()));
             let mut result = None;
             for effect in effects {
-                result =
-                    self.carry_out(effect, &mut attached).await.unwrap_or(Some(Input::ClaimLost));
+                let done = self.carry_out(effect, &mut attached).await;
+                result = done.unwrap_or_else(|| {
+                    let retraction = self.handle.take_retraction();
+                    Some(retraction.map_or(Input::ClaimLost, Input::WriteRefused))
+                });
                 if result.is_some() {
                     break;
                 }
+            }
+            if let (Some(mut change), Some(Input::WriteRefused(_))) = (draft_change, &result) {
+                change.attached.answer_to = attached.answer_to.take();
+                self.refused_draft_change = Some(change);
             }
             drop(attached);
             message = match result {
@@ -122,6 +138,9 @@ impl Driver {
     }
 
     async fn next_message(&mut self) -> Message {
+        if let Some(change) = self.refused_draft_change.take() {
+            return change;
+        }
         let (handle, told) = (&self.handle, &mut self.told);
         let (flag, input) = tokio::select! {
             biased;
@@ -130,6 +149,7 @@ impl Driver {
             () = self.entry.interrupted().cancelled(), if !told.interrupted => {
                 (&mut told.interrupted, Input::Interrupted)
             }
+            () = self.retractions.raised() => return Input::MayBeRetracted.into(),
             () = handle.controls.halt.cancelled(), if !told.closing => (&mut told.closing, Input::Closing),
             () = sleep_until(self.timer.unwrap_or_else(Instant::now)), if self.timer.is_some() => {
                 self.timer = None;
@@ -153,7 +173,16 @@ impl Driver {
             Effect::SetTimer { after_ms } => {
                 self.timer = Some(Instant::now() + Duration::from_millis(after_ms.unsigned_abs()));
             }
+            Effect::Transcribe(fate) => {
+                let transcripts = &self.inbox.services.transcripts;
+                attached.turn =
+                    transcripts.end(claim.item, fate, self.ticket.answer_notes().as_ref());
+            }
+            Effect::LookForRetraction => {
+                return Some(self.handle.look_for_retraction().await?.map(Input::Retracted));
+            }
             Effect::Save(update) => {
+                let update = Update { turn: attached.turn.take(), ..update };
                 let ends = update.end.is_some_and(|end| end.next.delay_ms().is_none());
                 // No turn is left to remove what remains of its draft.
                 let left = ends.then(|| self.ticket.draft()).filter(|draft| !draft.is_empty());
@@ -164,10 +193,13 @@ impl Driver {
                 self.ticket.draft_saved(draft);
             }
             Effect::ConfirmClaim => without_timer(&mut self.timer, self.handle.confirm()).await?,
-            Effect::AbortEarlier => {
+            Effect::AbortEarlier { clears } => {
                 self.entry.interrupt_earlier().await;
                 let retention_ms = self.inbox.settings.retention_ms;
-                self.handle.persist(|| queue.abort_waiting(claim, retention_ms)).await?;
+                let kept = self.inbox.services.transcripts.limits();
+                self.handle
+                    .persist(|| queue.abort_waiting(claim, clears, retention_ms, kept))
+                    .await?;
             }
             Effect::CountSends => {
                 let count = self.handle.persist(|| queue.store.count_sends(claim.item)).await?;

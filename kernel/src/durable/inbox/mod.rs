@@ -31,16 +31,16 @@ use super::{
     backoff::store_pauses,
     closed,
     outbox::Outbox,
-    settings::{InboxSettings, duration},
+    settings::{InboxSettings, check_name, duration},
     worker::{Controls, Worker},
 };
 use crate::{
     error::{Error, Result},
     store::{
-        InboxLock,
+        InboxLock, StoreHandle,
         queue::{Intake, Queue, QueueName, Recovery},
     },
-    types::{AcceptParams, AcceptResult, ErrorCode, EventOutcome, InboxCloseOptions},
+    types::{AcceptParams, AcceptResult, ErrorCode, EventOutcome, EventState, InboxCloseOptions},
 };
 
 const DEFAULT_GRACE_MS: u64 = 10_000;
@@ -128,6 +128,11 @@ impl InboxCore {
         self.0.services.store.outcome(self.name(), key).await
     }
 
+    /// Takes back the event with `key`, and gives the state that it was in.
+    pub async fn retract(&self, key: &str) -> Result<Option<EventState>> {
+        retract(&self.0.services.store, self.name(), key, self.0.settings.retention_ms).await
+    }
+
     /// Resolves when nothing is waiting, running or being sent, on any replica.
     pub async fn drain(&self) -> Result<()> {
         let Shared { services, outbox, arrivals, controls, ended, .. } = &*self.0;
@@ -185,6 +190,17 @@ impl InboxCore {
     pub(super) fn is_refused(&self) -> bool {
         self.0.refusal.get().is_some() && !self.0.is_closed_by_host.load(Ordering::Relaxed)
     }
+}
+
+/// Takes an event back. Its inbox need not be open, here or anywhere.
+pub(crate) async fn retract(
+    store: &StoreHandle,
+    inbox: &QueueName,
+    key: &str,
+    retention_ms: i64,
+) -> Result<Option<EventState>> {
+    check_name("key", key)?;
+    store.retract(inbox, key, retention_ms, event::removal).await
 }
 
 impl Shared {

@@ -10,9 +10,11 @@ use crate::{
     durable::{settings::InboxSettings, worker::Slot},
     error::Error,
     store::{
-        queue::{Item, ItemKind, NewSends, StoredDraft},
+        queue::{Claim, Item, ItemKind, NewSends, StoredDraft},
         system_time,
+        transcripts::TurnWrite,
     },
+    transcript::AnswerNotes,
     turn::Outcome,
     types::{ChannelTurnAdmission, NormalizedTurnInput},
 };
@@ -26,7 +28,20 @@ pub(super) struct Message {
 #[derive(Default)]
 pub(super) struct Attachments {
     pub sends: Option<NewSends>,
+    /// Goes with the next write of the event.
+    pub turn: Option<TurnWrite>,
     pub answer_to: Option<oneshot::Sender<Answer>>,
+}
+
+impl Message {
+    /// The copy has nobody to answer.
+    pub(super) fn copy_if_draft_change(input: &Input, attached: &Attachments) -> Option<Self> {
+        let &Input::DraftChanged { became_final } = input else { return None };
+        let draft = attached.sends.as_ref()?.draft.as_ref()?.draft.clone();
+        let attached =
+            Attachments { sends: Some(NewSends::of_draft(draft)), ..Attachments::default() };
+        Some(Self { input: Input::DraftChanged { became_final }, attached })
+    }
 }
 
 impl From<Input> for Message {
@@ -42,7 +57,7 @@ impl From<Input> for Message {
 pub struct Ticket(Arc<Attempt>);
 
 struct Attempt {
-    event: i64,
+    claim: Claim,
     key: String,
     kind: ItemKind,
     number: u32,
@@ -57,10 +72,12 @@ struct Attempt {
 /// What one step of the turn leaves for a later one.
 #[derive(Default)]
 struct Notes {
-    /// Tells when the admission is in the store.
+    /// Tells when the admission, and the question if that is kept, are in the store.
     admission_saved: Option<oneshot::Receiver<Answer>>,
     /// The stored history that the turn has read: its key, and the newest id.
     history: Option<(String, i64)>,
+    /// Present if the turn goes into a transcript.
+    answer: Option<AnswerNotes>,
     delivery_failure: Option<Failure>,
     is_giving_up: bool,
     /// As the store holds it.
@@ -91,7 +108,7 @@ impl Ticket {
         driver: UnboundedSender<Message>,
     ) -> Self {
         Self(Arc::new(Attempt {
-            event: item.claim.item,
+            claim: item.claim.clone(),
             key: item.key.clone(),
             kind: item.kind,
             number: item.past.attempts + 1,
@@ -143,6 +160,27 @@ impl Ticket {
         } else {
             allowed(saved).await;
         }
+    }
+
+    /// Stores the turn's question. The turn goes on meanwhile, as far as [`Self::before_dispatch`].
+    pub(crate) fn question_known(&self, question: TurnWrite, answer: AnswerNotes) {
+        let (answer_to, saved) = oneshot::channel();
+        let attached = Attachments {
+            turn: Some(question),
+            answer_to: Some(answer_to),
+            ..Attachments::default()
+        };
+        let mut notes = self.notes();
+        (notes.admission_saved, notes.answer) = (Some(saved), Some(answer));
+        let _ = self.0.driver.send(Message { input: Input::QuestionKnown, attached });
+    }
+
+    pub(super) fn answer_notes(&self) -> Option<AnswerNotes> {
+        self.notes().answer.clone()
+    }
+
+    pub(crate) fn claim(&self) -> &Claim {
+        &self.0.claim
     }
 
     /// Lets an admitted interrupt end what is before it. Gives its admission if it ends too.
@@ -198,7 +236,7 @@ impl Ticket {
 
     /// The `parent` of the replies that this turn stores. A failure reply is no part of its answer.
     pub(in crate::durable) fn parent_of_sends(&self) -> i64 {
-        if self.notes().is_giving_up { -self.0.event } else { self.0.event }
+        if self.notes().is_giving_up { -self.0.claim.item } else { self.0.claim.item }
     }
 
     /// Stores finals, in one transaction with what they mean for the event.
@@ -246,7 +284,7 @@ impl Ticket {
 
     fn ask(&self, input: Input, sends: Option<NewSends>) -> oneshot::Receiver<Answer> {
         let (answer_to, answer) = oneshot::channel();
-        let attached = Attachments { sends, answer_to: Some(answer_to) };
+        let attached = Attachments { sends, turn: None, answer_to: Some(answer_to) };
         let _ = self.0.driver.send(Message { input, attached });
         answer
     }

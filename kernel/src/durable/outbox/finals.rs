@@ -19,6 +19,7 @@ use crate::{
         random_id, to_json,
     },
     text::non_blank,
+    transcript::OpenTurn,
     types::{
         DeliveryTarget, DurableOptions, ErrorCode, EventState, FinalizedMsgContext, MessageReceipt,
         ProblemKind, ThreadId,
@@ -85,6 +86,8 @@ pub(crate) struct OutboxRoute<'a> {
     pub(super) outbox: &'a Arc<Outbox>,
     pub(super) channel: &'a str,
     pub(super) account_id: Option<&'a str>,
+    /// A turn without an event, which joins its transcript as its last replies are stored.
+    pub turn: Option<&'a OpenTurn>,
 }
 
 impl OutboxRoute<'_> {
@@ -139,7 +142,8 @@ impl OutboxRoute<'_> {
             ticket: ticket.cloned(),
             queue: Arc::clone(&queue),
         };
-        let mut batch = NewSends { outbox: queue.id, parent, sends, ..NewSends::default() };
+        let turn = self.turn.filter(|_| are_last).and_then(OpenTurn::answered);
+        let mut batch = NewSends { outbox: queue.id, parent, sends, turn, ..NewSends::default() };
         if let Some(draft) = draft {
             batch.add_removals(draft.obsolete.extract_if(.., |message| message.is_senders));
             batch.draft = ticket.map(|_| draft.clone().into());

@@ -97,7 +97,7 @@ impl Outbox {
         channel: &'a str,
         account_id: Option<&'a str>,
     ) -> OutboxRoute<'a> {
-        OutboxRoute { outbox: self, channel, account_id }
+        OutboxRoute { outbox: self, channel, account_id, turn: None }
     }
 
     pub(super) async fn close(&self) {

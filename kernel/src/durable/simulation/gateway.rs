@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     Adapter, AgentTurn, Delivery, Event, HookResult, Inbox, InboxSetup, OutboundSender, Reconciled,
-    RetryLater, Runtime, SendError, Turn, TurnInfo, TurnResult, problems::Problems,
+    RetryLater, Runtime, RuntimeBuilder, SendError, Turn, TurnInfo, TurnResult, problems::Problems,
     store::simulated::Database, types::*,
 };
 
@@ -56,7 +56,9 @@ impl Gateway {
         let (gateway, World { plan, database, .. }) = (self.clone(), &*self.world);
         let on_problem = move |problem: &Problem| gateway.world.promises.told(gateway.id, problem);
         let store = database.connect(self.id, Problems::new(on_problem.clone()));
-        let runtime = Runtime::builder().on_problem(on_problem).build_on(store);
+        let transcript = plan.keeps_transcripts.then(TranscriptOptions::default);
+        let options = RuntimeOptions { transcript, ..RuntimeOptions::default() };
+        let runtime = RuntimeBuilder::from(options).on_problem(on_problem).build_on(store);
         let options = SenderOptions::new("chat").with_retry_delay_ms(100).with_max_attempts(4);
         let options = options.with_idempotent(plan.platform == Platform::Idempotent);
         let options = options.with_can_edit(true).with_can_remove(true);
@@ -173,7 +175,7 @@ impl Adapter for Gateway {
 
     async fn ingest(&self, raw: &Message, _: &TurnInfo) -> HookResult<Option<NormalizedTurnInput>> {
         self.work(30).await;
-        Ok(Some(NormalizedTurnInput::new(&*raw.key, "hello")))
+        Ok(Some(NormalizedTurnInput::new(&*raw.key, format!("{} asks", raw.key))))
     }
 
     async fn resolve_turn(&self, Event { raw, .. }: Event<'_, Message>) -> HookResult<Turn> {
@@ -184,6 +186,8 @@ impl Adapter for Gateway {
             .with_reply_resolver(move |turn| gateway.clone().agent(message.clone(), turn));
         Ok(match raw.kind {
             Kind::DeniedInterrupt => Turn::refused(ChannelTurnAdmission::drop("dm-denied")),
+            Kind::Unmentioned => turn
+                .with_admission(DropAdmission::new("mention-required").with_record_history(true)),
             Kind::ObservingInterrupt => {
                 turn.with_admission(ChannelTurnAdmission::observe_only("quiet"))
             }

@@ -74,6 +74,16 @@ fn planted_faults_are_caught() {
         ),
         (("waits_since = ?", "waits_since = 0 * ?"), "never ended"),
         (("SET draft = ?4", "SET draft = nullif(?4, ?4)"), "was left behind"),
+        (("SET revision = revision + ?2, answered = 2", "SET answered = 2"), "retracted"),
+        (
+            (
+                "DELETE FROM turnkit_turn_history WHERE event",
+                "DELETE FROM turnkit_turn_history WHERE -event",
+            ),
+            "retracted",
+        ),
+        (("SET state = 1, answer = ?5", "SET state = 1, answer = NULL"), "transcript"),
+        (("AND place <= ?5", "AND place <= 0 * ?5"), "a clear"),
         (("paused_until = ?3 + ?2", "paused_until = 0"), "while its account had to wait"),
     ];
     for (fault, expected) in faults {

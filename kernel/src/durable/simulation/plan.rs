@@ -13,6 +13,7 @@ pub struct Plan {
     pub concurrency: u64,
     pub platform: Platform,
     pub debounces: bool,
+    pub keeps_transcripts: bool,
     /// One in so many transactions goes wrong.
     pub fault_odds: Option<u32>,
     /// Each with the pause before it in its lane.
@@ -37,6 +38,8 @@ pub struct Message {
     pub agent: Agent,
     pub replies: Replies,
     pub finalize_hangs: bool,
+    /// How long after the platform has it its sender deletes it.
+    pub deleted_after: Option<Duration>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -44,6 +47,9 @@ pub enum Kind {
     Ordinary,
     Interrupt,
     Stop,
+    Clear,
+    /// It goes into pending history.
+    Unmentioned,
     DeniedInterrupt,
     ObservingInterrupt,
 }
@@ -108,6 +114,7 @@ impl Plan {
             concurrency: random.u64(1..=3),
             platform: pick(random, &platforms),
             debounces: random.u8(..5) == 0,
+            keeps_transcripts: random.u8(..3) > 0,
             fault_odds: pick(random, &[(1, None), (1, Some(40)), (1, Some(10))]),
             messages: (0..MESSAGES)
                 .map(|it| (pause(random, 900), Message::new(random, it)))
@@ -126,6 +133,8 @@ impl Message {
             (14, Ordinary),
             (3, Interrupt),
             (1, Stop),
+            (1, Clear),
+            (2, Unmentioned),
             (1, DeniedInterrupt),
             (1, ObservingInterrupt),
         ];
@@ -149,6 +158,7 @@ impl Message {
                 ],
             ),
             finalize_hangs: random.u8(..40) == 0,
+            deleted_after: Some(pause(random, 2500)).filter(|_| random.u8(..7) == 0),
         }
     }
 }

@@ -46,7 +46,7 @@ pub fn simulate(seed: u64, tables: &Arc<Mutex<Tables>>) -> Report {
             random: Mutex::new(random),
             drafts: Mutex::default(),
         });
-        let fleet = Fleet { world: Arc::clone(&world), replicas: Mutex::default() };
+        let fleet = Arc::new(Fleet { world: Arc::clone(&world), replicas: Mutex::default() });
         let _ = timeout(PATIENCE, fleet.play()).await;
         world.promises.check_end(&world.plan);
         world.promises.check_drafts(&world.plan, &world.drafts.lock().unwrap());
@@ -69,7 +69,7 @@ struct Replica {
 }
 
 impl Fleet {
-    async fn play(&self) {
+    async fn play(self: &Arc<Self>) {
         let World { plan, promises, database, .. } = &*self.world;
         *self.replicas.lock().unwrap() =
             (0..plan.replicas).map(|it| self.start(it as i64 + 1)).collect();
@@ -147,15 +147,34 @@ impl Fleet {
     }
 
     /// Hands over a lane's messages one by one, each until it is acknowledged, and some twice.
-    async fn write(&self, lane: usize) {
+    async fn write(self: &Arc<Self>, lane: usize) {
+        let mut deletions = Vec::new();
         for (pause, message) in self.world.plan.messages.iter().filter(|(_, it)| it.lane == lane) {
             sleep(*pause).await;
             self.world.promises.step(format!("the platform has {message:?}"));
+            if let Some(delay) = message.deleted_after {
+                deletions.push(tokio::spawn(Arc::clone(self).delete(message.key.clone(), delay)));
+            }
             for _ in 0..1 + usize::from(self.world.roll(5) == 0) {
                 while !self.offer(message).await {
                     sleep(Duration::from_millis(400)).await;
                 }
             }
+        }
+        join_all(deletions).await;
+    }
+
+    async fn delete(self: Arc<Self>, key: String, delay: Duration) {
+        sleep(delay).await;
+        self.world.promises.deleted(&key);
+        loop {
+            let replica = self.replica(self.world.roll(self.world.plan.replicas));
+            if let Some(inbox) = replica.inbox.get()
+                && inbox.retract(&key).await.is_ok()
+            {
+                return self.world.promises.retracted(&key);
+            }
+            sleep(Duration::from_millis(400)).await;
         }
     }
 
@@ -164,7 +183,8 @@ impl Fleet {
         let Some(inbox) = replica.inbox.get() else { return false };
         let params = AcceptParams::new(&*message.key, message.lane.to_string());
         let params = match message.kind {
-            Kind::Ordinary => params,
+            Kind::Ordinary | Kind::Unmentioned => params,
+            Kind::Clear => params.with_interrupt(InterruptMode::Clear),
             Kind::Stop => params.with_interrupt(InterruptMode::Stop),
             _ => params.with_interrupt(true),
         };

@@ -10,7 +10,8 @@ use tokio::sync::Semaphore;
 
 use crate::{
     Adapter, AgentTurn, Delivery, Event, HookResult, Inbox, InboxSetup, OutboundSender, Reconciled,
-    Runtime, SendError, Turn, TurnInfo, TurnResult, store::tests::TestStore, types::*,
+    Runtime, RuntimeBuilder, SendError, Turn, TurnInfo, TurnResult, store::tests::TestStore,
+    types::*,
 };
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -101,6 +102,10 @@ impl Adapter for Journal {
     }
 
     async fn preflight(&self, event: Event<'_, Message>) -> HookResult<PreflightFacts> {
+        if event.raw.text.contains("held early") {
+            self.write("preflight", &event.raw.text);
+            self.hold().await;
+        }
         let is_dropped = event.raw.sender == "mallory"
             || (event.raw.text.contains("dedupe") && event.info.attempt > 1);
         Ok(if is_dropped { ChannelTurnAdmission::drop("no").into() } else { Default::default() })
@@ -143,7 +148,13 @@ impl Adapter for Journal {
         };
         let delivery = delivery
             .with_durable_fn(move |reply, _| is_durable(reply).then(DurableOptions::default));
-        Ok(Turn::new(facts, delivery))
+        let turn = Turn::new(facts, delivery);
+        let unmentioned = DropAdmission::new("mention-required").with_record_history(true);
+        Ok(if event.raw.text.contains("unmentioned") {
+            turn.with_admission(unmentioned)
+        } else {
+            turn
+        })
     }
 
     async fn on_finalize(&self, _: &TurnResult, raw: &Message, _: &TurnInfo) -> HookResult {
@@ -207,11 +218,13 @@ pub fn options() -> InboxOptions {
 }
 
 impl Gateway {
-    pub fn runtime(location: &str, journal: &Journal, reconciles: Option<bool>) -> Runtime {
+    pub fn builder(location: &str, journal: &Journal) -> RuntimeBuilder {
         let agent = journal.clone();
-        let runtime =
-            Runtime::builder().store(location).agent(move |turn| agent.clone().agent(turn));
-        let runtime = runtime.build();
+        Runtime::builder().store(location).agent(move |turn| agent.clone().agent(turn))
+    }
+
+    pub fn runtime(location: &str, journal: &Journal, reconciles: Option<bool>) -> Runtime {
+        let runtime = Self::builder(location, journal).build();
         if let Some(reconciles) = reconciles {
             let options = SenderOptions::new("test").with_retry_delay_ms(5).with_max_attempts(3);
             runtime

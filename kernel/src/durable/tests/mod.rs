@@ -8,6 +8,7 @@ mod operator;
 mod outbox;
 #[cfg(feature = "postgres")]
 mod replicas;
+mod retractions;
 mod trouble;
 
 use self::gateway::{Gateway, Journal, Message, options, until};

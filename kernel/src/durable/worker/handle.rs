@@ -14,7 +14,9 @@ use crate::{
     error::{Error, Result},
     store::{
         is_bad_value,
-        queue::{Claim, End, Item, NewSends, Next, Progress, Queue, Update},
+        queue::{
+            Claim, End, Item, NewSends, Next, Progress, Queue, Retraction, RetractionNotice, Update,
+        },
     },
     types::ErrorCode,
 };
@@ -32,6 +34,8 @@ pub(in crate::durable) struct ClaimHandle {
     saved: Progress,
     /// Why the store will never take the last update.
     bad_value: Option<Error>,
+    /// Why the store refused the last update, if that was for a retraction.
+    retraction: Option<Retraction>,
 }
 
 impl ClaimHandle {
@@ -43,7 +47,17 @@ impl ClaimHandle {
         enrolment: Arc<Enrolment>,
     ) -> Self {
         let (claim, slot, saved) = (item.claim.clone(), Arc::new(slot), item.past.progress);
-        Self { queue, claim, slot, controls, enrolment, revision: 0, saved, bad_value: None }
+        Self {
+            queue,
+            claim,
+            slot,
+            controls,
+            enrolment,
+            revision: 0,
+            saved,
+            bad_value: None,
+            retraction: None,
+        }
     }
 
     /// Is cancelled when the item may be running elsewhere.
@@ -91,9 +105,29 @@ impl ClaimHandle {
         };
         let written = self.persist(write).await?;
         let is_held = written.map_err(|error| self.bad_value = Some(error)).ok()?;
+        if !is_held && let Some(retraction) = self.look_for_retraction().await? {
+            self.retraction = Some(retraction);
+            return None;
+        }
         self.saved = update.progress;
         // An earlier try may have ended the claim without this task hearing so.
         (is_held || (update.end.is_some() && is_in_doubt.into_inner())).then_some(())
+    }
+
+    /// Gives what has been retracted since the last look, after which the store takes this claim's
+    /// writes again. Gives `None` if the claim is lost.
+    pub(in crate::durable) async fn look_for_retraction(&mut self) -> Option<Option<Retraction>> {
+        let found =
+            self.persist(|| self.queue.retraction_notice(&self.claim, self.revision)).await?;
+        Some(found.map(|RetractionNotice { retraction, revision, parts }| {
+            (self.revision, self.claim.parts) = (revision, parts);
+            retraction
+        }))
+    }
+
+    /// The retraction for which the last [`Self::save`] failed, if it did.
+    pub(in crate::durable) fn take_retraction(&mut self) -> Option<Retraction> {
+        self.retraction.take()
     }
 
     /// If the store has turned down an update for its values, leaves the item to the operator, and
@@ -101,7 +135,8 @@ impl ClaimHandle {
     pub(in crate::durable) async fn fail_if_unwritable(&mut self) -> Option<String> {
         let error = Some(self.bad_value.take()?.to_string());
         let end = End { attempted: true, ..End::untried(Next::Failed) };
-        let update = Update { progress: self.saved, result: None, error, end: Some(end) };
+        let update =
+            Update { progress: self.saved, result: None, error, end: Some(end), turn: None };
         self.save(update.clone(), None).await.and(update.error)
     }
 

@@ -55,7 +55,7 @@ impl<'a, H: ReplyHost> Draft<'a, H> {
     pub(super) fn new(
         host: &'a H,
         setup: &'a ReplySetup,
-        TurnParts { ticket, outbox, conversation }: TurnParts<'a>,
+        TurnParts { ticket, outbox, conversation, .. }: TurnParts<'a>,
     ) -> Self {
         Self {
             platform: Platform { host, setup, ticket, outbox, conversation },

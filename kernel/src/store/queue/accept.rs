@@ -36,7 +36,7 @@ pub(crate) struct NewEvent {
 impl NewEvent {
     /// A row of `given(key, lane, place, stops, sender, body)`.
     fn row(&self) -> Vec<Param<'_>> {
-        let (place, stops) = (self.kind == ItemKind::Ordinary, self.kind == ItemKind::Stop);
+        let (place, stops) = self.kind.columns();
         params![&self.key, &self.lane, place, stops, &self.debounce_by, &self.body]
     }
 }
@@ -118,7 +118,7 @@ impl Load {
         let has_room =
             self.pending < limits.in_all && limits.per_lane.is_none_or(|most| lane.pending < most);
         // Stopping a turn is how a user makes room, so one stop may pass the limits.
-        let is_stop = event.kind == ItemKind::Stop;
+        let is_stop = event.kind.stops();
         if !(has_room || (is_stop && lane.pending > 0 && !lane.has_stop)) {
             return AcceptResult::Full;
         }
@@ -130,7 +130,7 @@ impl Load {
 }
 
 /// Replicas take turns here, which makes the limits exact and the order of ids that of commits.
-const LOCK_INBOX: &str = "SELECT refused FROM turnkit_queues WHERE id = $1 FOR UPDATE";
+pub(super) const LOCK_INBOX: &str = "SELECT refused FROM turnkit_queues WHERE id = $1 FOR UPDATE";
 
 /// Adds all the events if each is new and there is room for them, and otherwise changes no row.
 /// Counting `marked` has the lanes locked before the tally, as everywhere else.
@@ -222,11 +222,10 @@ impl Accepts {
                 (SELECT CAST(coalesce(sum(parts), 0) AS BIGINT) FROM (SELECT parts FROM turnkit_items
                  WHERE queue = $1 AND lane = given.name AND ended_at IS NULL LIMIT $2) live),
                 coalesce((SELECT stops FROM turnkit_items WHERE queue = $1 AND lane = given.name
-                          AND ended_at IS NULL AND place < 1 AND stops = 1 LIMIT 1), 0)
+                          AND ended_at IS NULL AND place < 1 AND stops > 0 LIMIT 1), 0)
             [FROM given(name)]";
         let Self { queue, limits, .. } = *self;
-        let counted =
-            events.iter().filter(|it| limits.per_lane.is_some() || it.kind == ItemKind::Stop);
+        let counted = events.iter().filter(|it| limits.per_lane.is_some() || it.kind.stops());
         let counted = HashSet::<&str>::from_iter(counted.map(|it| it.lane.as_str()));
 
         let mut script = Script::default();

@@ -16,6 +16,7 @@ use crate::{
         random_id,
         signals::{Listener, Topic},
         sql::{Pending, Script, Tx, params},
+        transcripts::TurnWrite,
     },
 };
 
@@ -112,8 +113,9 @@ impl Batch for Changes {
     }
 
     fn bytes(change: &Change) -> usize {
-        let Change::Write(Write { sends: Some(sends), .. }) = change else { return 0 };
-        sends.sends.iter().map(|send| send.body.len()).sum()
+        let Change::Write(write) = change else { return 0 };
+        let sends = write.sends.iter().flat_map(|all| &all.sends);
+        sends.map(|send| send.body.len()).chain(write.turn().map(TurnWrite::bytes)).sum()
     }
 }
 

@@ -3,7 +3,10 @@
 use super::StoredDraft;
 use crate::{
     error::Result,
-    store::sql::{FromRow, Json, Row, damaged},
+    store::{
+        sql::{FromRow, Json, Row, damaged},
+        transcripts::TurnWrite,
+    },
     types::{ChannelTurnAdmission, NoReplyReason},
 };
 
@@ -41,6 +44,19 @@ pub(crate) enum ItemKind {
     Interrupt,
     /// An interrupt that runs no agent.
     Stop,
+    /// A stop that also ends the events that wait before it.
+    Clear,
+}
+
+impl ItemKind {
+    pub(crate) fn stops(self) -> bool {
+        matches!(self, Self::Stop | Self::Clear)
+    }
+
+    /// The columns `place` and `stops`. A replica of format 1 takes a clear for a stop.
+    pub(super) fn columns(self) -> (bool, i64) {
+        (self == Self::Ordinary, i64::from(self.stops()) + i64::from(self == Self::Clear))
+    }
 }
 
 /// What an item's earlier attempts left behind.
@@ -124,6 +140,8 @@ pub(crate) struct Update {
     pub error: Option<String>,
     /// Present if this write ends the claim.
     pub end: Option<End>,
+    /// What goes into a transcript with it.
+    pub turn: Option<TurnWrite>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -184,6 +202,11 @@ pub(crate) struct EventResult {
 }
 
 impl EventResult {
+    /// The result of an event that the inbox ended by itself.
+    pub(crate) fn handled(reason: &str) -> Self {
+        Self { admission: Some(ChannelTurnAdmission::handled(reason)), no_reply: None }
+    }
+
     pub(crate) fn to_json(&self) -> String {
         serde_json::json!(self).to_string()
     }
@@ -204,10 +227,11 @@ pub(super) use item_columns;
 impl FromRow for Item {
     fn from_row(row: &mut Row) -> Result<Self> {
         let ((queue, lane, item, token), parts, parent, key) = row.take()?;
-        let kind = match row.take()? {
+        let kind = match row.take::<(bool, i64)>()? {
             (true, _) => ItemKind::Ordinary,
-            (false, false) => ItemKind::Interrupt,
-            (false, true) => ItemKind::Stop,
+            (false, 0) => ItemKind::Interrupt,
+            (false, 1) => ItemKind::Stop,
+            (false, _) => ItemKind::Clear,
         };
         let (attempts, crashes, error, delivered) = row.take()?;
         let (admitted, exposed, answered) = row.take()?;

@@ -70,6 +70,13 @@ impl StoreHandle {
         .await
     }
 
+    pub(crate) async fn has_queue(&self, name: &QueueName) -> Result<bool> {
+        let sql = "SELECT id FROM turnkit_queues WHERE kind = $1 AND channel = $2 AND account = $3";
+        let found =
+            self.read(name.clone(), move |tx, name| Box::pin(tx.first::<i64>(sql, name.row())));
+        Ok(found.await?.is_some())
+    }
+
     /// Whether any of `queues` has an unfinished item.
     pub(crate) async fn has_pending(&self, queues: Vec<QueueName>) -> Result<bool> {
         let sql = concat!(

@@ -10,11 +10,13 @@ mod claim;
 mod clock;
 mod debounce;
 mod drafts;
+mod former_keys;
 mod item;
 mod lanes;
 mod lookup;
 mod operate;
 mod records;
+mod retract;
 mod sends;
 mod survey;
 mod update;
@@ -22,7 +24,6 @@ mod waiting;
 mod workers;
 
 pub use self::records::{EventTrace, QueueStatus, Record, RecordState, Refusal, Trace};
-pub(super) use self::sends::{SendCounts, SendReads};
 pub(crate) use self::{
     accept::{Intake, Limits, MAX_BODY_BYTES, NewEvent},
     changes::Queue,
@@ -30,9 +31,15 @@ pub(crate) use self::{
     debounce::Debounce,
     drafts::{DraftMessage, DraftWrite, REMOVAL_PREFIX, StoredDraft},
     item::{Answered, Claim, End, EventResult, Item, ItemKind, Next, Past, Progress, Update},
+    retract::{Removal, Retraction, RetractionNotice, Standing},
     sends::{NewSend, NewSends, SendCount, SendProgress},
     survey::Survey,
     workers::Recovery,
+};
+pub(super) use self::{
+    retract::RETRACTION_STEP,
+    sends::{SendCounts, SendReads},
+    update::is_due,
 };
 use super::sql::{FromRow, Row, Tx, damaged, params};
 use crate::error::Result;

@@ -11,6 +11,7 @@ use crate::{
         batch::Batch,
         signals::{Listener, Topic},
         sql::{Json, Pending, Script, Tx, params},
+        transcripts::TurnWrite,
     },
     types::{EventState, MessageReceipt},
 };
@@ -26,6 +27,8 @@ pub(crate) struct NewSends {
     pub history: Option<(String, i64)>,
     /// The event's draft from then on, if that changes.
     pub draft: Option<DraftWrite>,
+    /// What goes into a transcript with them, if their turn has no event.
+    pub turn: Option<TurnWrite>,
 }
 
 impl NewSends {

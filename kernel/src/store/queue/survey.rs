@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::QueueName;
+use super::{QueueName, RETRACTION_STEP, former_keys};
 use crate::{
     error::Result,
     store::{
         StoreHandle, history, pairing,
+        signals::Topic,
         sql::{Script, Tx, params},
-        state,
+        state, transcripts,
     },
 };
 
@@ -22,6 +23,8 @@ pub(crate) struct Survey {
     pub has_expired_rows: bool,
     /// The queues that have unfinished items or workers, by their ids.
     pub queues: BTreeMap<i64, QueueSurvey>,
+    /// The running events that have been retracted.
+    retracted: Vec<i64>,
 }
 
 pub(crate) struct QueueSurvey {
@@ -36,7 +39,10 @@ pub(crate) struct QueueSurvey {
 
 impl StoreHandle {
     pub(crate) async fn survey(&self, horizon_ms: i64) -> Result<Survey> {
-        self.read((), move |tx, ()| Box::pin(survey(tx, horizon_ms))).await
+        let survey = self.read((), move |tx, ()| Box::pin(survey(tx, horizon_ms))).await?;
+        // Their own signal may have been lost, or raised in another process.
+        survey.retracted.iter().for_each(|&event| self.0.signals.raise(Topic::Retracted(event)));
+        Ok(survey)
     }
 
     /// Removes some expired rows. Gives `true` if more may be left.
@@ -51,6 +57,8 @@ async fn survey(tx: &mut Tx<'_>, horizon_ms: i64) -> Result<Survey> {
                      (SELECT id FROM turnkit_history WHERE expires_at <= $now ORDER BY expires_at LIMIT 1),
                      (SELECT id FROM turnkit_state WHERE expires_at <= $now ORDER BY expires_at LIMIT 1),
                      (SELECT id FROM turnkit_pairing_requests WHERE expires_at <= $now ORDER BY expires_at LIMIT 1),
+                     (SELECT id FROM turnkit_turns WHERE expires_at <= $now ORDER BY expires_at LIMIT 1),
+                     (SELECT id FROM turnkit_former_keys WHERE check_at <= $now ORDER BY check_at LIMIT 1),
                      0)";
     let queues = "SELECT id, kind, channel, account,
             coalesce((SELECT 1 FROM turnkit_lanes WHERE queue = own.id LIMIT 1), 0),
@@ -63,10 +71,17 @@ async fn survey(tx: &mut Tx<'_>, horizon_ms: i64) -> Result<Survey> {
     let clock = script.add(clock, params![]);
     let queues = script.add(queues, params![horizon_ms]);
     let workers = script.add("SELECT queue, lease FROM turnkit_workers", params![]);
+    let retracted = "SELECT id FROM turnkit_items WHERE claim IS NOT NULL AND revision >= $1";
+    let retracted = script.add(retracted, params![RETRACTION_STEP]);
     let mut answers = tx.send(script).await?;
 
     let (now, has_expired_rows) = answers.one(clock)?;
-    let mut survey = Survey { now: Some(now), has_expired_rows, queues: BTreeMap::new() };
+    let mut survey = Survey {
+        now: Some(now),
+        has_expired_rows,
+        queues: BTreeMap::new(),
+        retracted: answers.all(retracted)?,
+    };
     for (id, name, (has_items, has_ready_lane, has_waiting_interrupt)) in answers.all(queues)? {
         let leases = Vec::new();
         let queue = QueueSurvey { name, has_items, has_ready_lane, has_waiting_interrupt, leases };
@@ -92,15 +107,26 @@ async fn sweep(tx: &mut Tx<'_>) -> Result<bool> {
     let expired = tx.all::<i64>(expired, params![SWEPT_AT_ONCE]).await?;
     let mut script = Script::default();
     remove_finished(&mut script, &expired);
-    let sweeps = [history::sweep, pairing::sweep, state::sweep];
-    let swept = sweeps.map(|sweep| sweep(&mut script, SWEPT_AT_ONCE));
+    let sweeps = [
+        transcripts::sweep,
+        history::sweep,
+        pairing::sweep,
+        state::sweep,
+        former_keys::sweep,
+        former_keys::put_off,
+    ];
+    let slots = sweeps.map(|sweep| sweep(&mut script, SWEPT_AT_ONCE));
     let mut answers = tx.finish(script).await?;
-    Ok(expired.len() == SWEPT_AT_ONCE
-        || swept.into_iter().any(|slot| answers.changed(slot) == SWEPT_AT_ONCE as u64))
+    let swept @ [turns, ..] = slots.map(|slot| answers.changed(slot));
+    if turns > 0 {
+        tx.erase_old_copies();
+    }
+    Ok(expired.len() == SWEPT_AT_ONCE || swept.contains(&(SWEPT_AT_ONCE as u64)))
 }
 
 /// Removes finished items, and the events that were joined to them.
 pub(super) fn remove_finished(script: &mut Script<'_>, ids: &[i64]) {
+    former_keys::keep(script, ids);
     for sql in [
         "DELETE FROM turnkit_items [USING given(item)] WHERE id = ANY(given.item)",
         "DELETE FROM turnkit_items [USING given(item)]

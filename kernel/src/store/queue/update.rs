@@ -11,6 +11,7 @@ use crate::{
     store::{
         signals::Topic,
         sql::{Answers, Param, Script, Slot, Tx, params},
+        transcripts::{self, TurnWrite},
     },
 };
 
@@ -33,6 +34,7 @@ macro_rules! is_due {
           WHERE own.id = given.item AND coalesce(own.claim, 0) = given.token))"
     };
 }
+pub(in crate::store) use is_due;
 
 impl Write {
     /// A row for [`is_due`], followed by `values`.
@@ -41,6 +43,11 @@ impl Write {
             self.item.as_ref().map(|(claim, revision, _)| (claim.item, claim.token, *revision));
         let (item, token, revision) = ids.unwrap_or_default();
         [params![item, token, revision], values].concat()
+    }
+
+    pub(super) fn turn(&self) -> Option<&TurnWrite> {
+        let of_item = self.item.as_ref().and_then(|(_, _, update)| update.turn.as_ref());
+        of_item.or_else(|| self.sends.as_ref()?.turn.as_ref())
     }
 
     fn end(&self) -> Option<(&Claim, End)> {
@@ -96,6 +103,8 @@ pub(super) fn add<'a>(
     lanes::lock(script, queue, own_lanes);
 
     add_sends(tx, script, writes);
+    let turns = writes.iter().filter_map(|write| Some((write.row(Vec::new()), write.turn()?)));
+    transcripts::add_writes(script, &Vec::from_iter(turns));
     add_tallies(script, queue, shard, writes);
     // The platform's limit holds whoever has the claim by now.
     if let Some(longest) = writes.iter().filter_map(|write| write.end()?.1.pause_ms).max() {

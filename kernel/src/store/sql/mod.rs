@@ -45,6 +45,10 @@ pub(crate) trait Transaction: Send {
     /// statements it reaches only this process.
     fn signal(&mut self, topic: Topic);
 
+    /// Asks that no copy of what this transaction erases stays in the store's files, where the
+    /// database can see to that.
+    fn erase_old_copies(&mut self) {}
+
     /// Whether the database is PostgreSQL, where a statement of its own may save a round trip.
     fn is_postgres(&self) -> bool {
         false

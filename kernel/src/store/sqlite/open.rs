@@ -70,6 +70,22 @@ fn wait_while_busy(tries: i32) -> bool {
     tries < BUSY_TRIES
 }
 
+/// Erased rows are overwritten in the database, but the log holds their pages as they were.
+///
+/// Every write waits for this, so it soon gives up on another process's long read.
+pub(super) fn empty_log(connection: &mut Connection) -> Result<()> {
+    connection
+        .busy_handler(Some(|tries| tries < 200 && wait_while_busy(tries)))
+        .map_err(store_error)?;
+    let is_busy = connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0));
+    connection.busy_handler(Some(wait_while_busy)).map_err(store_error)?;
+    if is_busy.map_err(store_error)? {
+        Err(failed("another process is reading it"))
+    } else {
+        Ok(())
+    }
+}
+
 fn configure(connection: &Connection) -> rusqlite::Result<()> {
     connection.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
     // Otherwise a statement is planned anew whenever a bound value might change the plan.
@@ -87,7 +103,7 @@ fn configure(connection: &Connection) -> rusqlite::Result<()> {
     }
     connection.execute_batch(
         "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;
-         PRAGMA cache_size = -16384; PRAGMA journal_size_limit = 67108864;",
+         PRAGMA cache_size = -16384; PRAGMA journal_size_limit = 67108864; PRAGMA foreign_keys = ON;",
     )
 }
 

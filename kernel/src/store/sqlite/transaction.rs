@@ -23,6 +23,8 @@ pub(in crate::store) struct SqliteTransaction<'a> {
     pub is_held: &'a (dyn Fn(i64) -> Result<bool> + Sync),
     pub now: i64,
     pub topics: Vec<Topic>,
+    /// The write-ahead log is to be emptied after the commit.
+    pub must_empty_log: bool,
 }
 
 impl SqliteTransaction<'_> {
@@ -90,5 +92,9 @@ impl Transaction for SqliteTransaction<'_> {
 
     fn signal(&mut self, topic: Topic) {
         self.topics.push(topic);
+    }
+
+    fn erase_old_copies(&mut self) {
+        self.must_empty_log = true;
     }
 }

@@ -11,11 +11,11 @@ use rusqlite::{Connection, config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE};
 use super::{
     is_damage,
     locks::Locks,
-    open::open,
+    open::{empty_log, open},
     transaction::{Spellings, SqliteTransaction},
 };
 use crate::{
-    error::{Error, Result},
+    error::{Error, Result, log_secondary},
     store::{
         backend::{Access, Job},
         failed,
@@ -87,6 +87,7 @@ impl Writer {
             is_held: &|lease| self.locks.is_held(lease).map_err(failed),
             now: 0,
             topics: Vec::new(),
+            must_empty_log: false,
         };
         tx.control(if writes { "BEGIN IMMEDIATE" } else { "BEGIN" }).map_err(Failure::Store)?;
         tx.now = system_time();
@@ -97,6 +98,9 @@ impl Writer {
             .and_then(|()| tx.control("COMMIT"));
         let Err(error) = committed else {
             tx.topics.into_iter().for_each(|topic| self.signals.raise(topic));
+            if tx.must_empty_log {
+                log_secondary("emptying the store's log", empty_log(tx.connection));
+            }
             return Ok(());
         };
         // This fails where SQLite has rolled back by itself, as on a full disk.

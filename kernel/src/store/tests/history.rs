@@ -2,7 +2,7 @@ use super::TestStore;
 use crate::{store::StoreHandle, types::HistoryEntry};
 
 async fn append(store: &StoreHandle, key: &str, body: &str) {
-    store.append_history(key, HistoryEntry::new("ann", body), 3).await.unwrap();
+    store.append_history(key, HistoryEntry::new("ann", body), 3, None).await.unwrap();
 }
 
 async fn bodies(store: &StoreHandle, key: &str, limit: usize) -> Vec<String> {

@@ -36,6 +36,39 @@ impl TestStore {
     pub(crate) fn open(&self) -> StoreHandle {
         StoreHandle::new(Some(self.location.clone()))
     }
+
+    /// Whether `text` is in any table or, on SQLite, anywhere in the store's files.
+    pub(crate) async fn holds(&self, text: &str) -> bool {
+        let in_file = |suffix| {
+            let bytes = std::fs::read(format!("{}{suffix}", self.location)).unwrap_or_default();
+            String::from_utf8_lossy(&bytes).contains(text)
+        };
+        self.tables_hold(text).await || ["", "-wal"].into_iter().any(in_file)
+    }
+
+    /// Whether `text` is in any column of any table.
+    pub(crate) async fn tables_hold(&self, text: &str) -> bool {
+        let store = self.open();
+        let queries = if store.is_remote() {
+            "SELECT 'SELECT CAST(whole AS TEXT) FROM ' || tablename || ' whole'
+             FROM pg_tables WHERE schemaname = current_schema"
+        } else {
+            "SELECT 'SELECT quote(' || field.name || ') FROM ' || owner.name
+             FROM sqlite_master owner, pragma_table_info(owner.name) field WHERE owner.type = 'table'"
+        };
+        let all = store.read((), move |tx, ()| {
+            Box::pin(async move {
+                let mut all = Vec::new();
+                for query in tx.all::<String>(queries, Vec::new()).await? {
+                    all.extend(tx.all::<String>(query.leak(), Vec::new()).await?);
+                }
+                Ok(all)
+            })
+        });
+        let all = all.await.unwrap();
+        store.close().await;
+        all.iter().any(|value| value.contains(text))
+    }
 }
 
 impl StoreHandle {

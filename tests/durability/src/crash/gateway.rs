@@ -27,7 +27,8 @@ struct Plugin {
 }
 
 pub async fn run(options: Options, store: String) -> HookResult {
-    let runtime = Runtime::builder().store(store).agent(agent).build();
+    let transcript = TranscriptOptions::default().with_max_turns(u64::MAX);
+    let runtime = Runtime::builder().store(store).transcript(transcript).agent(agent).build();
     let plugin = Plugin { options: Arc::new(options), requests: Arc::default() };
     let streams = plugin.options.stream;
     let sender = SenderOptions::new(CHANNEL).with_retry_delay_ms(200).with_idempotent(streams);
@@ -65,7 +66,11 @@ async fn agent(turn: AgentTurn) -> HookResult<Vec<String>> {
         turn.on_partial_reply(format!("{} {step}{DRAFT_MARK}", turn.text()));
         pause(10).await;
     }
-    Ok((0..REPLIES).map(|part| format!("{}/{part}", turn.text())).collect())
+    Ok(answer(turn.text()))
+}
+
+pub fn answer(question: &str) -> Vec<String> {
+    (0..REPLIES).map(|part| format!("{question}/{part}")).collect()
 }
 
 impl Plugin {

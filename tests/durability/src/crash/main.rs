@@ -3,6 +3,7 @@
 mod fleet;
 mod gateway;
 mod platform;
+mod transcripts;
 mod wire;
 
 use std::{
@@ -29,7 +30,7 @@ const LANES: usize = 50;
 const LULL: Duration = Duration::from_secs(3);
 const DRAIN_PATIENCE: Duration = Duration::from_secs(60);
 
-/// Exits with 1 if a reply was lost, doubled or out of order, and with 2 if it could not tell.
+/// Exits with 1 if a reply was lost, doubled or out of order, or a transcript is wrong, and with 2 if it could not tell.
 #[derive(Clone, Parser)]
 struct Options {
     /// How many events the platform delivers.
@@ -171,9 +172,10 @@ async fn report(options: &Options, platform: &Platform, admin: &Admin) -> HookRe
     let verdict = platform.verdict();
     let is_excused = |text: &String| options.no_reconcile && unknown.contains(text);
     let lost = verdict.missing.iter().filter(|text| !is_excused(text)).count();
+    let wrong_turns = transcripts::count_wrong(admin, platform.written()).await?;
     println!(
         "{} events, {} kills, seed {}: {lost} lost, {} doubled, {} out of order; {} reconciled, \
-         {} unknown of which {} missing",
+         {} unknown of which {} missing; {wrong_turns} turns wrong in transcripts",
         options.events,
         options.kills,
         options.seed,
@@ -186,7 +188,8 @@ async fn report(options: &Options, platform: &Platform, admin: &Admin) -> HookRe
     if options.stream {
         println!("{} edits and removals, {} drafts left", platform.edits, verdict.drafts_left);
     }
-    let passed = lost + verdict.doubled + verdict.out_of_order + verdict.drafts_left == 0;
+    let passed =
+        lost + verdict.doubled + verdict.out_of_order + verdict.drafts_left + wrong_turns == 0;
     if passed && platform.reconciled + unknown.len() == 0 {
         return Err("no kill hit a send, so this run shows nothing".into());
     }

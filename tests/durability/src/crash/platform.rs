@@ -48,6 +48,11 @@ impl Platform {
         }
     }
 
+    /// How many events each lane has had.
+    pub fn written(&self) -> impl Iterator<Item = usize> {
+        self.lanes.iter().map(|lane| lane.written)
+    }
+
     /// Has people write until there have been `total` events.
     pub fn write_up_to(&mut self, total: usize) {
         for _ in self.lanes.iter().map(|lane| lane.written).sum()..total {

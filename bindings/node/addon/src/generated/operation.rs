@@ -653,6 +653,8 @@ impl codec::Object for ProblemReport {
 pub struct Constants {
     /// The payload keys that only the last piece of a reply has.
     pub content_keys: Vec<String>,
+    /// The keys of a context that its transcript keeps.
+    pub question_keys: Vec<String>,
     /// The context keys that recording a session reads.
     pub recorded_keys: Vec<String>,
     pub max_text_bytes: u64,
@@ -663,12 +665,14 @@ impl Constants {
     /// Creates one from the required fields.
     pub fn new(
         content_keys: impl Into<Vec<String>>,
+        question_keys: impl Into<Vec<String>>,
         recorded_keys: impl Into<Vec<String>>,
         max_text_bytes: u64,
         default_event_class: impl Into<ChannelEventClass>,
     ) -> Self {
         Self {
             content_keys: content_keys.into(),
+            question_keys: question_keys.into(),
             recorded_keys: recorded_keys.into(),
             max_text_bytes,
             default_event_class: default_event_class.into(),
@@ -689,7 +693,13 @@ impl<'de> serde::Deserialize<'de> for Constants {
         codec::read_struct(
             deserializer,
             "Constants",
-            &["contentKeys", "recordedKeys", "maxTextBytes", "defaultEventClass"],
+            &[
+                "contentKeys",
+                "questionKeys",
+                "recordedKeys",
+                "maxTextBytes",
+                "defaultEventClass",
+            ],
         )
     }
 }
@@ -697,6 +707,7 @@ impl<'de> serde::Deserialize<'de> for Constants {
 impl codec::Object for Constants {
     fn read<'de, A: serde::de::MapAccess<'de>>(mut map: A) -> Result<Self, A::Error> {
         let mut content_keys = None;
+        let mut question_keys = None;
         let mut recorded_keys = None;
         let mut max_text_bytes = None;
         let mut default_event_class = None;
@@ -704,6 +715,11 @@ impl codec::Object for Constants {
             match &*key {
                 "contentKeys" => {
                     content_keys = Some(
+                        codec::field_with(&mut map, &key, codec::list(codec::plain()))?,
+                    );
+                }
+                "questionKeys" => {
+                    question_keys = Some(
                         codec::field_with(&mut map, &key, codec::list(codec::plain()))?,
                     );
                 }
@@ -725,6 +741,7 @@ impl codec::Object for Constants {
         }
         Ok(Self {
             content_keys: codec::required(content_keys, "contentKeys")?,
+            question_keys: codec::required(question_keys, "questionKeys")?,
             recorded_keys: codec::required(recorded_keys, "recordedKeys")?,
             max_text_bytes: codec::required(max_text_bytes, "maxTextBytes")?,
             default_event_class: codec::required(
@@ -736,6 +753,7 @@ impl codec::Object for Constants {
 
     fn write<M: serde::ser::SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
         map.serialize_entry("contentKeys", &self.content_keys)?;
+        map.serialize_entry("questionKeys", &self.question_keys)?;
         map.serialize_entry("recordedKeys", &self.recorded_keys)?;
         map.serialize_entry("maxTextBytes", &self.max_text_bytes)?;
         map.serialize_entry("defaultEventClass", &self.default_event_class)

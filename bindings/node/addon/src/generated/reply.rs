@@ -15,6 +15,8 @@ pub enum ReplyMessage {
     NextReply(NextReply),
     /// The answer is a `PartialAnswer`, once there is one with a higher version.
     AwaitPartial(AwaitPartial),
+    /// The answer is what the agent last gave to `remember`, or nothing.
+    ReadRemembered(ReadRemembered),
     /// The answer is the `ResponsePrefixContext` as it is now.
     ReadPrefixContext(ReadPrefixContext),
     /// Is answered when the agent begins to answer.
@@ -70,6 +72,12 @@ impl From<NextReply> for ReplyMessage {
 impl From<AwaitPartial> for ReplyMessage {
     fn from(value: AwaitPartial) -> Self {
         Self::AwaitPartial(value)
+    }
+}
+
+impl From<ReadRemembered> for ReplyMessage {
+    fn from(value: ReadRemembered) -> Self {
+        Self::ReadRemembered(value)
     }
 }
 
@@ -176,6 +184,7 @@ impl serde::Serialize for ReplyMessage {
             Self::MakeRoom(value) => value.serialize(serializer),
             Self::NextReply(value) => value.serialize(serializer),
             Self::AwaitPartial(value) => value.serialize(serializer),
+            Self::ReadRemembered(value) => value.serialize(serializer),
             Self::ReadPrefixContext(value) => value.serialize(serializer),
             Self::AwaitReplyStart(value) => value.serialize(serializer),
             Self::StartTyping(value) => value.serialize(serializer),
@@ -224,6 +233,13 @@ impl<'de> serde::Deserialize<'de> for ReplyMessage {
                     "AwaitPartial",
                     codec::Holds::Tagged(&["awaitPartial"]),
                     |value| codec::decode(value, codec::plain()).map(Self::AwaitPartial),
+                ),
+                codec::branch(
+                    "ReadRemembered",
+                    codec::Holds::Tagged(&["readRemembered"]),
+                    |value| {
+                        codec::decode(value, codec::plain()).map(Self::ReadRemembered)
+                    },
                 ),
                 codec::branch(
                     "ReadPrefixContext",
@@ -626,6 +642,50 @@ impl codec::Object for PartialAnswer {
         map.serialize_entry("version", &self.version)?;
         map.serialize_entry("text", &self.text)?;
         map.serialize_entry("repliesBefore", &self.replies_before)
+    }
+}
+
+/// The answer is what the agent last gave to `remember`, or nothing.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct ReadRemembered {}
+
+impl ReadRemembered {
+    /// Creates one with no field set.
+    pub fn new() -> Self {
+        Self::default()
+    }
+}
+
+impl serde::Serialize for ReadRemembered {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        codec::write_object(serializer, self)
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for ReadRemembered {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        codec::read_struct(deserializer, "ReadRemembered", &["name"])
+    }
+}
+
+impl codec::Object for ReadRemembered {
+    fn read<'de, A: serde::de::MapAccess<'de>>(mut map: A) -> Result<Self, A::Error> {
+        let mut name = None;
+        while let Some(key) = codec::next_key(&mut map)? {
+            match &*key {
+                "name" => name = Some(codec::constant(&mut map, &key, "readRemembered")?),
+                _ => codec::skip(&mut map)?,
+            }
+        }
+        codec::required::<(), A::Error>(name, "name")?;
+        Ok(Self {})
+    }
+
+    fn write<M: serde::ser::SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
+        map.serialize_entry("name", "readRemembered")
     }
 }
 

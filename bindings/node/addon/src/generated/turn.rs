@@ -933,6 +933,8 @@ pub enum TurnMessage {
     AdoptContext(AdoptContext),
     /// Sets the context's `InboundHistory`.
     AddHistory(AddHistory),
+    /// Names the session whose transcript the turn's agent reads. The answer is a `Question`.
+    ReadQuestion(ReadQuestion),
     /// Calls `recordInboundSession`.
     RecordSession(RecordSession),
     /// Calls `onPreDispatchFailure`.
@@ -967,6 +969,12 @@ impl From<AddHistory> for TurnMessage {
     }
 }
 
+impl From<ReadQuestion> for TurnMessage {
+    fn from(value: ReadQuestion) -> Self {
+        Self::ReadQuestion(value)
+    }
+}
+
 impl From<RecordSession> for TurnMessage {
     fn from(value: RecordSession) -> Self {
         Self::RecordSession(value)
@@ -998,6 +1006,7 @@ impl serde::Serialize for TurnMessage {
             Self::ReadConfig(value) => value.serialize(serializer),
             Self::AdoptContext(value) => value.serialize(serializer),
             Self::AddHistory(value) => value.serialize(serializer),
+            Self::ReadQuestion(value) => value.serialize(serializer),
             Self::RecordSession(value) => value.serialize(serializer),
             Self::OnPreDispatchFailure(value) => value.serialize(serializer),
             Self::RunDispatch(value) => value.serialize(serializer),
@@ -1034,6 +1043,11 @@ impl<'de> serde::Deserialize<'de> for TurnMessage {
                     "AddHistory",
                     codec::Holds::Tagged(&["addHistory"]),
                     |value| codec::decode(value, codec::plain()).map(Self::AddHistory),
+                ),
+                codec::branch(
+                    "ReadQuestion",
+                    codec::Holds::Tagged(&["readQuestion"]),
+                    |value| codec::decode(value, codec::plain()).map(Self::ReadQuestion),
                 ),
                 codec::branch(
                     "RecordSession",
@@ -1256,6 +1270,60 @@ impl codec::Object for AddHistory {
     fn write<M: serde::ser::SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
         map.serialize_entry("name", "addHistory")?;
         map.serialize_entry("entries", &self.entries)
+    }
+}
+
+/// Names the session whose transcript the turn's agent reads. The answer is a `Question`.
+#[allow(missing_docs)]
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ReadQuestion {
+    pub session_key: String,
+}
+
+impl ReadQuestion {
+    /// Creates one from the required fields.
+    pub fn new(session_key: impl Into<String>) -> Self {
+        Self {
+            session_key: session_key.into(),
+        }
+    }
+}
+
+impl serde::Serialize for ReadQuestion {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        codec::write_object(serializer, self)
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for ReadQuestion {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        codec::read_struct(deserializer, "ReadQuestion", &["name", "sessionKey"])
+    }
+}
+
+impl codec::Object for ReadQuestion {
+    fn read<'de, A: serde::de::MapAccess<'de>>(mut map: A) -> Result<Self, A::Error> {
+        let mut name = None;
+        let mut session_key = None;
+        while let Some(key) = codec::next_key(&mut map)? {
+            match &*key {
+                "name" => name = Some(codec::constant(&mut map, &key, "readQuestion")?),
+                "sessionKey" => session_key = Some(codec::field(&mut map, &key)?),
+                _ => codec::skip(&mut map)?,
+            }
+        }
+        codec::required::<(), A::Error>(name, "name")?;
+        Ok(Self {
+            session_key: codec::required(session_key, "sessionKey")?,
+        })
+    }
+
+    fn write<M: serde::ser::SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
+        map.serialize_entry("name", "readQuestion")?;
+        map.serialize_entry("sessionKey", &self.session_key)
     }
 }
 
@@ -1829,6 +1897,69 @@ impl codec::Object for ContextSummary {
     fn write<M: serde::ser::SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
         codec::write_optional(map, "sessionKey", &self.session_key)?;
         map.serialize_entry("hasHistory", &self.has_history)
+    }
+}
+
+/// What a transcript needs of a turn.
+#[allow(missing_docs)]
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Question {
+    pub ctx_payload: FinalizedMsgContext,
+    pub store_path: Option<String>,
+}
+
+impl Question {
+    /// Creates one from the required fields.
+    pub fn new(ctx_payload: impl Into<FinalizedMsgContext>) -> Self {
+        Self {
+            ctx_payload: ctx_payload.into(),
+            store_path: None,
+        }
+    }
+
+    /// Sets [`store_path`](Self::store_path).
+    #[must_use]
+    pub fn with_store_path(mut self, value: impl Into<String>) -> Self {
+        self.store_path = Some(value.into());
+        self
+    }
+}
+
+impl serde::Serialize for Question {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        codec::write_object(serializer, self)
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for Question {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        codec::read_struct(deserializer, "Question", &["ctxPayload", "storePath"])
+    }
+}
+
+impl codec::Object for Question {
+    fn read<'de, A: serde::de::MapAccess<'de>>(mut map: A) -> Result<Self, A::Error> {
+        let mut ctx_payload = None;
+        let mut store_path = None;
+        while let Some(key) = codec::next_key(&mut map)? {
+            match &*key {
+                "ctxPayload" => ctx_payload = Some(codec::field(&mut map, &key)?),
+                "storePath" => store_path = Some(codec::field(&mut map, &key)?),
+                _ => codec::skip(&mut map)?,
+            }
+        }
+        Ok(Self {
+            ctx_payload: codec::required(ctx_payload, "ctxPayload")?,
+            store_path,
+        })
+    }
+
+    fn write<M: serde::ser::SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
+        map.serialize_entry("ctxPayload", &self.ctx_payload)?;
+        codec::write_optional(map, "storePath", &self.store_path)
     }
 }
 

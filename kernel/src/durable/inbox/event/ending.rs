@@ -4,6 +4,7 @@ use super::{Cause, Facts, Failure, TurnSummary, summary::FailureKind};
 use crate::{
     durable::{backoff::SHORTEST_FREE_RETRY_MS, settings::InboxSettings},
     store::queue::{Answered, EventResult, Next, SendCount},
+    transcript::TurnFate,
     types::{ChannelTurnAdmission, GateReason, NoReplyReason},
 };
 
@@ -23,11 +24,21 @@ pub(in crate::durable::inbox) struct Ending {
     pub(super) error: Option<String>,
     /// It waits because of a `RetryLater`.
     pub(super) is_outage: bool,
+    /// An interrupt cut its turn short.
+    pub(super) is_aborted: bool,
 }
 
 impl Ending {
     pub(super) fn untried(next: Next) -> Self {
-        Self { next, attempted: false, delivered: 0, result: None, error: None, is_outage: false }
+        Self {
+            next,
+            attempted: false,
+            delivered: 0,
+            result: None,
+            error: None,
+            is_outage: false,
+            is_aborted: false,
+        }
     }
 
     pub(super) fn because(self, error: impl ToString) -> Self {
@@ -42,7 +53,8 @@ impl Ending {
             false => Self::untried(next),
         };
         Some(match progress.answered {
-            Answered::Wholly | Answered::Superseded => Self::untried(done(rules)),
+            Answered::Wholly => Self::untried(done(rules)),
+            Answered::Superseded => Self { is_aborted: true, ..Self::untried(done(rules)) },
             Answered::Partly => after_crash(
                 Next::Interrupted,
                 "the gateway stopped with only part of the answer stored",
@@ -100,6 +112,20 @@ impl Ending {
         }
     }
 
+    /// What becomes of the turn in its transcript. An event that will run again leaves that open.
+    pub(super) fn turn_fate(&self, facts: &Facts) -> Option<TurnFate> {
+        let admission = self.result.as_ref().and_then(|result| result.admission.as_ref());
+        Some(match self.next {
+            _ if !facts.progress.admitted => return None,
+            _ if facts.progress.answered == Answered::Wholly => TurnFate::Answered,
+            Next::Wait { .. } | Next::WaitInOrder => return None,
+            Next::Failed | Next::Interrupted => TurnFate::Dropped,
+            Next::Done { .. } if self.is_aborted => TurnFate::Aborted,
+            Next::Done { .. } if admission.is_some_and(|it| it.is_refusal()) => TurnFate::Dropped,
+            Next::Done { .. } => TurnFate::Answered,
+        })
+    }
+
     fn all_failed(self, last_error: Option<&str>) -> Self {
         let cause = last_error.map(|error| format!(": {error}")).unwrap_or_default();
         Self { next: Next::Failed, ..self }.because(format_args!("every delivery failed{cause}"))
@@ -114,7 +140,7 @@ impl TurnSummary {
     }
 }
 
-fn done(rules: &InboxSettings) -> Next {
+pub(super) fn done(rules: &InboxSettings) -> Next {
     Next::Done { retention_ms: rules.retention_ms }
 }
 
@@ -159,7 +185,7 @@ impl Judge<'_> {
         match cause {
             Cause::TimedOut => Some(format!("the turn timed out at {limit} ms{warning}")),
             Cause::Closing => Some(format!("the inbox was closed during the turn{warning}")),
-            Cause::Interrupted | Cause::MustWait => None,
+            Cause::Interrupted | Cause::MustWait | Cause::Retracted => None,
         }
     }
 
@@ -167,13 +193,15 @@ impl Judge<'_> {
         let error =
             self.explain(cause, if self.facts.has_delivered { MAY_HAVE_REPLIED } else { "" });
         match cause {
-            Cause::Interrupted => self
-                .tried(done(self.rules), (self.turn.sent == 0).then_some(NoReplyReason::Aborted)),
+            Cause::Interrupted => {
+                let no_reply = (self.turn.sent == 0).then_some(NoReplyReason::Aborted);
+                Ending { is_aborted: true, ..self.tried(done(self.rules), no_reply) }
+            }
             Cause::TimedOut => Ending { error, ..self.tried(Next::Failed, None) },
             Cause::Closing if self.may_double() => {
                 Ending { error, ..self.tried(Next::Interrupted, None) }
             }
-            Cause::Closing => self.put_back(Next::Wait { delay_ms: 0 }),
+            Cause::Closing | Cause::Retracted => self.put_back(Next::Wait { delay_ms: 0 }),
             Cause::MustWait => self.put_back(Next::WaitInOrder),
         }
     }

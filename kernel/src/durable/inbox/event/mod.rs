@@ -4,6 +4,7 @@
 //! then, and the effects for the driver to carry out, in order.
 
 mod ending;
+mod retraction;
 mod summary;
 #[cfg(test)]
 mod tests;
@@ -11,11 +12,13 @@ mod transition;
 
 use self::ending::Ending;
 pub(super) use self::{
+    retraction::removal,
     summary::{Failure, TurnSummary},
     transition::transition,
 };
 use crate::{
-    store::queue::{Item, ItemKind, Past, Progress, SendCount, Update},
+    store::queue::{Answered, Item, ItemKind, Past, Progress, Retraction, SendCount, Update},
+    transcript::TurnFate,
     types::{ChannelTurnAdmission, ProblemKind},
 };
 
@@ -41,13 +44,26 @@ struct Facts {
     has_delivered: bool,
     /// This attempt has stored final replies.
     has_stored: bool,
+    /// The transcript has the turn's answer.
+    is_transcribed: bool,
+    /// What has been retracted under this claim.
+    retraction: Option<Retraction>,
 }
 
 impl Event {
     pub(super) fn claimed(item: &Item, has_earlier_turn: bool) -> Self {
         let (kind, past) = (item.kind, item.past.clone());
         let (is_joined, progress) = (item.claim.parts > 1, past.progress);
-        let facts = Facts { kind, is_joined, has_earlier_turn, past, progress, ..Facts::default() };
+        let is_transcribed = progress.answered == Answered::Wholly;
+        let facts = Facts {
+            kind,
+            is_joined,
+            has_earlier_turn,
+            past,
+            progress,
+            is_transcribed,
+            ..Facts::default()
+        };
         Self { state: State::Claimed, facts }
     }
 }
@@ -89,6 +105,7 @@ pub(super) enum Cause {
     Closing,
     /// It was accepted as an interrupt, but may not interrupt, so it waits for its place in the lane.
     MustWait,
+    Retracted,
 }
 
 /// What can happen to an event.
@@ -99,6 +116,8 @@ pub(super) enum Input {
     Admitted(ChannelTurnAdmission),
     /// An admitted interrupt is ready to take the place of what is before it.
     ReadyToInterrupt,
+    /// The turn hands over its question, for the transcript.
+    QuestionKnown,
     /// A direct delivery is about to begin.
     DeliveryBegins,
     DeliveryEnded,
@@ -120,6 +139,12 @@ pub(super) enum Input {
     SendsCounted(SendCount),
     /// An interrupt has been admitted behind it.
     Interrupted,
+    /// A signal says that it has been retracted.
+    MayBeRetracted,
+    /// The store says so.
+    Retracted(Retraction),
+    /// The store has refused the last write for a retraction, and the effects after it were skipped.
+    WriteRefused(Retraction),
     /// The inbox is closing, and its grace is over.
     Closing,
     TimerExpired,
@@ -136,12 +161,18 @@ pub(super) enum Effect {
     SetTimer {
         after_ms: i64,
     },
+    /// Has the `Save` that follows settle the turn's place in its transcript.
+    Transcribe(TurnFate),
     /// Writes the event, in one transaction with any replies that came with the input.
     Save(Update),
     /// Waits until no other replica can have taken over.
     ConfirmClaim,
     /// Ends the lane's running turn, and the events that wait for an outage or are older interrupts.
-    AbortEarlier,
+    AbortEarlier {
+        /// All the other events that wait before this one end too.
+        clears: bool,
+    },
+    LookForRetraction,
     CountSends,
     /// Answers the turn. A turn that gets no answer is being aborted.
     Answer(Answer),

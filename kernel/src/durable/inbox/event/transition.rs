@@ -1,9 +1,12 @@
 //! What each input does to an event in each state.
 
-use super::{Answer, Cause, Effect, Ending, Event, Facts, Failure, Input, State, TurnSummary};
+use super::{
+    Answer, Cause, Effect, Ending, Event, Facts, Failure, Input, State, TurnSummary, retraction,
+};
 use crate::{
     durable::settings::InboxSettings,
-    store::queue::{Answered, End, EventResult, ItemKind, Next, Update},
+    store::queue::{Answered, End, EventResult, ItemKind, Next, Retraction, Update},
+    transcript::TurnFate,
     types::{AdmissionKind, ChannelTurnAdmission, NoReplyReason, ProblemKind},
 };
 
@@ -43,8 +46,37 @@ impl Step<'_> {
             (Lost, _) => Lost,
             (_, ClaimLost) => self.abort(Lost),
 
+            (state, MayBeRetracted) => {
+                self.effects.push(Effect::LookForRetraction);
+                state
+            }
+            (Delivering | Stopping(_), Retracted(retraction))
+            | (Stopping(_), WriteRefused(retraction)) => {
+                retraction::note(&mut self.facts, retraction);
+                self.stop_after_delivery(Cause::Retracted)
+            }
+            (state, Retracted(retraction) | WriteRefused(retraction)) => {
+                retraction::note(&mut self.facts, retraction);
+                match state {
+                    Claimed | CountingSends(_) | Released => {
+                        self.release(Ending::untried(Next::Wait { delay_ms: 0 }))
+                    }
+                    _ => self.abort(Aborting(Cause::Retracted)),
+                }
+            }
+            (state @ (Stopping(Cause::Retracted) | Aborting(Cause::Retracted)), Interrupted) => {
+                if self.facts.retraction == Some(Retraction::Part) {
+                    self.supersede();
+                }
+                state
+            }
+
             (Running, Admitted(admission)) => self.admit(admission),
             (Running, ReadyToInterrupt) => self.interrupt_others(),
+            (Running, QuestionKnown) => {
+                self.save(None, None);
+                self.answer(Answer::GoOn, Running)
+            }
             (Running, DeliveryBegins) => self.expose(Delivering),
             (Running, OwnDispatchBegins) => self.expose(Running),
             (Running, Finals { are_last }) => self.store_finals(are_last),
@@ -143,9 +175,9 @@ impl Step<'_> {
 
     fn interrupt_others(&mut self) -> State {
         if !self.only_observes() {
-            self.effects.push(Effect::AbortEarlier);
+            self.effects.push(Effect::AbortEarlier { clears: self.facts.kind == ItemKind::Clear });
         }
-        let answer = if self.facts.kind == ItemKind::Stop { Answer::Stop } else { Answer::GoOn };
+        let answer = if self.facts.kind.stops() { Answer::Stop } else { Answer::GoOn };
         self.answer(answer, State::Running)
     }
 
@@ -163,6 +195,9 @@ impl Step<'_> {
     fn store_finals(&mut self, are_last: bool) -> State {
         self.facts.has_stored = true;
         self.facts.progress.answered = if are_last { Answered::Wholly } else { Answered::Partly };
+        if are_last {
+            self.transcribe(TurnFate::Answered);
+        }
         self.save(None, None);
         self.answer(Answer::GoOn, State::Running)
     }
@@ -214,7 +249,8 @@ impl Step<'_> {
     }
 
     fn judge(&self, turn: &TurnSummary, cause: Option<Cause>) -> Ending {
-        Ending::after_turn(&self.facts, self.rules, turn, cause, self.now_ms)
+        let ending = Ending::after_turn(&self.facts, self.rules, turn, cause, self.now_ms);
+        retraction::ending(&self.facts, self.rules, ending)
     }
 
     /// The turn is over, and never said how its stages ended.
@@ -239,7 +275,15 @@ impl Step<'_> {
     }
 
     fn release(&mut self, ending: Ending) -> State {
-        let Ending { next, attempted, delivered, result, error, is_outage } = ending;
+        if let Some(retraction) = self.facts.retraction {
+            // A draft may have become a reply since.
+            retraction::note(&mut self.facts, retraction);
+        }
+        let ending = retraction::ending(&self.facts, self.rules, ending);
+        if let Some(fate) = ending.turn_fate(&self.facts) {
+            self.transcribe(fate);
+        }
+        let Ending { next, attempted, delivered, result, error, is_outage, .. } = ending;
         let was_failing_ms = self.facts.past.failing_ms.map(|ms| ms + self.now_ms);
         let failing_ms = was_failing_ms.or(is_outage.then_some(0));
         self.effects.push(Effect::Save(Update {
@@ -247,6 +291,7 @@ impl Step<'_> {
             result: result.as_ref().map(EventResult::to_json),
             error: error.clone(),
             end: Some(End { next, attempted, delivered, failing_ms, pause_ms: None }),
+            turn: None,
         }));
         let error = error.or_else(|| self.facts.past.error.clone());
         if next.needs_operator() {
@@ -257,13 +302,19 @@ impl Step<'_> {
         State::Released
     }
 
+    fn transcribe(&mut self, fate: TurnFate) {
+        if !std::mem::replace(&mut self.facts.is_transcribed, true) {
+            self.effects.push(Effect::Transcribe(fate));
+        }
+    }
+
     fn save_result(&mut self, no_reply: Option<NoReplyReason>) {
         self.save(Some(&EventResult { admission: self.facts.admission.clone(), no_reply }), None);
     }
 
     fn save(&mut self, result: Option<&EventResult>, error: Option<String>) {
         let (progress, result) = (self.facts.progress, result.map(EventResult::to_json));
-        self.effects.push(Effect::Save(Update { progress, result, error, end: None }));
+        self.effects.push(Effect::Save(Update { progress, result, error, end: None, turn: None }));
     }
 
     fn answer(&mut self, answer: Answer, state: State) -> State {

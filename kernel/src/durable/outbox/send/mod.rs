@@ -246,7 +246,10 @@ fn release(
     error: Option<String>,
 ) -> (State, Effect) {
     let progress = Progress { exposed: is_in_doubt, ..Progress::default() };
-    (State::Released, Effect::Release(Update { progress, result, error, end: Some(end) }))
+    (
+        State::Released,
+        Effect::Release(Update { progress, result, error, end: Some(end), turn: None }),
+    )
 }
 
 #[cfg(test)]

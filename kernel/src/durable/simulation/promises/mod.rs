@@ -1,5 +1,7 @@
 //! The promises, checked against what the store holds and what the platform has seen.
 
+mod memory;
+
 use std::{
     collections::{BTreeMap, BTreeSet},
     sync::{Mutex, MutexGuard},
@@ -9,6 +11,7 @@ use std::{
 use rusqlite::Connection;
 use tokio::time::Instant;
 
+use self::memory::Memory;
 use super::{
     drafts::Drafts,
     plan::{Agent, Kind, Message, Plan, Replies},
@@ -39,6 +42,9 @@ struct Row {
     runner: Option<i64>,
     /// Its result and its error.
     outcome: String,
+    is_clear: bool,
+    /// It will not run again.
+    is_answered: bool,
 }
 
 impl Row {
@@ -66,6 +72,7 @@ struct Seen {
     /// Who was refused for which send, whether that is in the store, and until when it holds.
     pauses: Vec<(i64, String, Option<Instant>, Instant)>,
     has_clock_stepped: bool,
+    memory: Memory,
 }
 
 impl Seen {
@@ -112,6 +119,7 @@ impl Promises {
             down: BTreeSet::new(),
             pauses: Vec::new(),
             has_clock_stepped: false,
+            memory: Memory::default(),
         }))
     }
 
@@ -157,7 +165,8 @@ impl Promises {
         for old in before {
             let state = rows.get(&old.key).map_or("gone", |row| &row.state);
             seen.require(state != "gone", || format!("item {} vanished", old.id));
-            seen.require(old.is_live() || state == old.state, || {
+            let has_left_burst = old.state == "joined" && seen.memory.has_deletions();
+            seen.require(old.is_live() || state == old.state || has_left_burst, || {
                 format!("item {} left its end", old.id)
             });
             if state != old.state {
@@ -202,7 +211,16 @@ impl Promises {
         seen.require(expected == counts, || {
             format!("the tally and the lanes are {counts:?}, not {expected:?}")
         });
+        let has_cleared = |row: &&Row| {
+            row.is_clear
+                && row.state == "done"
+                && row.outcome.contains(r#""stop""#)
+                && !row.is_answered
+        };
+        let clears = Vec::from_iter(rows.values().filter(has_cleared).cloned());
         seen.rows = rows;
+        clears.iter().for_each(|clear| seen.check_clear_has_ended(clear));
+        seen.check_memory(store);
     }
 
     /// Gives how often the agent has now been run for the message.
@@ -211,7 +229,7 @@ impl Promises {
         seen.step(format!("gateway {gateway} runs {key}"));
         let row = seen.rows[key].clone();
         // A process that has been taken for dead may not know yet. It must not be heard from.
-        if row.runner == Some(gateway) && row.state == "running" {
+        if row.runner == Some(gateway) && row.state == "running" && !seen.may_run_anew(key) {
             let was_seen = seen.shown.iter().any(|text| text.starts_with(&format!("{key} ")));
             let (was_stored, overtaken) =
                 (seen.sends_of(&row).count() > 0, seen.overtaken_by(&row).map(|it| it.id));
@@ -261,11 +279,13 @@ impl Promises {
     pub fn shown(&self, gateway: i64, text: &str, id: Option<&str>) {
         let mut seen = self.seen();
         seen.step(format!("gateway {gateway} shows {text:?}"));
-        let is_new = !seen.has_shown(text);
+        let is_new = !seen.has_shown(text) || seen.may_run_anew(text.split_once(' ').unwrap().0);
         seen.require(is_new, || format!("{text:?} was seen twice"));
         let row = &seen.rows[id.unwrap_or_else(|| text.split_once(' ').unwrap().0)];
         let is_own = row.runner == Some(gateway) && row.state == "running";
-        seen.require(is_own || text.ends_with(FAILURE_REPLY), || {
+        // A direct delivery may have had leave when its event was retracted, and its key moved.
+        let is_late = id.is_none() && seen.memory.is_deleted(&row.key);
+        seen.require(is_own || is_late || text.ends_with(FAILURE_REPLY), || {
             format!("{text:?} was sent without a claim")
         });
         seen.shown.push(text.to_owned());
@@ -321,7 +341,13 @@ impl Promises {
             let Some(row) = seen.rows.get(&message.key).cloned() else {
                 return seen.require(false, || format!("{} was never accepted", message.key));
             };
-            check_event(&mut seen, plan, message, &row, is_calm);
+            seen.check_memory_of(plan, message, &row);
+            if !(seen.memory.is_deleted(&row.key)
+                || row.outcome.contains("cleared")
+                || seen.may_run_anew(&row.key))
+            {
+                check_event(&mut seen, plan, message, &row, is_calm);
+            }
         }
     }
 }
@@ -334,7 +360,9 @@ fn check_event(seen: &mut Seen, plan: &Plan, message: &Message, row: &Row, is_ca
     });
     let is_answered = matches!(kind, Kind::Ordinary | Kind::Interrupt) && row.state != "joined";
     let interrupts = |it: &Message| {
-        it.lane == *lane && it.key != *key && matches!(it.kind, Kind::Interrupt | Kind::Stop)
+        it.lane == *lane
+            && it.key != *key
+            && matches!(it.kind, Kind::Interrupt | Kind::Stop | Kind::Clear)
     };
     let may_be_aborted = plan.messages.iter().any(|(_, it)| interrupts(it));
     let was_aborted = row.outcome.contains("aborted");
@@ -370,7 +398,7 @@ fn read_rows(store: &Connection) -> BTreeMap<String, Row> {
     let sql = "SELECT item.id, key, item.queue, lane, state, place = 0, parent, parts, kind = 'outbox', attempts,
                    (SELECT lease FROM turnkit_lanes lanes JOIN turnkit_workers ON id = worker
                     WHERE lanes.queue = item.queue AND name = lane),
-                   coalesce(result, '') || ' ' || coalesce(error, '')
+                   coalesce(result, '') || ' ' || coalesce(error, ''), stops = 2, answered > 0
                FROM turnkit_items item JOIN turnkit_queues ON turnkit_queues.id = item.queue";
     let mut statement = store.prepare_cached(sql).unwrap();
     let rows = statement.query_map([], |row| {
@@ -387,6 +415,8 @@ fn read_rows(store: &Connection) -> BTreeMap<String, Row> {
             attempts,
             runner,
             outcome,
+            is_clear,
+            is_answered,
         ) = row.try_into()?;
         Ok(Row {
             id,
@@ -400,6 +430,8 @@ fn read_rows(store: &Connection) -> BTreeMap<String, Row> {
             attempts,
             runner,
             outcome,
+            is_clear,
+            is_answered,
         })
     });
     rows.unwrap().map(Result::unwrap).map(|row| (row.key.clone(), row)).collect()

@@ -1,0 +1,46 @@
+//! What a retraction does to an event: at once in the store, and then under its claim if it runs.
+
+use super::{Ending, Facts, ending::done};
+use crate::{
+    durable::settings::InboxSettings,
+    store::queue::{Answered, EventResult, Next, Removal, Retraction, Standing},
+    types::{EventState, NoReplyReason},
+};
+
+pub(in crate::durable::inbox) fn removal(Standing { state, answered, parts }: Standing) -> Removal {
+    match (state, answered) {
+        (EventState::Done | EventState::Failed | EventState::Interrupted, _)
+        | (_, Answered::Wholly | Answered::Superseded) => Removal::TextOnly,
+        _ if parts > 1 => Removal::Part,
+        (EventState::Waiting, _) => Removal::End,
+        (EventState::Running, _) => Removal::Abort,
+    }
+}
+
+/// Brings `facts` back to what the store holds, which has taken no write since the retraction.
+pub(super) fn note(facts: &mut Facts, retraction: Retraction) {
+    (facts.retraction, facts.has_stored) = (Some(retraction), false);
+    let progress = &mut facts.progress;
+    if retraction == Retraction::Whole {
+        progress.answered = Answered::Superseded;
+    } else if progress.answered != Answered::Superseded {
+        (progress.answered, progress.exposed) = (Answered::No, false);
+    }
+}
+
+/// After a retraction it does not matter how the turn ended.
+pub(super) fn ending(facts: &Facts, rules: &InboxSettings, of_turn: Ending) -> Ending {
+    let result = match facts.retraction {
+        None => return of_turn,
+        Some(Retraction::Whole) => Some(EventResult::retracted()),
+        // An interrupt has ended the rest of its burst.
+        Some(Retraction::Part) if facts.progress.answered == Answered::Superseded => {
+            let no_reply = (of_turn.delivered == 0).then_some(NoReplyReason::Aborted);
+            Some(EventResult { admission: facts.admission.clone(), no_reply })
+        }
+        Some(Retraction::Part) => None,
+    };
+    let attempted = result.is_some();
+    let next = if attempted { done(rules) } else { Next::Wait { delay_ms: 0 } };
+    Ending { attempted, result, delivered: of_turn.delivered, ..Ending::untried(next) }
+}
