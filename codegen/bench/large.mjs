@@ -74,16 +74,17 @@ const documents = [
 
 function measure(name, task, status, args) {
   const usage = join(folder, "usage");
-  const run = spawnSync("time", ["-q", "-f", "%U %S %M", "-o", usage, command, ...args], { stdio: "ignore" });
+  const run = spawnSync("time", ["-q", "-f", "%e %U %S %M", "-o", usage, command, ...args], { stdio: "ignore" });
   if (run.status !== status) throw new Error(`${task} of ${name} gave ${run.error ?? `exit code ${run.status}`}`);
-  const [user, system, kilobytes] = readFileSync(usage, "utf8").split(" ").map(Number);
-  const [seconds, megabytes] = [user + system, kilobytes / 1000];
+  const [seconds, user, system, kilobytes] = readFileSync(usage, "utf8").split(" ").map(Number);
+  const megabytes = kilobytes / 1000;
   const size = statSync(join(folder, `new-${name}`)).size / 1e6;
-  console.log(`| ${name}, ${size.toFixed(1)} MB | ${task} | ${seconds.toFixed(1)} | ${megabytes.toFixed(0)} |`);
+  const figures = [seconds.toFixed(1), (user + system).toFixed(1), megabytes.toFixed(0)];
+  console.log(`| ${name}, ${size.toFixed(1)} MB | ${task} | ${figures.join(" | ")} |`);
   if (seconds > MAX_SECONDS || megabytes > MAX_MEGABYTES) process.exitCode = 1;
 }
 
-console.log("| Document | Task | CPU seconds | Peak MB |\n| --- | --- | --- | --- |");
+console.log("| Document | Task | Seconds | CPU seconds | Peak MB |\n| --- | --- | --- | --- | --- |");
 try {
   for (const [name, text] of documents) {
     const [old, next] = ["old", "new"].map((version) => join(folder, `${version}-${name}`));

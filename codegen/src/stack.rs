@@ -18,6 +18,20 @@ pub(crate) fn on_deep_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) ->
     })
 }
 
+/// Does the same work on two things at once.
+pub(crate) fn map_both<I: Sync, T: Send>(items: [I; 2], work: impl Fn(&I) -> T + Sync) -> [T; 2] {
+    let [first, second] = &items;
+    std::thread::scope(|scope| {
+        let builder = std::thread::Builder::new().stack_size(STACK_SIZE);
+        let helper = builder.spawn_scoped(scope, || work(second));
+        let first = work(first);
+        match helper.map(|helper| helper.join()) {
+            Ok(second) => [first, second.unwrap_or_else(|panic| std::panic::resume_unwind(panic))],
+            Err(_) => [first, work(second)],
+        }
+    })
+}
+
 /// Maps the items on several such threads. The results, and the choice among errors, are in the items' order.
 pub(crate) fn map_in_parallel<I: Sync, T: Send>(
     items: &[I],

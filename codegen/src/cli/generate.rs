@@ -46,10 +46,9 @@ pub fn run(args: Args) -> super::Outcome {
     };
     // A fault in any target stops the run before a file is touched.
     let generated = targets.iter().map(generate).collect::<Result<Vec<_>, _>>()?;
-    generated
-        .iter()
-        .flat_map(|target| &target.warnings)
-        .for_each(|warning| eprintln!("warning: {warning}"));
+    // Standard error has no buffer, and a large document has thousands of these.
+    let warnings = generated.iter().flat_map(|target| &target.warnings);
+    eprint!("{}", warnings.map(|warning| format!("warning: {warning}\n")).collect::<String>());
     let files: Vec<_> = generated.iter().flat_map(|target| &target.files).collect();
     if let Some(twice) = files
         .iter()

@@ -16,6 +16,7 @@ use super::{Direction, Finding, Rule, Surface, structural};
 use crate::error::Result;
 use crate::load::{FlatSchema, Flow, Node, NodeId, Schemas, Validators};
 use crate::solve::{Adjustments, Answer, Cause, Clause, Doubt, Lowering, Reading, Term};
+use crate::stack::map_both;
 
 /// The steps that one question may take.
 pub(super) const QUESTION_STEPS: usize = 12_000_000;
@@ -185,10 +186,12 @@ impl<'s, 'a> Checker<'s, 'a> {
                 .filter(|subject| !self.unchanged.holds(&subject.old, &subject.new));
             let (olds, news): (Vec<_>, Vec<_>) =
                 changed.map(|subject| (subject.old.clone(), subject.new.clone())).unzip();
-            Ok([
-                Validators::new(self.subjects.old, olds, self.way)?,
-                Validators::new(self.subjects.new, news, self.way)?,
-            ])
+            let (versions, way) =
+                ([(self.subjects.old, olds), (self.subjects.new, news)], self.way);
+            let [old, new] = map_both(versions, |(schemas, nodes)| {
+                Validators::new(schemas, nodes.iter().cloned(), way)
+            });
+            Ok([old?, new?])
         })
     }
 

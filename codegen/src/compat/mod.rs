@@ -38,6 +38,7 @@ mod source;
 mod structural;
 mod subject;
 mod uncompared;
+mod usage;
 
 use crate::config::Target;
 pub use crate::direction::Direction;
@@ -110,7 +111,7 @@ pub fn compare(old: &Schemas, new: &Schemas, options: &Options) -> Result<Report
         uncompared::add(&subjects, options, &mut findings);
         let not_compared = uncompared::annotations(&subjects, &mut findings);
         notes::add(&mut checker, options.mode, &mut findings);
-        openapi::name_operations(&subjects, &mut findings);
+        usage::name_operations(&subjects, &mut findings);
         Ok(Report { not_compared, ..findings.into_report() })
     })
 }

@@ -1,6 +1,6 @@
 //! What is particular to the schemas of OpenAPI, and to a report on them.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::HashSet;
 
 use super::align::Alignment;
 use super::findings::Findings;
@@ -67,59 +67,6 @@ pub(super) fn report_access_changes(
                     Vec::new(),
                 );
             }
-        }
-    }
-}
-
-/// Gives each finding the operations that it bears on.
-pub(super) fn name_operations(subjects: &Subjects<'_>, findings: &mut Findings<'_>) {
-    if subjects.pairs.iter().all(|subject| subject.operations.is_empty()) {
-        return;
-    }
-    let indices: HashMap<&str, usize> = subjects
-        .pairs
-        .iter()
-        .enumerate()
-        .filter_map(|(index, it)| Some((it.name.as_deref()?, index)))
-        .collect();
-    let mut users: HashMap<usize, HashSet<usize>> = HashMap::new();
-    for node in subjects.old.all() {
-        if let Some((used, user)) =
-            node.target().and_then(|target| subjects.owner(&target).zip(subjects.owner(&node)))
-        {
-            users.entry(used).or_default().insert(user);
-        }
-    }
-    let mut known: HashMap<usize, BTreeSet<String>> = HashMap::new();
-    let using = |start: usize| {
-        let (mut pending, mut seen) = (vec![start], HashSet::from([start]));
-        while let Some(index) = pending.pop() {
-            pending
-                .extend(users.get(&index).into_iter().flatten().filter(|user| seen.insert(**user)));
-        }
-        seen.iter()
-            .flat_map(|&index| &subjects.pairs[index].operations)
-            .map(|&name| name.to_owned())
-            .collect()
-    };
-    for finding in
-        findings.all.iter_mut().filter(|finding| finding.verdict() != super::Verdict::Compatible)
-    {
-        let named = finding
-            .definition
-            .iter()
-            .chain(finding.affects.keys())
-            .filter_map(|name| indices.get(&**name));
-        let proven: Vec<&str> =
-            named.flat_map(|&index| &subjects.pairs[index].operations).copied().collect();
-        finding.operations.extend(proven.into_iter().map(str::to_owned));
-        let definition = finding.definition.as_deref().and_then(|name| indices.get(name));
-        if let Some(&index) =
-            definition.filter(|_| finding.witness.is_none() && finding.rule != Rule::Undecided)
-        {
-            finding
-                .operations
-                .extend(known.entry(index).or_insert_with(|| using(index)).iter().cloned());
         }
     }
 }

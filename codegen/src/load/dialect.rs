@@ -143,7 +143,7 @@ impl<'a> Node<'a> {
 
     /// The keywords that bear on which values are valid, in the order they are written.
     pub fn keywords(&self) -> Vec<(&'a str, Self)> {
-        self.entries().into_iter().filter(|(keyword, _)| self.heeds(keyword)).collect()
+        self.entries_where(|keyword| self.heeds(keyword))
     }
 
     /// Whether this root asserts or defines anything.

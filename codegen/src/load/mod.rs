@@ -178,7 +178,7 @@ impl Schemas {
 
     /// Every schema and subschema.
     pub(crate) fn all(&self) -> impl Iterator<Item = Node<'_>> {
-        self.locations.iter().filter_map(|location| self.node(location))
+        Node::at_each(self, &self.locations)
     }
 
     /// The definitions of every file, in the order they are written. Two files may use one name.

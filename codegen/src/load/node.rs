@@ -79,6 +79,28 @@ impl<'a> Node<'a> {
         Some(Self { schemas, location, value })
     }
 
+    /// The nodes at several places. One that is inside the last, or beside it, is not looked up from the root.
+    pub(super) fn at_each(
+        schemas: &'a Schemas,
+        locations: &'a [Location],
+    ) -> impl Iterator<Item = Self> {
+        let mut around: Vec<(&Location, &Value)> = Vec::new();
+        locations.iter().filter_map(move |location| {
+            let rest = |(outer, value): &(&Location, &'a Value)| {
+                let rest = location.pointer.strip_prefix(&outer.pointer)?;
+                (outer.file == location.file && rest.starts_with('/')).then_some((*value, rest))
+            };
+            while around.last().is_some_and(|outer| rest(outer).is_none()) {
+                around.pop();
+            }
+            let root = (&schemas.files[location.file].root, &*location.pointer);
+            let (outer, rest) = around.last().and_then(rest).unwrap_or(root);
+            let value = value_at(outer, rest)?;
+            around.push((location, value));
+            Some(Self { schemas, location: location.clone(), value })
+        })
+    }
+
     fn child(&self, token: &str, value: &'a Value) -> Self {
         Self { schemas: self.schemas, location: self.location.child(token), value }
     }
@@ -106,7 +128,12 @@ impl<'a> Node<'a> {
 
     /// The members of an object, in the order they are written.
     pub fn entries(&self) -> Vec<(&'a str, Self)> {
-        let members = self.value.as_object().into_iter().flatten();
+        self.entries_where(|_| true)
+    }
+
+    pub(super) fn entries_where(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<(&'a str, Self)> {
+        let members =
+            self.value.as_object().into_iter().flatten().filter(|(key, _)| is_wanted(key));
         let mut entries: Vec<_> =
             members.map(|(key, value)| (key.as_str(), self.child(key, value))).collect();
         if entries.len() > 1 {
@@ -128,7 +155,10 @@ impl<'a> Node<'a> {
 
     /// The schemas directly inside this one.
     pub fn subschemas(&self) -> Vec<Self> {
-        self.entries().iter().flat_map(|(keyword, node)| node.schemas_under(keyword)).collect()
+        let holders = self.entries_where(|key| {
+            HOLDS_SCHEMAS.contains(&key) || HOLDS_NAMED_SCHEMAS.contains(&key)
+        });
+        holders.iter().flat_map(|(keyword, node)| node.schemas_under(keyword)).collect()
     }
 
     /// The schemas that this value holds, if it is the value of `keyword`.
@@ -145,6 +175,7 @@ impl<'a> Node<'a> {
 
     /// Where this schema's `$ref` leads, if it has one.
     pub fn target(&self) -> Option<Self> {
+        self.value.get("$ref")?;
         self.schemas.node(self.schemas.targets.get(&self.location)?)
     }
 

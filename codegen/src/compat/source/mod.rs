@@ -12,6 +12,7 @@ use std::path::Path;
 use rustc_hash::FxHashSet;
 
 use super::findings::{CauseKey, Detail, Findings};
+use super::places::ancestors;
 use super::subject::Subjects;
 use super::{Direction, Finding, Options, Rule};
 use crate::config::Target;
@@ -19,8 +20,8 @@ use crate::error::{Place, Result};
 use crate::lang::change::{Change, Parts, Position, SourceRules, Usage};
 use crate::lang::source_rules;
 use crate::load::{FlatSchema, Location, Node, Schemas};
-use crate::model::address;
-use crate::model::{self, Model, Ty, TypeId};
+use crate::model::{self, Model, Ty, TypeId, address};
+use crate::stack::map_both;
 
 /// One version's types, and the schemas that they come from.
 struct Version<'a> {
@@ -99,18 +100,23 @@ pub(super) fn compare(subjects: &Subjects<'_>, options: &Options, findings: &mut
     }
 }
 
-fn versions<'a>(subjects: &Subjects<'a>, target: &Target) -> Result<(Version<'a>, Version<'a>)> {
-    let new = Version::new(subjects.new, target, None)?;
-    let mut target = target.clone();
-    let names = subjects.old.definitions().into_iter().map(|definition| definition.name.to_owned());
-    let known: FxHashSet<String> =
-        subjects.old.all().map(|node| address(&node)).chain(names).collect();
-    target.rename.retain(|key, _| known.contains(key));
+fn versions<'a>(subjects: &Subjects<'a>, today: &Target) -> Result<(Version<'a>, Version<'a>)> {
+    let mut target = today.clone();
+    if !target.rename.is_empty() {
+        let names =
+            subjects.old.definitions().into_iter().map(|definition| definition.name.to_owned());
+        let known: FxHashSet<String> =
+            subjects.old.all().map(|node| address(&node)).chain(names).collect();
+        target.rename.retain(|key, _| known.contains(key));
+    }
     // A root without a title is named after its file, and `old.json` is no older name of `new.json`.
     let [old_roots, new_roots] =
         [subjects.old, subjects.new].map(|it| Vec::from_iter(it.entry_roots()));
     let entry_path =
         (old_roots.len() == 1 && new_roots.len() == 1).then(|| &*new_roots[0].file().path);
+    let both = [(subjects.old, &target, entry_path), (subjects.new, today, None)];
+    let [old, new] = map_both(both, |&(schemas, target, path)| Version::new(schemas, target, path));
+    let new = new?;
     if let ([old_root], [new_root]) = (&old_roots[..], &new_roots[..])
         && old_root.text("title").is_none()
         && address(old_root) != address(new_root)
@@ -122,7 +128,7 @@ fn versions<'a>(subjects: &Subjects<'a>, target: &Target) -> Result<(Version<'a>
             return Ok((old, new));
         }
     }
-    Ok((Version::new(subjects.old, &target, entry_path)?, new))
+    Ok((old?, new))
 }
 
 impl<'a> Version<'a> {
@@ -220,7 +226,14 @@ impl<'a> Comparison<'_, 'a> {
     }
 
     fn definition_of(&self, node: &Node<'a>) -> Option<String> {
-        self.subjects.pairs[self.subjects.owner(node)?].name.clone()
+        let removed = || {
+            let around: Vec<_> = ancestors(node).map(|it| it.id()).collect();
+            self.subjects.removed.iter().find(|(_, it)| around.contains(&it.id()))
+        };
+        match self.subjects.owner(node) {
+            Some(index) => self.subjects.pairs[index].name.clone(),
+            None => removed().map(|(name, _)| name.clone()),
+        }
     }
 
     /// Reports a change for the languages that it breaks.

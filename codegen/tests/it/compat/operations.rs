@@ -1,7 +1,7 @@
 //! Edits to each part of an OpenAPI operation, wherever a document may put that part.
 
 use turnkit_codegen::Schemas;
-use turnkit_codegen::compat::{Direction, Options};
+use turnkit_codegen::compat::{Direction, Finding, Options};
 
 use super::openapi::{ids, report};
 use crate::project::Project;
@@ -177,4 +177,28 @@ fn a_whole_map_may_be_in_another_file() {
     {
         assert!(report.contains(part), "{report}");
     }
+}
+
+#[test]
+fn every_finding_names_the_operations_that_send_its_schema_that_way() {
+    let [old, new] = versions(
+        "openapi: 3.1.0
+x-list: &list { content: { a/b: { schema: { items: { $ref: '#/components/schemas/«Old|New»' } } } } }
+paths: { /a: { get: { responses: { 200: *list } }, put: { requestBody: *list }, delete: {} } }
+components:
+  schemas:
+    «Old|New»: { items: { $ref: '#/components/schemas/Size' } }
+    Size: { enum: [s, «m|l, xl»] }",
+    );
+    let report = report(&old, &new, &Options::default());
+    let line = |it: &Finding| format!("{} {:?} {:?}", it.rule, it.name.as_deref(), it.operations);
+    let mut lines: Vec<_> = report.findings.iter().map(line).collect();
+    lines.sort();
+    let expected = [
+        r#"type_removed None {"GET /a", "PUT /a"}"#,
+        r#"variant_added Some("l") {"GET /a"}"#,
+        r#"variant_added Some("xl") {"GET /a"}"#,
+        r#"variant_removed Some("m") {"PUT /a"}"#,
+    ];
+    assert_eq!(lines, expected);
 }
