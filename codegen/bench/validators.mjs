@@ -30,10 +30,12 @@ async function generated(schema) {
   }
 }
 
-/** Zod refuses a whole schema for one `not`. Nobody else checks `format`, so Zod is spared that too. */
+/** Zod refuses a whole schema for `not` or `unevaluatedProperties`. Nobody else checks `format`, so Zod is spared that too. */
 const forZod = (text) =>
   JSON.parse(text, (key, value) =>
-    key === "not" || (key === "format" && typeof value === "string") ? undefined : value,
+    ["not", "unevaluatedProperties"].includes(key) || (key === "format" && typeof value === "string")
+      ? undefined
+      : value,
   );
 
 /** For each definition, the three validators and the samples that all of them accept. */

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Runs the benchmarks of docs/performance.md.
 #
-# usage: run.sh [side-by-side] [rust] [soak] [streaming] [postgres]    Default: all
+# usage: run.sh [side-by-side] [rust] [soak] [streaming] [postgres] [codegen]    Default: all
 # OPENCLAW_VERSION  the release that side-by-side runs: 2026.9.6, or 2026.5.12
 set -euo pipefail
 cd "$(dirname "$0")/../.."
@@ -13,7 +13,7 @@ build_sdk() {
   node bindings/node/scripts/build.mjs
 }
 
-(($#)) || set -- side-by-side rust soak streaming postgres
+(($#)) || set -- side-by-side rust soak streaming postgres codegen
 for part; do
   case $part in
     side-by-side)
@@ -35,6 +35,7 @@ for part; do
       tests/with-postgres.sh sh -c 'node tests/bench/postgres-side-by-side.mjs "$TURNKIT_TEST_POSTGRES" bindings/node "$0"' "$peers"
       tests/with-postgres.sh node tests/bench/postgres-scale.mjs bindings/node
       ;;
-    *) echo "no benchmark is named $part: try side-by-side, rust, soak, streaming or postgres" >&2 && exit 2 ;;
+    codegen) codegen/bench/run.sh ;;
+    *) echo "no benchmark is named $part: try side-by-side, rust, soak, streaming, postgres or codegen" >&2 && exit 2 ;;
   esac
 done

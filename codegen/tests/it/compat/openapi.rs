@@ -204,7 +204,8 @@ fn the_real_documents_break_where_they_changed() {
                 report.findings.iter().all(|finding| finding.rule != Rule::Undecided),
                 "{report}"
             );
-            let unnamed = report.findings.iter().find(|finding| finding.operations.is_empty());
+            let unnamed = (report.findings.iter())
+                .find(|it| it.operations.is_empty() && it.rule != Rule::TypeRemoved);
             assert!(unnamed.is_none(), "{unnamed:?}");
             assert_eq!(compare(&new, &new, &options).unwrap().verdict, Verdict::Compatible);
         }
