@@ -116,8 +116,9 @@ impl Finding {
             lines.push(format!("         ({of}valid {valid})"));
         }
         // An operation's bodies and parameters are told by the name of the operation.
-        let is_part =
-            |name: &&String| self.operations.iter().any(|it| name.starts_with(&format!("{it} ")));
+        let is_part = |name: &&String| {
+            name.match_indices(' ').any(|(end, _)| self.operations.contains(&name[..end]))
+        };
         lines.extend(listed("also breaks", self.affects.keys().filter(|name| !is_part(name))));
         if self.operations.iter().any(|name| !self.message.contains(name)) {
             lines.extend(listed("operations", self.operations.iter()));
