@@ -14,20 +14,20 @@ pub use crate::store::{
 };
 use crate::{
     account::Account,
-    durable,
+    durable::{self, cancel_message, new_message},
     error::{Error, Result},
     pairing::Pairing,
     routing::fold,
     session,
     store::{StoreHandle, queue::DEFAULT_RETENTION_MS, sweeper::SweptStore},
     transcript,
-    types::{ErrorCode, EventState, TranscriptEntry},
+    types::{CancelSendParams, ErrorCode, EventState, SendParams, SendResult, TranscriptEntry},
 };
 
 /// Sessions in one transaction of long work. A gateway's writes get their turn in between.
 const SESSIONS_AT_ONCE: usize = 1000;
 
-/// An operator's connection to a store. It runs no turns and sends nothing.
+/// An operator's connection to a store. It runs no turns and calls no sender.
 #[derive(Clone)]
 pub struct Admin {
     store: StoreHandle,
@@ -98,6 +98,16 @@ impl Admin {
             history_entries,
             queues: self.store.queue_statuses().await?,
         })
+    }
+
+    /// Stores a message for a gateway to send, as [`PluginRuntime::send`](crate::PluginRuntime::send) does.
+    pub async fn send(&self, params: &SendParams) -> Result<SendResult> {
+        Ok(self.store.schedule(new_message(params, None)?).await?.into())
+    }
+
+    /// As [`PluginRuntime::cancel_send`](crate::PluginRuntime::cancel_send).
+    pub async fn cancel_send(&self, params: &CancelSendParams) -> Result<bool> {
+        cancel_message(&self.store, params).await
     }
 
     /// What became of the message with `key`.

@@ -39,6 +39,28 @@ describe("replicas on PostgreSQL", { concurrency: 3 }, () => {
     assert.ok(tried[1].at - tried[0].at >= 3990, JSON.stringify(tried));
   });
 
+  test("an unprompted message goes out once, whichever replicas store, send and cancel it", async (t) => {
+    const [url, sent] = [await newDatabase(), []];
+    const replicas = [0, 1, 2].map(() => openGateway(t, url));
+    const [writer, ...senders] = replicas.map(({ runtime }) => runtime.channel.outbound);
+    const send = ({ text }) => void sent.push({ text, at: Date.now() });
+    for (const outbound of senders) outbound.register({ channel: "chat", send });
+    const [at, all] = [Date.now() + 1500, keys(200, "r")];
+    const message = (key) => ({ channel: "chat", target: { to: "ada" }, payload: key, key, at });
+    const offer = (outbound) => Promise.all(all.map((key) => outbound.send(message(key))));
+    const results = (await Promise.all([writer, ...senders].map(offer))).flat();
+    assert.equal(results.filter((it) => it === "accepted").length, 200);
+    await sleep(at - Date.now());
+    // These race with the move into the outbox, and with the sends.
+    const cancelled = await Promise.all(all.map((key, n) => n % 2 === 1 && writer.cancel({ channel: "chat", key })));
+    await replicas[1].inbox.drain();
+    assert.ok(sent.every((it) => it.at >= at));
+    assert.deepEqual(
+      sent.map(({ text }) => text),
+      all.filter((_, n) => !cancelled[n]),
+    );
+  });
+
   test("interrupts in one lane cost a few statements each, and two run at most", async (t) => {
     const url = await newDatabase();
     const gateway = openGateway(t, url);

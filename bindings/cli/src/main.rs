@@ -35,6 +35,7 @@ enum Command {
     /// Lists, shows, retries and discards the stored replies that are unknown or failed.
     Sends(store::stuck::Args),
     Retract(store::retract::Args),
+    Send(store::send::Args),
     Sessions(store::sessions::Args),
     Pairing(store::pairing::Args),
     Completions(completions::Args),
@@ -72,6 +73,7 @@ async fn main() -> ExitCode {
         Command::DeadLetters(args) => store::stuck::run(Kind::DeadLetter, args).await,
         Command::Sends(args) => store::stuck::run(Kind::Send, args).await,
         Command::Retract(args) => store::retract::run(args).await,
+        Command::Send(args) => store::send::run(args).await,
         Command::Sessions(args) => store::sessions::run(args).await,
         Command::Pairing(args) => store::pairing::run(args).await,
         Command::Completions(args) => completions::run(args),

@@ -1,9 +1,10 @@
 // What a runtime offers. Its functions work unbound, since plugins pass them around as values.
 
 import type { AgentContext, BuiltChannelTurnContext } from "./context.js";
-import type { Inbox, OpenInboxParams, OutboundSender } from "./durable/types.js";
+import type { Inbox, OpenInboxParams, OutboundMessage, OutboundSender } from "./durable/types.js";
 import type {
   BuildContextParams,
+  CancelSendParams,
   DispatchAdmission,
   DispatchResult,
   GatewayConfig,
@@ -19,6 +20,7 @@ import type {
   ResolvedAgentRoute,
   RunParams,
   RuntimeOptions,
+  SendResult,
   SessionEntry,
   TranscriptEntry,
 } from "./generated/types.js";
@@ -130,10 +132,17 @@ export interface PluginRuntime {
        */
       open<TRaw, TDispatchResult = DispatchResult>(params: OpenInboxParams<TRaw, TDispatchResult>): Inbox<TRaw>;
     };
-    /** Sends durable replies. */
+    /** Sends durable replies, and messages that answer nobody. */
     readonly outbound: {
       /** Registers a channel's sender, in place of an earlier one, and resumes the replies that are stored. */
       register(sender: OutboundSender): void;
+      /**
+       * Sends a message that answers nobody, now or at a set time. It resolves once the message is
+       * stored. Any replica that has the account's sender then sends it.
+       */
+      send(message: OutboundMessage): Promise<SendResult>;
+      /** Withdraws such a message, and frees its key. Gives `false` if there is none, or if it has begun to go out. */
+      cancel(params: CancelSendParams): Promise<boolean>;
     };
     /** Keeps a plugin's small values across restarts. */
     readonly state: {

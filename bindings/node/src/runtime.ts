@@ -5,6 +5,7 @@ import { wake } from "./bridge/parking.js";
 import { buildContext, finalizeInboundContext } from "./context.js";
 import { openInbox } from "./durable/inbox.js";
 import { registerSender } from "./durable/outbound.js";
+import { cancelSend, send } from "./durable/unprompted.js";
 import { requireFunction } from "./error.js";
 import type { DispatchResult, Health } from "./generated/types.js";
 import type { Input } from "./input.js";
@@ -75,7 +76,11 @@ export function createPluginRuntime(options?: Input<PluginRuntimeOptions>): Runt
       routing: { resolveAgentRoute: (params) => resolveAgentRoute(params?.cfg ?? defaults.cfg, params) },
       reply: { dispatchReplyWithBufferedBlockDispatcher: dispatch, finalizeInboundContext },
       inbox: { open: (params) => openInbox(kernel, defaults, params) },
-      outbound: { register: (sender) => registerSender(kernel, sender) },
+      outbound: {
+        register: (sender) => registerSender(kernel, sender),
+        send: (message) => send(kernel, message),
+        cancel: (params) => cancelSend(kernel, params),
+      },
       state: { open: (params) => openState(kernel, params) },
       pairing: createPairing(kernel),
     },

@@ -221,6 +221,18 @@ export function entryPoints(runtime) {
       () => ({ channel: "odd", adapter: adapter() }),
     ),
     register: of(outbound.register, () => ({ channel: "odd", send: hook })),
+    send: of(
+      async (it) => [await outbound.send(it), await outbound.cancel(it)],
+      () => ({
+        channel: "unheard",
+        accountId: "a",
+        target: { to: "b", threadId: 1, replyToId: "c" },
+        payload: { text: "hi" },
+        key: "k",
+        at: 4e12,
+        sessionKey: "s",
+      }),
+    ),
     state: of(
       async ({ owner, key, value, options }) => {
         const values = state.open(owner);

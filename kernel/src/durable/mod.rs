@@ -21,7 +21,7 @@ use tokio::sync::Semaphore;
 pub(crate) use self::{
     backoff::millis,
     inbox::{LastSteps, retract},
-    outbox::{DraftSender, OutboxRoute, Replaced, StoredReply},
+    outbox::{DraftSender, OutboxRoute, Replaced, StoredReply, cancel_message, new_message},
     settings::queue_name,
 };
 pub use self::{
@@ -36,11 +36,14 @@ use self::{monitor::Monitor, outbox::Outbox};
 use crate::{
     error::{Error, Result},
     problems::Problems,
-    store::{StoreHandle, queue::QueueName},
+    store::{
+        StoreHandle,
+        queue::{NewScheduled, QueueName},
+    },
     transcript::Transcripts,
     types::{
         DebounceOptions, ErrorCode, InboxCloseOptions, InboxOptions, Problem, ProblemKind,
-        SenderOptions,
+        SendResult, SenderOptions,
     },
 };
 
@@ -128,6 +131,10 @@ impl Durability {
     ) -> Result<()> {
         needs_tokio()?;
         self.outbox.register(options, sender)
+    }
+
+    pub(crate) async fn send(&self, message: NewScheduled) -> Result<SendResult> {
+        self.outbox.send(message).await
     }
 
     /// The outbox of an account, whether or not it has a sender.

@@ -8,7 +8,7 @@ use crate::{
     limits::check_text,
     store::queue::{DEFAULT_RETENTION_MS, Debounce, Limits, QueueKind, QueueName},
     text::non_blank,
-    types::{DebounceOptions, ErrorCode, InboxOptions, SenderOptions},
+    types::{ChunkOptions, DebounceOptions, ErrorCode, InboxOptions, SenderOptions},
 };
 
 /// Keys and lanes are indexed, and PostgreSQL bounds the size of an index entry.
@@ -74,17 +74,21 @@ pub(super) struct SenderSettings {
     pub is_idempotent: bool,
     pub can_edit: bool,
     pub can_remove: bool,
+    /// How unprompted messages are split.
+    pub chunk: Option<ChunkOptions>,
     pub max_age_ms: Option<i64>,
 }
 
 impl SenderSettings {
     pub(super) fn new(options: &SenderOptions) -> Result<Self> {
         check_account(&options.channel, options.account_id.as_deref())?;
+        positive("chunk.limit", options.chunk.as_ref().map(|chunk| chunk.limit))?;
         let timeout_ms = positive("sendTimeoutMs", options.send_timeout_ms)?;
         Ok(Self {
             retries: retries(options.max_attempts, 12, options.retry_delay_ms)?,
             least_effort_ms: bounded_ms(options.max_attempts.map_or(15 * MINUTE_MS, |_| 0)),
             timeout: duration(timeout_ms.unwrap_or(2 * MINUTE_MS)),
+            chunk: options.chunk.clone(),
             is_idempotent: options.idempotent == Some(true),
             can_edit: options.can_edit == Some(true),
             can_remove: options.can_remove == Some(true),
@@ -121,7 +125,7 @@ pub(crate) fn queue_name(kind: QueueKind, channel: &str, account_id: Option<&str
     QueueName { kind, channel: channel.to_owned(), account: account.to_owned() }
 }
 
-fn check_account(channel: &str, account_id: Option<&str>) -> Result<()> {
+pub(super) fn check_account(channel: &str, account_id: Option<&str>) -> Result<()> {
     check_name("channel", channel)?;
     non_blank(account_id).map_or(Ok(()), |account_id| check_name("accountId", account_id))
 }

@@ -1206,6 +1206,9 @@ pub struct SenderOptions {
     pub can_edit: Option<bool>,
     /// The sender has a `remove`. TypeScript tells from the hook. Default false.
     pub can_remove: Option<bool>,
+    /// How to split a long unprompted message. A turn's replies are split by its delivery's `chunk`.
+    /// Default: not at all.
+    pub chunk: Option<ChunkOptions>,
 }
 
 impl SenderOptions {
@@ -1221,6 +1224,7 @@ impl SenderOptions {
             max_age_ms: None,
             can_edit: None,
             can_remove: None,
+            chunk: None,
         }
     }
 
@@ -1279,6 +1283,13 @@ impl SenderOptions {
         self.can_remove = Some(value.into());
         self
     }
+
+    /// Sets [`chunk`](Self::chunk).
+    #[must_use]
+    pub fn with_chunk(mut self, value: impl Into<ChunkOptions>) -> Self {
+        self.chunk = Some(value.into());
+        self
+    }
 }
 
 impl serde::Serialize for SenderOptions {
@@ -1304,6 +1315,7 @@ impl<'de> serde::Deserialize<'de> for SenderOptions {
                 "maxAgeMs",
                 "canEdit",
                 "canRemove",
+                "chunk",
             ],
         )
     }
@@ -1320,6 +1332,7 @@ impl codec::Object for SenderOptions {
         let mut max_age_ms = None;
         let mut can_edit = None;
         let mut can_remove = None;
+        let mut chunk = None;
         while let Some(key) = codec::next_key(&mut map)? {
             match &*key {
                 "channel" => channel = Some(codec::field(&mut map, &key)?),
@@ -1355,6 +1368,7 @@ impl codec::Object for SenderOptions {
                 }
                 "canEdit" => can_edit = codec::field(&mut map, &key)?,
                 "canRemove" => can_remove = codec::field(&mut map, &key)?,
+                "chunk" => chunk = codec::field(&mut map, &key)?,
                 _ => codec::skip(&mut map)?,
             }
         }
@@ -1368,6 +1382,7 @@ impl codec::Object for SenderOptions {
             max_age_ms,
             can_edit,
             can_remove,
+            chunk,
         })
     }
 
@@ -1380,7 +1395,8 @@ impl codec::Object for SenderOptions {
         codec::write_optional(map, "idempotent", &self.idempotent)?;
         codec::write_optional(map, "maxAgeMs", &self.max_age_ms)?;
         codec::write_optional(map, "canEdit", &self.can_edit)?;
-        codec::write_optional(map, "canRemove", &self.can_remove)
+        codec::write_optional(map, "canRemove", &self.can_remove)?;
+        codec::write_optional(map, "chunk", &self.chunk)
     }
 }
 
@@ -1394,10 +1410,10 @@ impl schemars::JsonSchema for SenderOptions {
         std::any::type_name::<Self>().into()
     }
 
-    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
         codec::schema(
-            r#"{"description":"Whose stored replies a sender sends.","properties":{"accountId":{"description":"The bot account. Default: every account that has no sender of its own.","type":"string"},"canEdit":{"description":"The sender has an `edit`, so durable turns may show drafts. TypeScript tells from the hook. Default false.","type":"boolean"},"canRemove":{"description":"The sender has a `remove`. TypeScript tells from the hook. Default false.","type":"boolean"},"channel":{"description":"The channel's id.","type":"string"},"idempotent":{"description":"The platform ignores a second send with the same `id`, so a send in doubt is simply repeated. Default false.","type":"boolean"},"maxAgeMs":{"description":"A reply that has waited longer ends `failed` instead of going out. Default: off.","minimum":0,"type":"integer"},"maxAttempts":{"description":"How often a send is tried. Default: at least 12 times, and for at least a quarter of an hour.","minimum":0,"type":"integer"},"retryDelayMs":{"description":"The wait before the second attempt. It doubles each time, up to 5 minutes. Default 500.","minimum":0,"type":"integer"},"sendTimeoutMs":{"description":"When to stop waiting for `send` or `reconcile`. The send is then `unknown`. Default 2 minutes.","minimum":0,"type":"integer"}},"required":["channel"],"type":"object"}"#,
-            &[],
+            r#"{"description":"Whose stored replies a sender sends.","properties":{"accountId":{"description":"The bot account. Default: every account that has no sender of its own.","type":"string"},"canEdit":{"description":"The sender has an `edit`, so durable turns may show drafts. TypeScript tells from the hook. Default false.","type":"boolean"},"canRemove":{"description":"The sender has a `remove`. TypeScript tells from the hook. Default false.","type":"boolean"},"channel":{"description":"The channel's id.","type":"string"},"chunk":{"$ref":0,"description":"How to split a long unprompted message. A turn's replies are split by its delivery's `chunk`. Default: not at all."},"idempotent":{"description":"The platform ignores a second send with the same `id`, so a send in doubt is simply repeated. Default false.","type":"boolean"},"maxAgeMs":{"description":"A reply that has waited longer ends `failed` instead of going out. Default: off.","minimum":0,"type":"integer"},"maxAttempts":{"description":"How often a send is tried. Default: at least 12 times, and for at least a quarter of an hour.","minimum":0,"type":"integer"},"retryDelayMs":{"description":"The wait before the second attempt. It doubles each time, up to 5 minutes. Default 500.","minimum":0,"type":"integer"},"sendTimeoutMs":{"description":"When to stop waiting for `send` or `reconcile`. The send is then `unknown`. Default 2 minutes.","minimum":0,"type":"integer"}},"required":["channel"],"type":"object"}"#,
+            &[generator.subschema_for::<ChunkOptions>()],
         )
     }
 }

@@ -16,7 +16,7 @@ pub struct PluginManifest {
     /// `onProblem`, `health` and the inbox's and sender's options for trouble. `streaming` stands for
     /// drafts. `state` and `pairing` stand for the parts of the runtime with those names. `transcript`
     /// stands for transcripts and `session.reset`, and `retract` for `inbox.retract` and the interrupt
-    /// `clear`.
+    /// `clear`. `send` stands for `outbound.send` and `outbound.cancel`.
     pub features: Option<Vec<String>>,
 }
 
@@ -105,7 +105,7 @@ impl schemars::JsonSchema for PluginManifest {
 
     fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
         codec::schema(
-            r#"{"description":"A plugin's name, and what it needs of the kernel.","properties":{"contractVersion":{"description":"The oldest version of the contract that it works with, counted from 1. An older kernel refuses it.","minimum":0,"type":"integer"},"features":{"description":"What it relies on, so that a kernel that refuses it can say what is missing. Version 1 has `turns`, `sessions`, `routing`, `history`, `inbox` and `outbox`. `problems` stands for `RetryLater`, `onProblem`, `health` and the inbox's and sender's options for trouble. `streaming` stands for drafts. `state` and `pairing` stand for the parts of the runtime with those names. `transcript` stands for transcripts and `session.reset`, and `retract` for `inbox.retract` and the interrupt `clear`.","items":{"type":"string"},"type":"array"},"id":{"description":"The plugin's name, usually its channel's id, such as `irc`.","type":"string"}},"required":["id","contractVersion"],"type":"object"}"#,
+            r#"{"description":"A plugin's name, and what it needs of the kernel.","properties":{"contractVersion":{"description":"The oldest version of the contract that it works with, counted from 1. An older kernel refuses it.","minimum":0,"type":"integer"},"features":{"description":"What it relies on, so that a kernel that refuses it can say what is missing. Version 1 has `turns`, `sessions`, `routing`, `history`, `inbox` and `outbox`. `problems` stands for `RetryLater`, `onProblem`, `health` and the inbox's and sender's options for trouble. `streaming` stands for drafts. `state` and `pairing` stand for the parts of the runtime with those names. `transcript` stands for transcripts and `session.reset`, and `retract` for `inbox.retract` and the interrupt `clear`. `send` stands for `outbound.send` and `outbound.cancel`.","items":{"type":"string"},"type":"array"},"id":{"description":"The plugin's name, usually its channel's id, such as `irc`.","type":"string"}},"required":["id","contractVersion"],"type":"object"}"#,
             &[],
         )
     }

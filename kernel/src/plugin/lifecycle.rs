@@ -26,6 +26,7 @@ const FEATURES: &[&str] = &[
     "streaming",
     "transcript",
     "retract",
+    "send",
 ];
 
 /// Connects one chat platform. A host starts it with [`Runtime::start`].

@@ -17,6 +17,7 @@ mod transcript;
 mod turn;
 mod turn_host;
 mod typing;
+mod unprompted;
 
 pub use adapter::{Adapter, Event, TurnInfo};
 pub(crate) use agent::Agent;

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::silence::is_invisible;
 use crate::{
     chunk::{chunk_text, fits_caption},
     error::Result,
@@ -66,6 +67,11 @@ impl Reply {
                 .flatten()
                 .any(shows_something)
             || payload.channel_data.as_ref().is_some_and(|data| !data.is_empty())
+    }
+
+    /// It would be an empty bubble.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.text().chars().all(is_invisible) && !self.has_other_content()
     }
 
     /// The pieces that a platform takes. All that is not text goes with the last.

@@ -7,8 +7,8 @@ use std::{borrow::Cow, iter::successors};
 
 use serde_json::{Map, Value};
 
-use self::markup::{after_decoration, after_mark, before_mark, closes, is_invisible};
-pub(super) use self::unfinished::without_unfinished_token;
+use self::markup::{after_decoration, after_mark, before_mark, closes};
+pub(super) use self::{markup::is_invisible, unfinished::without_unfinished_token};
 use crate::{
     chunk::blank_lines_len,
     text::{is_space, strip_prefix_ignore_case, trim},

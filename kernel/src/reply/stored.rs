@@ -58,6 +58,7 @@ impl<H: ReplyHost> Courier<'_, H> {
             pieces.push((piece.reply, target.clone()));
             let wait_ms = self.draft.refusal_left().map(millis);
             stored.push(StoredReply {
+                transcript: None,
                 payload,
                 target,
                 piece: piece.info.piece,

@@ -20,6 +20,7 @@ const MIGRATIONS: &[Migration] = &[
             include_str!("migrations/002.sql"),
             include_str!("migrations/002-drafts.sql"),
             include_str!("migrations/002-pairing.sql"),
+            include_str!("migrations/002-scheduled.sql"),
             include_str!("migrations/002-state.sql"),
             include_str!("migrations/002-transcript.sql"),
         ),

@@ -16,6 +16,8 @@ pub(crate) enum Topic {
     Work(i64),
     /// This queue has a new interrupt, which even a worker with no room must see.
     Interrupt(i64),
+    /// This outbox has a new unprompted message, which may not be due yet.
+    Scheduled(i64),
     /// A send with this parent has ended.
     Sends(i64),
     /// This running event, or a part of it, has been retracted.

@@ -66,6 +66,7 @@ struct State {
     random: fastrand::Rng,
     started_at: Instant,
     clock_offset_ms: i64,
+    latest_before_step: i64,
     /// One in so many transactions goes wrong.
     fault_odds: Option<u32>,
     clients: BTreeMap<i64, Client>,
@@ -98,6 +99,7 @@ impl Database {
             on_commit,
             random,
             started_at: Instant::now(),
+            latest_before_step: 0,
             clock_offset_ms: 1_800_000_000_000,
             fault_odds: None,
             clients: BTreeMap::new(),
@@ -142,7 +144,27 @@ impl Database {
         }
     }
 
+    /// The time on its clock.
+    pub(crate) fn now(&self) -> i64 {
+        self.state().now()
+    }
+
+    /// The highest time that its clock has shown.
+    pub(crate) fn latest_time(&self) -> i64 {
+        let state = self.state();
+        state.now().max(state.latest_before_step)
+    }
+
+    /// Asks past the network, and past its faults.
+    pub(crate) fn has_row(&self, sql: &str, params: impl rusqlite::Params) -> bool {
+        let state = self.state();
+        let tables = state.tables.lock().unwrap();
+        tables.connection.prepare_cached(sql).unwrap().exists(params).unwrap()
+    }
+
     pub(crate) fn step_clock(&self, ms: i64) {
+        let latest = self.latest_time();
+        self.state().latest_before_step = latest;
         self.state().clock_offset_ms += ms;
     }
 
@@ -172,7 +194,10 @@ impl Database {
                 let replay = |tx: &mut dyn Transaction| {
                     tx.execute(&statements, true).now_or_never().unwrap().map(drop)
                 };
-                database.state().transact(replay).unwrap();
+                let replayed = database.state().transact(replay);
+                // A planted fault may break a constraint, which only ends that transaction.
+                let is_planted = database.state().tables.lock().unwrap().planted.is_some();
+                assert!(replayed.is_ok() || is_planted, "{replayed:?}");
             });
         }
         sleep(back).await;
@@ -199,6 +224,10 @@ impl Client {
 }
 
 impl State {
+    fn now(&self) -> i64 {
+        self.clock_offset_ms + self.started_at.elapsed().as_millis() as i64
+    }
+
     /// The delays to the database and back, and what goes wrong.
     fn draw(&mut self) -> (Duration, Duration, Option<Fault>) {
         let longest = if self.random.u32(..50) == 0 { 150 } else { 3 };
@@ -235,7 +264,7 @@ impl State {
             connection,
             spellings,
             is_held: &|lease| Ok(held_leases.contains(&lease)),
-            now: self.clock_offset_ms + self.started_at.elapsed().as_millis() as i64,
+            now: self.now(),
             topics: Vec::new(),
             must_empty_log: false,
         };

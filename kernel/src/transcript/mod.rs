@@ -109,7 +109,6 @@ impl Transcripts {
 
     /// The write that adds a message which answers nobody, unless transcripts are off. `send` is the
     /// id of its item in the outbox.
-    #[cfg_attr(not(test), allow(dead_code, reason = "`outbound.send` calls it"))]
     pub(crate) fn unprompted(
         &self,
         send: i64,

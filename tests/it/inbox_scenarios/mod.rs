@@ -10,8 +10,9 @@ use turnkit_tests::{Node, output, root};
 /// The scenarios, each with an empty store of its own.
 fn scenarios(language: &str) -> Vec<Value> {
     let read = |name| fs::read(root().join("tests/scenarios/inbox").join(name)).unwrap();
-    let files = ["events.json", "sends.json", "transcripts.json", "retractions.json"]
-        .map(|name| serde_json::from_slice::<Vec<Value>>(&read(name)).unwrap());
+    let files =
+        ["events.json", "sends.json", "unprompted.json", "transcripts.json", "retractions.json"]
+            .map(|name| serde_json::from_slice::<Vec<Value>>(&read(name)).unwrap());
     let mut scenarios = files.concat();
     for (number, scenario) in scenarios.iter_mut().enumerate() {
         scenario["store"] = new_store(&format!("scenario_{language}_{number}")).into();

@@ -3,7 +3,7 @@
 use std::{
     collections::{HashMap, HashSet},
     sync::{Arc, Mutex},
-    time::Duration,
+    time::{Duration, UNIX_EPOCH},
 };
 
 use serde::{Serialize, de::DeserializeOwned};
@@ -25,6 +25,10 @@ fn text(value: &Value) -> &str {
     value.as_str().unwrap()
 }
 
+fn now_ms() -> i64 {
+    UNIX_EPOCH.elapsed().unwrap().as_millis() as i64
+}
+
 fn options<T: DeserializeOwned>(given: &Value) -> T {
     let mut all = json!({ "channel": "chat", "retryDelayMs": 5 });
     all.as_object_mut().unwrap().extend(given.as_object().cloned().unwrap_or_default());
@@ -43,6 +47,7 @@ struct Play {
 pub async fn play(scenario: Value) -> Value {
     let seen = json!({
         "ran": [], "delivered": [], "tried": [], "sent": [], "finalized": [], "problems": [],
+        "infos": [], "early": [], "dueAt": {},
         "steps": [], "outcomes": {}, "read": [],
     });
     let (scenario, seen) = (Arc::new(scenario), Arc::new(Mutex::new(seen)));
@@ -100,7 +105,24 @@ impl Play {
         self.act(key, "agent").await.map(|()| turn.text().to_owned())
     }
 
+    async fn send_unprompted(&self, runtime: &Runtime, message: &str, step: &Value) -> SendResult {
+        let (lane, at) = (text(&step["lane"]), step["inMs"].as_i64().map(|ms| now_ms() + ms));
+        self.seen.lock().unwrap()["dueAt"][message] = json!(at);
+        let mut target = SendTarget::new(lane);
+        target.thread_id = parse(&step["threadId"]);
+        let mut params = SendParams::new("chat", target, message);
+        (params.key, params.at) = (parse(&step["key"]), at.map(Into::into));
+        params.session_key = step.get("joins").map(|_| format!("agent:main:chat:direct:{lane}"));
+        runtime.send(&params).await.unwrap()
+    }
+
     async fn step(&self, runtime: &Runtime, inbox: &Inbox<Value>, step: &Value) -> Value {
+        if let Some(message) = step["send"].as_str() {
+            return json!(self.send_unprompted(runtime, message, step).await);
+        }
+        if let Some(key) = step["cancel"].as_str() {
+            return json!(runtime.cancel_send(&CancelSendParams::new("chat", key)).await.unwrap());
+        }
         if let Some(key) = step["accept"].as_str() {
             let mut params = AcceptParams::new(key, text(&step["lane"]));
             params.interrupt = parse(&step["interrupt"]);
@@ -235,6 +257,10 @@ impl OutboundSender for Play {
     async fn send(&self, payload: ReplyPayload, info: SendInfo) -> HookResult<MessageReceipt> {
         let text = payload.text.unwrap();
         self.note("tried", &text);
+        self.note("infos", &info);
+        if self.seen.lock().unwrap()["dueAt"][&text].as_i64() > Some(now_ms()) {
+            self.note("early", &text);
+        }
         self.ids.lock().unwrap().insert(info.id);
         self.act(&text, "send").await?;
         self.note("sent", text);

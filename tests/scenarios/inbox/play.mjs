@@ -23,6 +23,8 @@ class Play {
     delivered: [],
     tried: [],
     sent: [],
+    infos: [],
+    early: [],
     finalized: [],
     problems: [],
     steps: [],
@@ -31,6 +33,7 @@ class Play {
   };
   ids = new Set();
   calls = new Map();
+  dueAt = new Map();
   released = new Promise((release) => {
     this.release = release;
   });
@@ -79,14 +82,31 @@ class Play {
     };
   }
 
-  async send({ text }, { id }) {
+  async send({ text }, info) {
     this.seen.tried.push(text);
-    this.ids.add(id);
+    this.seen.infos.push(info);
+    if (this.dueAt.get(text) > Date.now()) this.seen.early.push(text);
+    this.ids.add(info.id);
     await this.act(text, "send");
     this.seen.sent.push(text);
   }
 
+  sendUnprompted(runtime, { send: payload, lane, threadId, key, inMs, joins }) {
+    const [at, sessionKey] = [inMs && Date.now() + inMs, joins && `agent:main:chat:direct:${lane}`];
+    this.dueAt.set(payload, at);
+    return runtime.channel.outbound.send({
+      channel: "chat",
+      target: { to: lane, threadId },
+      payload,
+      key,
+      at,
+      sessionKey,
+    });
+  }
+
   async step(runtime, inbox, step) {
+    if (step.send) return this.sendUnprompted(runtime, step);
+    if (step.cancel) return runtime.channel.outbound.cancel({ channel: "chat", key: step.cancel });
     const { accept: key, lane, interrupt, has } = step;
     if (key) return inbox.accept({ key, lane, interrupt, raw: { text: key, lane } });
     if (step.retract) return inbox.retract(step.retract);

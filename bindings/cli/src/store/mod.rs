@@ -3,6 +3,7 @@
 mod meter;
 pub mod pairing;
 pub mod retract;
+pub mod send;
 pub mod sessions;
 pub mod status;
 pub mod stuck;

@@ -109,6 +109,10 @@ fn print(location: &str, status: &Status) -> std::io::Result<()> {
     table.print(&status.queues)?;
     table.end("No inbox or outbox has used this store.")?;
 
+    let scheduled: u64 = status.queues.iter().map(|queue| queue.scheduled).sum();
+    if scheduled > 0 {
+        terminal::print(format!("{scheduled} scheduled for later\n"))?;
+    }
     for (kind, command) in [(QueueKind::Inbox, "dead-letters"), (QueueKind::Outbox, "sends")] {
         let queues = status.queues.iter().filter(|queue| queue.kind == kind);
         let stuck: u64 = queues.map(|queue| queue.failed + queue.interrupted).sum();

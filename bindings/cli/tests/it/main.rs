@@ -6,6 +6,7 @@ mod help;
 mod new;
 mod pairing;
 mod play;
+mod send;
 mod sessions;
 mod store;
 mod support;

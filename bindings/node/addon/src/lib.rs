@@ -23,3 +23,4 @@ mod state;
 mod thrown;
 mod transcript;
 mod turn_host;
+mod unprompted;

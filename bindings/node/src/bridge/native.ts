@@ -21,6 +21,8 @@ export interface Kernel {
   startHealth(): number;
   startClose(): number;
   registerSender(options: string, onRequest: (id: number) => void): void;
+  startSend(params: string, payload: string): number;
+  startCancelSend(params: string): number;
   takeSend(id: number): string | null;
   answerSend(id: number, answer: string): void;
 }

@@ -1,6 +1,6 @@
 // Opens an inbox, and drives the turn of each event that the kernel claims.
 import { nothing, unawaited } from "../bridge/answer.js";
-import { encoder, quote, type Writer, writer } from "../bridge/encode.js";
+import { encoder } from "../bridge/encode.js";
 import { callNative, type Kernel, type KernelInbox, native } from "../bridge/native.js";
 import { type Handler, Operation } from "../bridge/operation.js";
 import { invalid, requireFunction } from "../error.js";
@@ -10,13 +10,11 @@ import { toJson, toJsonLater } from "../json.js";
 import { TurnHooks } from "../turn/hooks.js";
 import type { TurnDefaults } from "../turn/resolved.js";
 import type { ChannelTurnAdapter } from "../turn/types.js";
-import { formerStoredKey, fromStoredKey, toStoredKey } from "./keys.js";
+import { formerStoredKey, fromStoredKey, toStoredKey, writeKey } from "./keys.js";
 import type { Inbox, InboxDebounce, OpenInboxParams } from "./types.js";
 
 const encodeOptions = encoder("InboxOptions");
 const encodeDebounce = encoder("DebounceOptions");
-const writeText = writer({ kind: "scalar", types: ["string"] });
-const writeKey: Writer = (key) => (typeof key === "string" ? quote(toStoredKey(key)) : writeText(key));
 const encodeEvent = encoder("AcceptParams", { fields: { "AcceptParams.key": writeKey } });
 const encodeClose = encoder("InboxCloseOptions");
 

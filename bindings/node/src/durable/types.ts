@@ -12,7 +12,9 @@ import type {
   ReplyPayload,
   SenderOptions,
   SendInfo,
+  SendParams,
 } from "../generated/types.js";
+import type { ReplyInput } from "../input.js";
 import type { MaybePromise } from "../reply/types.js";
 import type { ChannelTurnAdapter, ChannelTurnLogEvent } from "../turn/types.js";
 
@@ -81,4 +83,10 @@ export interface OutboundSender extends Omit<SenderOptions, "canEdit" | "canRemo
   edit?(messageId: string, payload: ReplyPayload, info: SendInfo): unknown;
   /** Deletes a message of a draft. It should succeed for one that is gone already. */
   remove?(messageId: string, info: SendInfo): unknown;
+}
+
+/** The argument of `outbound.send`. */
+export interface OutboundMessage extends Omit<SendParams, "payload"> {
+  /** What to send. It is stored as JSON, and the sender gets a copy. */
+  payload: string | ReplyInput;
 }

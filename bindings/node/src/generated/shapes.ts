@@ -417,6 +417,7 @@ export const shapes = {
       maxAgeMs: { kind: "scalar", types: ["number"] },
       canEdit: { kind: "scalar", types: ["boolean"] },
       canRemove: { kind: "scalar", types: ["boolean"] },
+      chunk: { kind: "ref", name: "ChunkOptions" },
     },
   },
   SendInfo: {
@@ -893,6 +894,35 @@ export const shapes = {
       mainSessionKey: { kind: "scalar", types: ["string"] },
       lastRoutePolicy: { kind: "ref", name: "LastRoutePolicy" },
       matchedBy: { kind: "ref", name: "RouteMatch" },
+    },
+  },
+  SendParams: {
+    kind: "object",
+    fields: {
+      channel: { kind: "scalar", types: ["string"] },
+      accountId: { kind: "scalar", types: ["string"] },
+      target: { kind: "ref", name: "SendTarget" },
+      payload: { kind: "ref", name: "ReplyPayload" },
+      key: { kind: "scalar", types: ["string"] },
+      at: { kind: "scalar", types: ["number"] },
+      sessionKey: { kind: "scalar", types: ["string"] },
+    },
+  },
+  SendTarget: {
+    kind: "object",
+    fields: {
+      to: { kind: "scalar", types: ["string"] },
+      threadId: { kind: "ref", name: "ThreadId" },
+      replyToId: { kind: "scalar", types: ["string"] },
+    },
+  },
+  SendResult: { kind: "scalar", types: ["string"] },
+  CancelSendParams: {
+    kind: "object",
+    fields: {
+      channel: { kind: "scalar", types: ["string"] },
+      accountId: { kind: "scalar", types: ["string"] },
+      key: { kind: "scalar", types: ["string"] },
     },
   },
   GroupResolution: {

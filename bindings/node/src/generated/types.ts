@@ -750,6 +750,11 @@ export interface SenderOptions {
   canEdit?: boolean | null | undefined;
   /** The sender has a `remove`. TypeScript tells from the hook. Default false. */
   canRemove?: boolean | null | undefined;
+  /**
+   * How to split a long unprompted message. A turn's replies are split by its delivery's `chunk`.
+   * Default: not at all.
+   */
+  chunk?: ChunkOptions | null | undefined;
 }
 
 /** What a sender is told of a stored reply. */
@@ -1472,7 +1477,7 @@ export interface PluginManifest {
    * `onProblem`, `health` and the inbox's and sender's options for trouble. `streaming` stands for
    * drafts. `state` and `pairing` stand for the parts of the runtime with those names. `transcript`
    * stands for transcripts and `session.reset`, and `retract` for `inbox.retract` and the interrupt
-   * `clear`.
+   * `clear`. `send` stands for `outbound.send` and `outbound.cancel`.
    */
   features?: readonly string[] | null | undefined;
 }
@@ -1678,6 +1683,51 @@ export interface ResolvedAgentRoute {
   lastRoutePolicy: LastRoutePolicy;
   /** What chose the agent. */
   matchedBy: RouteMatch;
+}
+
+/** A message to send unprompted. */
+export interface SendParams {
+  /** The channel's id, as its sender was registered. */
+  channel: string;
+  /** The bot account. Default: `default`. */
+  accountId?: string | null | undefined;
+  /** Where it goes. */
+  target: SendTarget;
+  /** What to send. */
+  payload: ReplyPayload;
+  /** Names the message within its account, to cancel it and to make a repeated call a `duplicate`. */
+  key?: string | null | undefined;
+  /** The earliest time to send it, in milliseconds since the Unix epoch. Default: now. */
+  at?: number | null | undefined;
+  /** The session whose transcript it joins once it is sent. */
+  sessionKey?: string | null | undefined;
+}
+
+/** The conversation that an unprompted message goes to. */
+export interface SendTarget {
+  /** The conversation's address, as a sender gets it in `info.target.to`. */
+  to: string;
+  /** The thread within it. */
+  threadId?: ThreadId | null | undefined;
+  /** The message to quote. */
+  replyToId?: string | null | undefined;
+}
+
+/** What became of a call of `send`. */
+export type SendResult =
+  /** The message is stored. */
+  | "accepted"
+  /** The account already has a message with this key. Nothing has changed. */
+  | "duplicate";
+
+/** Names an unprompted message that is not to be sent after all. */
+export interface CancelSendParams {
+  /** The channel's id. */
+  channel: string;
+  /** The bot account. Default: `default`. */
+  accountId?: string | null | undefined;
+  /** The key that `send` was given. */
+  key: string;
 }
 
 /** Which group a session belongs to, where the context does not tell. */

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::send::ChangeKind;
 use crate::{
     store::queue::{DraftMessage, REMOVAL_PREFIX},
-    types::{DeliveryTarget, ReplyPiece},
+    types::{DeliveryTarget, ReplyPayload, ReplyPiece},
 };
 
 /// The body of a send that is a reply.
@@ -22,6 +22,24 @@ pub(crate) struct StoredReply {
     /// What was left of a wait that the platform had asked of the draft.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wait_ms: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub transcript: Option<TranscriptNote>,
+}
+
+impl StoredReply {
+    /// One that replaces no draft.
+    pub(super) fn plain(payload: Value, target: DeliveryTarget, piece: Option<ReplyPiece>) -> Self {
+        Self { payload, target, piece, replaces: None, wait_ms: None, transcript: None }
+    }
+}
+
+/// What the last piece of an unprompted message adds to a transcript once it is sent.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct TranscriptNote {
+    pub session_key: String,
+    /// The whole message.
+    pub payload: ReplyPayload,
 }
 
 /// The message of a draft that a reply is to be edited into.
@@ -45,6 +63,7 @@ pub(super) struct Body {
     /// What is to become of `draft`.
     pub change: ChangeKind,
     pub follows: Option<String>,
+    pub transcript: Option<TranscriptNote>,
 }
 
 impl Body {
@@ -55,15 +74,16 @@ impl Body {
         let message: DraftMessage = serde_json::from_str(&json).ok()?;
         // A draft's text is not stored. This stands in for it if its post has to be repeated.
         let (payload, target) = (json!({ "text": "…" }), message.target.clone()?);
-        let post = StoredReply { payload, target, piece: None, replaces: None, wait_ms: None };
+        let post = StoredReply::plain(payload, target, None);
         Some(Self { draft: Some(message), change: ChangeKind::Remove, ..Self::of_reply(post) })
     }
 
-    fn of_reply(StoredReply { payload, target, piece, replaces, wait_ms }: StoredReply) -> Self {
+    fn of_reply(reply: StoredReply) -> Self {
+        let StoredReply { payload, target, piece, replaces, wait_ms, transcript } = reply;
         let is_shown = replaces.as_ref().is_some_and(|it| it.is_shown);
         let change = if is_shown { ChangeKind::Keep } else { ChangeKind::Edit };
         let (draft, follows) = replaces.map(|it| (it.message, it.follows)).unzip();
         let (wait_ms, follows) = (wait_ms.unwrap_or(0), follows.flatten());
-        Self { payload, target, piece, wait_ms, draft, change, follows }
+        Self { payload, target, piece, wait_ms, draft, change, follows, transcript }
     }
 }

@@ -21,7 +21,7 @@ use crate::{
         worker::ClaimHandle,
     },
     error::{BoxError, HookResult},
-    store::queue::{DraftMessage, Item, NewSends, Update},
+    store::queue::{DraftMessage, Item, NewSends, Next, Update},
     types::{MessageReceipt, ProblemKind, SendErrorScope, SendInfo},
 };
 
@@ -80,7 +80,16 @@ impl Driver {
             let rules = &self.registration.settings;
             (send, effect) = transition(send, input, rules, millis(claimed_at.elapsed()));
             input = match effect {
-                Effect::Release(update) => return self.release(update, None).await,
+                Effect::Release(mut update) => {
+                    let is_sent = update.end.is_some_and(|it| matches!(it.next, Next::Done { .. }));
+                    if let Some(note) = body.and_then(|body| body.transcript).filter(|_| is_sent) {
+                        let (transcripts, send) =
+                            (&self.services.transcripts, self.item.claim.item);
+                        update.turn =
+                            transcripts.unprompted(send, &note.session_key, &note.payload);
+                    }
+                    return self.release(update, None).await;
+                }
                 Effect::ReleaseAsEdited(mut update) => {
                     update.result = without_text(MessageReceipt::new(body?.draft?.ids));
                     return self.release(update, None).await;

@@ -4,8 +4,10 @@ mod body;
 mod drafts;
 mod driver;
 mod finals;
+mod schedule;
 mod send;
 mod sender;
+mod unprompted;
 
 use std::{
     collections::{HashMap, HashSet, hash_map::Entry},
@@ -22,6 +24,7 @@ pub(crate) use self::{
     body::{Replaced, StoredReply},
     drafts::DraftSender,
     finals::OutboxRoute,
+    unprompted::{cancel_message, new_message},
 };
 pub use self::{
     finals::{ContextRoute, DurableReply},
@@ -49,6 +52,8 @@ pub(super) struct Outbox {
     services: Arc<Services>,
     suspects: Arc<Semaphore>,
     state: Mutex<State>,
+    /// Is held while due messages are moved.
+    moving: tokio::sync::Mutex<()>,
     controls: Controls,
     workers: TaskTracker,
 }
@@ -68,8 +73,8 @@ impl Outbox {
     pub(super) fn new(services: Arc<Services>) -> Self {
         // Not the inboxes' permit: a turn that holds that may be waiting for a suspected send.
         let suspects = Arc::new(Semaphore::new(1));
-        let (state, controls, workers) = Default::default();
-        Self { services, suspects, state, controls, workers }
+        let (state, moving, controls, workers) = Default::default();
+        Self { services, suspects, state, moving, controls, workers }
     }
 
     /// Replaces an earlier sender of the same channel and account.
@@ -134,10 +139,13 @@ impl Outbox {
         let mut surveys = self.services.monitor.subscribe(&self.services.store);
         let resume = async {
             loop {
-                for queue in surveys.next().await.survey.queues.values().filter(|it| it.has_items) {
+                for queue in surveys.next().await.survey.queues.values() {
                     let name = &queue.name;
                     let is_own = name.kind == QueueKind::Outbox && name.channel == channel;
-                    if is_own && self.sender(name).is_some() {
+                    if is_own
+                        && (queue.has_items || queue.has_due_message)
+                        && self.sender(name).is_some()
+                    {
                         // If the store fails, the next survey brings it up again.
                         let _ = self.working_queue(name).await;
                     }
@@ -159,6 +167,7 @@ impl Outbox {
             Entry::Occupied(first) => Ok(Arc::clone(first.get())),
             Entry::Vacant(entry) => {
                 self.workers.spawn(self.worker(Arc::clone(&queue), sender, pause).run());
+                self.workers.spawn(Arc::clone(self).follow_schedule(Arc::clone(&queue)));
                 Ok(Arc::clone(entry.insert(queue)))
             }
         }

@@ -13,6 +13,7 @@ use super::{
     drafts::{DRAFT_MARK, Drafts},
     plan::{Agent, Kind, Message, Plan, Platform, Replies, pause},
     promises::{FAILURE_REPLY, Promises},
+    reminders::PIECE_LIMIT,
 };
 use crate::{
     Adapter, AgentTurn, Delivery, Event, HookResult, Inbox, InboxSetup, OutboundSender, Reconciled,
@@ -62,6 +63,7 @@ impl Gateway {
         let options = SenderOptions::new("chat").with_retry_delay_ms(100).with_max_attempts(4);
         let options = options.with_idempotent(plan.platform == Platform::Idempotent);
         let options = options.with_can_edit(true).with_can_remove(true);
+        let options = options.with_chunk(ChunkOptions::new(PIECE_LIMIT));
         runtime.register_sender(&options, self.clone()).unwrap();
         runtime
     }
@@ -215,6 +217,7 @@ impl OutboundSender for Gateway {
             return Ok(MessageReceipt::new(vec![info.id]));
         }
         promises.send_starts(self.id, &text, &info.id);
+        self.world.plan.reminders.iter().for_each(|it| it.check_start(&self.world, &text));
         let is_repeat =
             self.world.plan.platform == Platform::Idempotent && promises.has_arrived(&info.id);
         if roll > 3 && !is_repeat && self.is_streamed(&text) {

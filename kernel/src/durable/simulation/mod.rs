@@ -7,6 +7,7 @@ mod drafts;
 mod gateway;
 mod plan;
 mod promises;
+mod reminders;
 mod run;
 
 use std::{
@@ -85,6 +86,9 @@ fn planted_faults_are_caught() {
         (("SET state = 1, answer = ?5", "SET state = 1, answer = NULL"), "transcript"),
         (("AND place <= ?5", "AND place <= 0 * ?5"), "a clear"),
         (("paused_until = ?3 + ?2", "paused_until = 0"), "while its account had to wait"),
+        (("CASE WHEN ?5 > ?7 THEN ?5", "CASE WHEN ?5 > ?7 THEN 0"), "was sent early"),
+        (("WHERE id = ?1 AND pieces IS NULL", "WHERE id = ?1"), "was seen twice"),
+        (("parent = ?1 AND state = 'waiting'", "parent = ?1 OR 0"), "vanished"),
     ];
     for (fault, expected) in faults {
         let is_caught = |(_, report): &(u64, Report)| {

@@ -5,6 +5,8 @@ use std::time::Duration;
 use fastrand::Rng;
 use serde::{Deserialize, Serialize};
 
+use super::reminders::Reminder;
+
 pub const LANES: usize = 2;
 const MESSAGES: usize = 6;
 
@@ -20,6 +22,7 @@ pub struct Plan {
     pub messages: Vec<(Duration, Message)>,
     /// Each with the pause before it.
     pub troubles: Vec<(Duration, Trouble)>,
+    pub reminders: Vec<Reminder>,
 }
 
 /// How the platform settles a doubt about a send.
@@ -122,6 +125,7 @@ impl Plan {
             troubles: (0..random.usize(..=5))
                 .map(|_| (pause(random, 1500), Trouble::new(random, replicas)))
                 .collect(),
+            reminders: Reminder::plan(random),
         }
     }
 }

@@ -50,6 +50,7 @@ pub fn simulate(seed: u64, tables: &Arc<Mutex<Tables>>) -> Report {
         let _ = timeout(PATIENCE, fleet.play()).await;
         world.promises.check_end(&world.plan);
         world.promises.check_drafts(&world.plan, &world.drafts.lock().unwrap());
+        world.plan.reminders.iter().for_each(|reminder| reminder.check_end(&world));
         let (broken, steps) = world.promises.take_report();
         Report { broken, steps }
     })
@@ -80,7 +81,9 @@ impl Fleet {
                 self.strike(*trouble, number).await;
             }
         };
-        tokio::join!(troubles, join_all((0..LANES).map(|lane| self.write(lane))));
+        let any_runtime = || self.replica(self.world.roll(plan.replicas)).runtime;
+        let reminders = join_all(plan.reminders.iter().map(|it| it.play(&self.world, any_runtime)));
+        tokio::join!(troubles, reminders, join_all((0..LANES).map(|lane| self.write(lane))));
         while !promises.is_settled() {
             sleep(Duration::from_millis(250)).await;
         }

@@ -7,7 +7,7 @@ const EMPHASIS: [char; 4] = ['*', '`', '~', '_'];
 const MAX_TAG_BYTES: usize = 200;
 
 /// Whitespace, control characters and Unicode's default-ignorable code points.
-pub(super) fn is_invisible(c: char) -> bool {
+pub(in crate::reply) fn is_invisible(c: char) -> bool {
     is_space(c)
         || c.is_control()
         || matches!(c,

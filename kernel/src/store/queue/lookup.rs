@@ -77,13 +77,16 @@ impl StoreHandle {
         Ok(found.await?.is_some())
     }
 
-    /// Whether any of `queues` has an unfinished item.
+    /// Whether any of `queues` has an unfinished item, or a message that is due.
     pub(crate) async fn has_pending(&self, queues: Vec<QueueName>) -> Result<bool> {
         let sql = concat!(
             "SELECT (SELECT CAST(coalesce(sum(pending), 0) AS BIGINT) FROM turnkit_tallies
                      WHERE queue = ",
             given_queue!(),
-            ") [FROM given(kind, channel, account)]"
+            ") + coalesce((SELECT 1 FROM turnkit_scheduled WHERE expires_at IS NULL
+                           AND due_at <= $now AND queue = ",
+            given_queue!(),
+            " ORDER BY due_at, id LIMIT 1), 0) [FROM given(kind, channel, account)]"
         );
         self.read(queues, move |tx, queues| {
             Box::pin(async move {

@@ -17,6 +17,7 @@ mod lookup;
 mod operate;
 mod records;
 mod retract;
+mod scheduled;
 mod sends;
 mod survey;
 mod update;
@@ -32,12 +33,14 @@ pub(crate) use self::{
     drafts::{DraftMessage, DraftWrite, REMOVAL_PREFIX, StoredDraft},
     item::{Answered, Claim, End, EventResult, Item, ItemKind, Next, Past, Progress, Update},
     retract::{Removal, Retraction, RetractionNotice, Standing},
+    scheduled::{Due, DueMessage, NewScheduled, Scheduled},
     sends::{NewSend, NewSends, SendCount, SendProgress},
-    survey::Survey,
+    survey::{QueueSurvey, Survey},
     workers::Recovery,
 };
 pub(super) use self::{
     retract::RETRACTION_STEP,
+    scheduled::Scheduling,
     sends::{SendCounts, SendReads},
     update::is_due,
 };

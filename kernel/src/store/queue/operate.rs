@@ -121,22 +121,28 @@ async fn status(
         FROM turnkit_items WHERE queue = $1"#;
     type Three = (Option<u64>, Option<u64>, Option<u64>);
     let ((waiting, running, done), (failed, interrupted, empty), oldest_pending_at) =
-        tx.one::<(Three, Three, _)>(counts, params![queue]).await?;
+        tx.one::<(Three, Three, Option<i64>)>(counts, params![queue]).await?;
     let [waiting, running, done, failed, interrupted, empty] =
         [waiting, running, done, failed, interrupted, empty].map(Option::unwrap_or_default);
+    let unprompted = "SELECT count(*), count(*) FILTER (WHERE due_at <= $now),
+                          min(greatest(due_at, created_at)) FILTER (WHERE due_at <= $now)
+                      FROM turnkit_scheduled WHERE queue = $1 AND expires_at IS NULL";
+    let (unprompted, due, due_since): (u64, u64, Option<i64>) =
+        tx.one(unprompted, params![queue]).await?;
     Ok(QueueStatus {
         kind,
         channel,
         account_id,
         workers,
-        waiting,
+        scheduled: unprompted - due,
+        waiting: waiting + due,
         running,
         done,
         failed,
         interrupted,
         empty,
         refused,
-        oldest_pending_at,
+        oldest_pending_at: due_since.into_iter().chain(oldest_pending_at).min(),
     })
 }
 

@@ -98,6 +98,8 @@ pub struct QueueStatus {
     pub account_id: String,
     /// The live processes that work on it. An outbox gets one when it has something to send.
     pub workers: u64,
+    /// Unprompted messages that are not due yet. They are in no other count.
+    pub scheduled: u64,
     /// Items that wait.
     pub waiting: u64,
     /// Items that are being run or sent, or were when their process died.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{QueueName, RETRACTION_STEP, former_keys};
+use super::{QueueName, RETRACTION_STEP, former_keys, scheduled};
 use crate::{
     error::Result,
     store::{
@@ -21,7 +21,7 @@ pub(crate) struct Survey {
     /// The store's clock. It is absent if the store does not exist yet.
     pub now: Option<i64>,
     pub has_expired_rows: bool,
-    /// The queues that have unfinished items or workers, by their ids.
+    /// The queues that have unfinished items, due messages or workers, by their ids.
     pub queues: BTreeMap<i64, QueueSurvey>,
     /// The running events that have been retracted.
     retracted: Vec<i64>,
@@ -33,6 +33,8 @@ pub(crate) struct QueueSurvey {
     /// A free lane is ready, or will be within the horizon.
     pub has_ready_lane: bool,
     pub has_waiting_interrupt: bool,
+    /// An unprompted message is due, or will be within the horizon.
+    pub has_due_message: bool,
     /// The lease of each worker, and whether it is held.
     pub leases: Vec<(i64, bool)>,
 }
@@ -55,6 +57,7 @@ async fn survey(tx: &mut Tx<'_>, horizon_ms: i64) -> Result<Survey> {
     let clock = "SELECT $now, coalesce(
                      (SELECT id FROM turnkit_items WHERE expires_at <= $now ORDER BY expires_at LIMIT 1),
                      (SELECT id FROM turnkit_history WHERE expires_at <= $now ORDER BY expires_at LIMIT 1),
+                     (SELECT id FROM turnkit_scheduled WHERE expires_at <= $now ORDER BY expires_at LIMIT 1),
                      (SELECT id FROM turnkit_state WHERE expires_at <= $now ORDER BY expires_at LIMIT 1),
                      (SELECT id FROM turnkit_pairing_requests WHERE expires_at <= $now ORDER BY expires_at LIMIT 1),
                      (SELECT id FROM turnkit_turns WHERE expires_at <= $now ORDER BY expires_at LIMIT 1),
@@ -65,7 +68,9 @@ async fn survey(tx: &mut Tx<'_>, horizon_ms: i64) -> Result<Survey> {
             coalesce((SELECT 1 + suspect FROM turnkit_lanes WHERE queue = own.id AND worker = 0
                       AND suspect IN (0, 1) AND ready_at <= $now + $1 LIMIT 1), 0),
             coalesce((SELECT id FROM turnkit_items WHERE queue = own.id AND place = 0
-                      AND ended_at IS NULL AND claim IS NULL ORDER BY id LIMIT 1), 0)
+                      AND ended_at IS NULL AND claim IS NULL ORDER BY id LIMIT 1), 0),
+            coalesce((SELECT id FROM turnkit_scheduled WHERE queue = own.id AND expires_at IS NULL
+                      AND due_at <= $now + $1 ORDER BY due_at, id LIMIT 1), 0)
         FROM turnkit_queues own";
     let mut script = Script::default();
     let clock = script.add(clock, params![]);
@@ -82,9 +87,18 @@ async fn survey(tx: &mut Tx<'_>, horizon_ms: i64) -> Result<Survey> {
         queues: BTreeMap::new(),
         retracted: answers.all(retracted)?,
     };
-    for (id, name, (has_items, has_ready_lane, has_waiting_interrupt)) in answers.all(queues)? {
+    for (id, name, (has_items, has_ready_lane, has_waiting_interrupt, has_due_message)) in
+        answers.all(queues)?
+    {
         let leases = Vec::new();
-        let queue = QueueSurvey { name, has_items, has_ready_lane, has_waiting_interrupt, leases };
+        let queue = QueueSurvey {
+            name,
+            has_items,
+            has_ready_lane,
+            has_waiting_interrupt,
+            has_due_message,
+            leases,
+        };
         survey.queues.insert(id, queue);
     }
     let workers = answers.all::<(i64, i64)>(workers)?;
@@ -97,7 +111,9 @@ async fn survey(tx: &mut Tx<'_>, horizon_ms: i64) -> Result<Survey> {
             queue.leases.push((lease, held.get(&lease) == Some(&true)));
         }
     }
-    survey.queues.retain(|_, queue| queue.has_items || !queue.leases.is_empty());
+    survey
+        .queues
+        .retain(|_, queue| queue.has_items || queue.has_due_message || !queue.leases.is_empty());
     Ok(survey)
 }
 
@@ -111,6 +127,7 @@ async fn sweep(tx: &mut Tx<'_>) -> Result<bool> {
         transcripts::sweep,
         history::sweep,
         pairing::sweep,
+        scheduled::sweep,
         state::sweep,
         former_keys::sweep,
         former_keys::put_off,

@@ -57,6 +57,12 @@ impl Fleet {
         self.spawn()
     }
 
+    /// Makes sure that one runs this build, since an older one leaves scheduled messages waiting.
+    pub fn include_own_build(&mut self) -> io::Result<()> {
+        let newest_is_other = std::env::var_os(OTHER_BUILD).is_some() && self.started % 2 == 1;
+        if newest_is_other { self.replace(0) } else { Ok(()) }
+    }
+
     /// The ids of the processes. It is an error if one has ended by itself.
     pub fn processes(&mut self) -> io::Result<Vec<u32>> {
         let living = self.children.iter_mut().map(|child| match child.try_wait()? {

@@ -15,6 +15,7 @@ use turnkit::{
 
 use crate::{
     Options, Sabotage,
+    reminders::PIECE_LIMIT,
     wire::{self, DRAFT_MARK, Message, REPLIES, ToGateway, ToPlatform},
 };
 
@@ -32,6 +33,7 @@ pub async fn run(options: Options, store: String) -> HookResult {
     let plugin = Plugin { options: Arc::new(options), requests: Arc::default() };
     let streams = plugin.options.stream;
     let sender = SenderOptions::new(CHANNEL).with_retry_delay_ms(200).with_idempotent(streams);
+    let sender = sender.with_chunk(ChunkOptions::new(PIECE_LIMIT));
     runtime
         .register_sender(&sender.with_can_edit(streams).with_can_remove(streams), plugin.clone())?;
     let inbox = loop {

@@ -3,6 +3,7 @@
 mod fleet;
 mod gateway;
 mod platform;
+mod reminders;
 mod transcripts;
 mod wire;
 
@@ -108,6 +109,8 @@ async fn test(options: &Options) -> HookResult<bool> {
     let share = options.events.div_ceil(options.kills + 1).max(1);
     // Replies that are not coming, and that later kills must not wait for.
     let mut overdue = 0;
+    // It is opened late, so that the first gateway makes the store.
+    let mut admin = None;
     for kill in 1..=options.kills {
         // The next burst is written a little before the kill, which so finds events at every stage.
         let burst_at = ((kill - 1) * share).saturating_sub(random.usize(..=share)) * REPLIES;
@@ -115,6 +118,11 @@ async fn test(options: &Options) -> HookResult<bool> {
         overdue = overdue.max(burst_at.saturating_sub(platform.posts()));
         platform.write_up_to((kill * share).min(options.events));
         serve_until(platform.posts() + random.usize(1..=share), &mut platform, &mut fleet)?;
+        let admin = match &admin {
+            Some(admin) => admin,
+            None => admin.insert(Admin::open_or_create(Some(store.clone())).await?),
+        };
+        platform.reminders.schedule(admin, LANES, &mut random).await?;
         if options.postgres && kill == options.kills.div_ceil(2) {
             let restart =
                 Command::new("sh").arg("-c").arg(from_env("TURNKIT_TEST_RESTART")?).status()?;
@@ -123,6 +131,7 @@ async fn test(options: &Options) -> HookResult<bool> {
         fleet.replace(random.usize(..replicas))?;
     }
     platform.write_up_to(options.events);
+    fleet.include_own_build()?;
 
     let admin = Admin::open_or_create(Some(store)).await?;
     let mut progress = (platform.posts(), Instant::now());
@@ -130,7 +139,9 @@ async fn test(options: &Options) -> HookResult<bool> {
         while serve(Duration::from_millis(200), &mut platform, &mut fleet)? {}
         let is_acknowledged = platform.is_all_acknowledged();
         let queues = admin.status().await?.queues;
-        if is_acknowledged && queues.iter().all(|queue| queue.waiting + queue.running == 0) {
+        if is_acknowledged
+            && queues.iter().all(|queue| queue.scheduled + queue.waiting + queue.running == 0)
+        {
             break;
         } else if platform.posts() > progress.0 {
             progress = (platform.posts(), Instant::now());

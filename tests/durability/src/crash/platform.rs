@@ -2,7 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::wire::{DRAFT_MARK, Message, REPLIES, ToGateway, ToPlatform};
+use crate::{
+    reminders::Reminders,
+    wire::{DRAFT_MARK, Message, REPLIES, ToGateway, ToPlatform},
+};
 
 pub struct Platform {
     lanes: Vec<Lane>,
@@ -15,6 +18,7 @@ pub struct Platform {
     pub edits: usize,
     random: fastrand::Rng,
     pub reconciled: usize,
+    pub reminders: Reminders,
 }
 
 #[derive(Clone, Default)]
@@ -45,6 +49,7 @@ impl Platform {
             edits: 0,
             random,
             reconciled: 0,
+            reminders: Reminders::default(),
         }
     }
 
@@ -95,8 +100,12 @@ impl Platform {
                     self.reconciled += 1;
                 } else if is_posted {
                     self.posted_ids.insert(id, (lane, self.lanes[lane].posts.len()));
-                    self.note_final(&text);
-                    self.lanes[lane].posts.push(Some(text));
+                    if Reminders::is_piece(&text) {
+                        self.reminders.post(text);
+                    } else {
+                        self.note_final(&text);
+                        self.lanes[lane].posts.push(Some(text));
+                    }
                 }
                 Some(ToGateway::Answer { request, is_posted })
             }
@@ -153,6 +162,7 @@ impl Platform {
             }
             verdict.missing.extend(expected.iter().filter(|text| !seen.contains(text)).cloned());
         }
+        self.reminders.judge(&mut verdict);
         verdict
     }
 }

@@ -37,6 +37,7 @@ struct Row {
     parent: Option<i64>,
     parts: i64,
     is_send: bool,
+    is_unprompted: bool,
     attempts: i64,
     /// The lease of the process that runs its lane.
     runner: Option<i64>,
@@ -164,7 +165,10 @@ impl Promises {
         before.sort_by_key(|row| row.id);
         for old in before {
             let state = rows.get(&old.key).map_or("gone", |row| &row.state);
-            seen.require(state != "gone", || format!("item {} vanished", old.id));
+            let may_be_cancelled = old.is_unprompted && old.state == "waiting" && old.attempts == 0;
+            seen.require(state != "gone" || may_be_cancelled, || {
+                format!("item {} vanished", old.id)
+            });
             let has_left_burst = old.state == "joined" && seen.memory.has_deletions();
             seen.require(old.is_live() || state == old.state || has_left_burst, || {
                 format!("item {} left its end", old.id)
@@ -269,6 +273,10 @@ impl Promises {
 
     pub fn account_must_wait(&self, gateway: i64, id: &str, wait: Duration) {
         self.seen().pauses.push((gateway, id.to_owned(), None, Instant::now() + wait));
+    }
+
+    pub fn has_shown(&self, text: &str) -> bool {
+        self.seen().has_shown(text)
     }
 
     pub fn has_arrived(&self, id: &str) -> bool {
@@ -398,7 +406,8 @@ fn read_rows(store: &Connection) -> BTreeMap<String, Row> {
     let sql = "SELECT item.id, key, item.queue, lane, state, place = 0, parent, parts, kind = 'outbox', attempts,
                    (SELECT lease FROM turnkit_lanes lanes JOIN turnkit_workers ON id = worker
                     WHERE lanes.queue = item.queue AND name = lane),
-                   coalesce(result, '') || ' ' || coalesce(error, ''), stops = 2, answered > 0
+                   coalesce(result, '') || ' ' || coalesce(error, ''), stops = 2, answered > 0,
+                   parent IN (SELECT parent FROM turnkit_scheduled) IS TRUE
                FROM turnkit_items item JOIN turnkit_queues ON turnkit_queues.id = item.queue";
     let mut statement = store.prepare_cached(sql).unwrap();
     let rows = statement.query_map([], |row| {
@@ -417,6 +426,7 @@ fn read_rows(store: &Connection) -> BTreeMap<String, Row> {
             outcome,
             is_clear,
             is_answered,
+            is_unprompted,
         ) = row.try_into()?;
         Ok(Row {
             id,
@@ -427,6 +437,7 @@ fn read_rows(store: &Connection) -> BTreeMap<String, Row> {
             parent,
             parts,
             is_send,
+            is_unprompted,
             attempts,
             runner,
             outcome,
