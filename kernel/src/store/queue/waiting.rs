@@ -4,6 +4,7 @@ use super::{Claim, EventResult, Queue, TALLY, drafts::remove_drafts_of, lanes};
 use crate::{
     error::Result,
     store::{
+        signals::Topic,
         sql::{Json, Script, Tx, params},
         transcripts::{self, TurnLimits, TurnWrite},
     },
@@ -82,5 +83,8 @@ async fn abort_waiting(
     if all_parts > 0 {
         script.add(TALLY, params![queue, -all_parts]);
     }
-    tx.finish(script).await.map(drop)
+    tx.finish(script).await?;
+    // A claim of the lane's next interrupt may have skipped the lane while this had it locked.
+    tx.signal(Topic::Interrupt(queue));
+    Ok(())
 }
