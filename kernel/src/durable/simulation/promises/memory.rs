@@ -123,7 +123,12 @@ impl Seen {
             // An interrupt may come before the turn has its question.
             [] => !has_stored_all && (!was_run || row.outcome.contains("aborted")),
             [turn] if !turn.is_kept => false,
-            [turn] if turn.is_aborted => was_run && turn.answer.is_none() && !has_stored_all,
+            [turn] if turn.is_aborted => {
+                // The retry of an admitted event may be aborted before it reaches the gates again.
+                let was_cut_early =
+                    row.outcome.contains(r#""reason":"error"},"noReply":"aborted""#);
+                (was_run || was_cut_early) && turn.answer.is_none() && !has_stored_all
+            }
             [turn] if *kind == Kind::ObservingInterrupt => was_run && turn.answer.is_none(),
             [turn] => is_whole(turn) && (was_run || self.sends_of(row).count() > 0),
             _ => false,
