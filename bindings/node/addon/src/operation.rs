@@ -59,7 +59,10 @@ struct Signal {
 impl Wake for Signal {
     fn wake(self: Arc<Self>) {
         if !self.is_on_its_way.swap(true, Ordering::SeqCst) {
-            self.thread.wake(self.id);
+            let (thread, id) = (self.thread.clone(), self.id);
+            // A poll that still counted this waker would park, and nothing would wake it again.
+            drop(self);
+            thread.wake(id);
         }
     }
 }
