@@ -6,8 +6,8 @@ source .ci/lib.sh
 apt_install postgresql pgbouncer openssl
 
 # With --workspace these reuse the build of `cargo test`.
-tests/with-postgres.sh cargo test --workspace --lib -- --include-ignored --skip simulation:: store:: durable:: transcript::
-tests/with-postgres.sh cargo test --workspace --test it -- --test-threads 1 inbox_scenarios:: streaming_scenarios::
+tests/with-postgres.sh cargo test --workspace --lib -- --include-ignored --skip simulation:: store:: durable:: transcript:: pairing::
+tests/with-postgres.sh cargo test --workspace --test it -- --test-threads 1 calls:: inbox_scenarios:: streaming_scenarios::
 tests/with-postgres.sh cargo test --workspace --test crash -- --ignored --nocapture
 tests/with-postgres.sh --pooler node tests/postgres/with-delay.mjs \
   "${CARGO_TARGET_DIR:-target}/debug/crash" --postgres --stream --events=400 --kills=12

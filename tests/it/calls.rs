@@ -10,8 +10,11 @@ use std::{
 
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use tempfile::TempDir;
 use turnkit::{AgentTurn, Delivery, Result, Runtime, RuntimeBuilder, Turn, types::*};
 use turnkit_tests::{Node, output, root};
+
+use crate::inbox_scenarios::new_store;
 
 /// Replaces each `x*3` with `xxx`.
 fn expand(value: &mut Value) {
@@ -33,6 +36,14 @@ fn scenarios() -> Vec<Value> {
     let mut all = ["state.json", "pairing.json", "transcript.json"].map(read).map(parse).concat();
     all.iter_mut().for_each(expand);
     all
+}
+
+/// Two replicas cannot share a store in memory.
+fn shared_store(folder: &TempDir, name: &str) -> String {
+    match new_store(name) {
+        location if location == ":memory:" => folder.path().join(name).display().to_string(),
+        location => location,
+    }
 }
 
 fn typed<T: DeserializeOwned>(params: &Value) -> T {
@@ -175,9 +186,10 @@ fn check(scenario: &Value, outcomes: Vec<Value>) {
 
 #[tokio::test]
 async fn in_rust() {
-    for scenario in scenarios() {
-        let folder = tempfile::tempdir().unwrap();
-        check(&scenario, play(&scenario, folder.path().join("db").to_str().unwrap()).await);
+    let folder = tempfile::tempdir().unwrap();
+    for (index, scenario) in scenarios().iter().enumerate() {
+        let store = shared_store(&folder, &format!("calls_rust_{index}"));
+        check(scenario, play(scenario, &store).await);
     }
 }
 
@@ -185,7 +197,7 @@ async fn in_rust() {
 fn in_typescript() {
     let (mut scenarios, folder) = (scenarios(), tempfile::tempdir().unwrap());
     for (index, scenario) in scenarios.iter_mut().enumerate() {
-        scenario["store"] = json!(folder.path().join(index.to_string()));
+        scenario["store"] = shared_store(&folder, &format!("calls_typescript_{index}")).into();
     }
     let mut input = tempfile::tempfile().unwrap();
     serde_json::to_writer(&input, &scenarios).unwrap();

@@ -1,6 +1,7 @@
 import { encoder } from "./bridge/encode.js";
 import { callNative, type Kernel } from "./bridge/native.js";
 import { Operation } from "./bridge/operation.js";
+import { toStoredKey } from "./durable/keys.js";
 import { invalid } from "./error.js";
 import type { OpenStateParams, SetStateOptions } from "./generated/types.js";
 import { toJson } from "./json.js";
@@ -28,8 +29,9 @@ interface StateKernel extends Kernel {
 const encodeOwner = encoder("OpenStateParams");
 const encodeOptions = encoder("SetStateOptions");
 
-function requireKey(key: unknown): void {
+function storedKey(key: unknown): string {
   if (typeof key !== "string") throw invalid("key", "expected string");
+  return toStoredKey(key);
 }
 
 export function openState(runtime: Kernel, params: OpenStateParams): PluginState {
@@ -37,21 +39,21 @@ export function openState(runtime: Kernel, params: OpenStateParams): PluginState
   callNative(() => kernel.checkState(owner));
   return {
     async get(key) {
-      requireKey(key);
-      const json = await new Operation<string | null>().run(() => kernel.startStateGet(owner, key));
+      const name = storedKey(key);
+      const json = await new Operation<string | null>().run(() => kernel.startStateGet(owner, name));
       return json == null ? undefined : JSON.parse(json);
     },
     async set(key, value, options) {
-      requireKey(key);
+      const name = storedKey(key);
       if (["undefined", "function", "symbol"].includes(typeof value)) {
         throw invalid("value", `expected JSON, got ${typeof value}`);
       }
       const [json, settings] = [toJson("value", value), encodeOptions(options)];
-      await new Operation().run(() => kernel.startStateSet(owner, key, json, settings));
+      await new Operation().run(() => kernel.startStateSet(owner, name, json, settings));
     },
     async delete(key) {
-      requireKey(key);
-      await new Operation().run(() => kernel.startStateDelete(owner, key));
+      const name = storedKey(key);
+      await new Operation().run(() => kernel.startStateDelete(owner, name));
     },
   };
 }

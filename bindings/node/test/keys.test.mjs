@@ -48,3 +48,10 @@ test("a history map is written under the plugin's own key", async (t) => {
   await runTurn(openRuntime(t), { facts: directFacts, history, admission });
   assert.deepEqual([...history.historyMap.keys()], ["k\ud800"]);
 });
+
+test("keys of plugin state that differ only in a lone surrogate stay apart", async (t) => {
+  const state = openRuntime(t).channel.state.open({ channel: "irc" });
+  const names = ["\ud800", "\ud801", "\ufffd"];
+  for (const [place, name] of names.entries()) await state.set(name, place);
+  assert.deepEqual(await Promise.all(names.map((name) => state.get(name))), [0, 1, 2]);
+});
