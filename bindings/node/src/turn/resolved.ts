@@ -215,7 +215,7 @@ export class ResolvedTurn {
     if (dispatcher) requireFunction("dispatchReplyWithBufferedBlockDispatcher", dispatcher);
     const signal = optionalSignal("replyOptions.abortSignal", turn.replyOptions?.abortSignal);
     if (signal) this.#abort.follow(signal);
-    // A failure reply opens a second dispatch.
+    // The last steps of a failed turn open a second dispatch.
     this.end();
     const dispatch = new Dispatch({
       kernel: this.#defaults.kernel,
@@ -231,8 +231,6 @@ export class ResolvedTurn {
       abortSignal: () => this.#abort.signal,
       error: (wire) => this.#operation.error(wire),
     });
-    // The last steps of a failed turn open a second dispatch.
-    this.end();
     this.#dispatch = dispatch;
     return dispatch.encodeSetup();
   }
