@@ -50,17 +50,30 @@ test("a final with keys of the plugin's own is edited in, though its text is sho
 
 test("a stream that is always ready lets a timer abort it, and is then closed", async () => {
   let isClosed = false;
+  const aborter = new AbortController();
   async function* agent() {
+    setTimeout(() => aborter.abort(), 1);
     try {
       for (;;) yield "";
     } finally {
       isClosed = true;
     }
   }
-  const aborter = new AbortController();
-  setTimeout(() => aborter.abort(), 1);
   await assert.rejects(run(agent, editablePlatform().delivery, { abortSignal: aborter.signal }), { code: "aborted" });
   while (!isClosed) await sleep(2);
+});
+
+test("neither mock timers nor a hook that hangs on a draft hold up the answer", async (t) => {
+  t.mock.timers.enable();
+  const platform = editablePlatform();
+  const preparePayload = (payload, { draft }) => (draft ? new Promise(() => {}) : payload);
+  await run(() => ReadableStream.from(Array(600).fill("a")), { ...platform.delivery, preparePayload });
+  assert.deepEqual(platform.requests, [`post 1: ${"a".repeat(600)}`]);
+});
+
+test("a delivery's own member named stream is left alone", async () => {
+  const { messageIds } = await run(() => "hi", { stream: "orders", deliver: () => ({ messageIds: ["7"] }) });
+  assert.deepEqual(messageIds, ["7"]);
 });
 
 test("a stream of something other than text fails the turn", async () => {

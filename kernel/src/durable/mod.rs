@@ -20,7 +20,7 @@ use tokio::sync::Semaphore;
 
 pub(crate) use self::{
     backoff::millis,
-    inbox::{LastSteps, retract},
+    inbox::{Delivering, LastSteps, retract},
     outbox::{DraftSender, OutboxRoute, Replaced, StoredReply, cancel_message, new_message},
     settings::queue_name,
 };

@@ -85,6 +85,7 @@ impl<'a, H: ReplyHost> Courier<'a, H> {
             return Err(Error::invalid("delivery.chunk.limit", "must be at least 1"));
         }
         let (counts, failed_counts) = (zero_counts(), zero_counts());
+        let draft = Draft::new(host, setup, target.as_ref(), turn.clone());
         Ok(Self {
             host,
             chunk,
@@ -94,7 +95,7 @@ impl<'a, H: ReplyHost> Courier<'a, H> {
             deliveries,
             counts,
             failed_counts,
-            draft: Draft::new(host, setup, turn.clone()),
+            draft,
             turn,
         })
     }
@@ -105,6 +106,12 @@ impl<'a, H: ReplyHost> Courier<'a, H> {
         info
     }
 
+    pub(super) fn follow_draft_into_thread(&mut self) {
+        if let (Some(target), Some(thread_id)) = (&mut self.target, self.draft.thread_id()) {
+            target.thread_id = Some(thread_id.clone());
+        }
+    }
+
     pub(super) fn piece_info(&self, kind: ReplyKind, piece: &Reply) -> ChannelDeliveryInfo {
         let mut info = self.info(kind);
         info.piece.clone_from(&piece.piece);
@@ -113,6 +120,10 @@ impl<'a, H: ReplyHost> Courier<'a, H> {
 
     /// Delivers replies in order. A turn's finals come as one batch.
     pub(super) async fn send(&mut self, kind: ReplyKind, replies: Vec<Reply>) {
+        if !replies.is_empty() && self.draft.is_in_use() {
+            Box::pin(self.draft.make_way()).await;
+            self.follow_draft_into_thread();
+        }
         let outbox = self.turn.outbox.filter(|_| kind == ReplyKind::Final && !self.muted);
         if let Some(outbox) = outbox.filter(|outbox| outbox.has_sender()) {
             return Box::pin(self.send_finals(outbox, replies)).await;
@@ -176,7 +187,7 @@ impl<'a, H: ReplyHost> Courier<'a, H> {
         self.draft.obey_refusal().await;
         if kind == ReplyKind::Final && self.draft.has_messages() {
             let whole = Piece { reply: piece.clone(), info: info.clone(), durable: None };
-            if let Some(result) = self.draft.replace(whole).await {
+            if let Some((result, _delivering)) = self.draft.replace(whole).await {
                 self.host.note_stored(piece, &info, &result);
                 return self.delivered(piece, &info, result, None).await;
             }

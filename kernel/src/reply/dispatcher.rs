@@ -1,6 +1,6 @@
 //! Runs the agent, and passes what it says to the courier while it goes on.
 
-use std::pin::pin;
+use std::{convert::Infallible, pin::pin};
 
 use futures_util::future::join;
 use tokio::sync::Notify;
@@ -8,8 +8,7 @@ use tokio::sync::Notify;
 use super::{
     Courier, Deliveries, Partial, Reply, ReplyHost, ReplySetup, Rewrite, TurnParts,
     courier::zero_counts,
-    draft::{Updated, draft_info},
-    patience::RETRY_WINDOW,
+    draft::{HASTE, Updated, draft_info},
     prefix::{configured_prefix, with_prefix},
     silence::{Screened, screen_text, without_unfinished_token},
     typing::while_typing,
@@ -105,7 +104,18 @@ pub(crate) async fn dispatch<H: ReplyHost>(
     let run = unless_aborted(abort, dispatcher.run());
     let ended = while_typing(host, typing, &activity, run).await.flatten();
     let Courier { draft, turn, .. } = &mut dispatcher.courier;
-    if ended.is_err() {
+    if ended.is_ok() && draft.is_in_use() {
+        // The answer is out, so an abort only hurries what is left.
+        let out_of_time = async {
+            let _ = unless_aborted(abort, std::future::pending::<()>()).await;
+            host.sleep(HASTE).await
+        };
+        tokio::select! {
+            biased;
+            () = Box::pin(draft.finish()) => {}
+            _ = out_of_time => {}
+        }
+    } else if ended.is_err() {
         Box::pin(draft.settle()).await;
         // An event may run again, and then edits the same messages.
         if turn.ticket.is_none() {
@@ -114,6 +124,17 @@ pub(crate) async fn dispatch<H: ReplyHost>(
     }
     ended?;
     Ok(dispatcher.result())
+}
+
+/// How much of what the agent has said has been dealt with.
+#[derive(Default)]
+struct Seen {
+    /// Its blocks and tool results.
+    replies: u64,
+    /// Of those, the ones up to the last that went out.
+    through_last_sent: u64,
+    /// The version of its partial answer.
+    version: u64,
 }
 
 struct Dispatcher<'a, 'c, H> {
@@ -137,7 +158,6 @@ impl<H: ReplyHost> Dispatcher<'_, '_, H> {
             answer.set_data(host.remembered().await?);
         }
         self.send(ReplyKind::Final, finals).await;
-        Box::pin(self.courier.draft.finish()).await;
         Ok(())
     }
 
@@ -145,35 +165,42 @@ impl<H: ReplyHost> Dispatcher<'_, '_, H> {
     async fn follow_agent(&mut self) -> Result<()> {
         let host = self.courier.host;
         let wants_partials = self.shows_drafts() || self.setup.typing.is_some();
-        // The replies that have come, those up to the last that went out, and the version that is shown.
-        let (mut replies, mut passed, mut version) = (0, 0, 0);
+        let mut seen = Seen::default();
         let mut next_reply = pin!(host.next_reply());
         loop {
-            let Partial { version: newest, text, replies_before } = tokio::select! {
+            // A reply cuts an update off, so that it never waits for a hook that has the draft.
+            let next = tokio::select! {
                 biased;
-                next = &mut next_reply => {
-                    let Some((kind, reply)) = next? else { return Ok(()) };
-                    host.make_room(1);
-                    let sent = self.courier.deliveries.sent;
-                    self.activity.notify_one();
-                    self.send(kind, vec![reply]).await;
-                    replies += 1;
-                    if self.courier.deliveries.sent > sent {
-                        passed = replies;
-                        Box::pin(self.courier.draft.remove(RETRY_WINDOW)).await;
-                    }
-                    next_reply.set(host.next_reply());
-                    continue;
+                next = &mut next_reply => next?,
+                Err(error) = async { Box::pin(self.follow_partials(&mut seen)).await }, if wants_partials => {
+                    return Err(error);
                 }
-                partial = self.courier.draft.next_text(version), if wants_partials => partial?,
             };
+            let Some((kind, reply)) = next else { return Ok(()) };
+            host.make_room(1);
+            let sent = self.courier.deliveries.sent;
+            self.activity.notify_one();
+            self.send(kind, vec![reply]).await;
+            seen.replies += 1;
+            if self.courier.deliveries.sent > sent {
+                seen.through_last_sent = seen.replies;
+                Box::pin(self.courier.draft.remove()).await;
+            }
+            next_reply.set(host.next_reply());
+        }
+    }
+
+    async fn follow_partials(&mut self, seen: &mut Seen) -> Result<Infallible> {
+        loop {
+            let Partial { version, text, replies_before } =
+                self.courier.draft.next_text(seen.version).await?;
             self.activity.notify_one();
             let bytes = text.len();
             // Text is shown neither above an earlier reply, nor below a later one.
-            if replies_before < passed
-                || replies_before <= replies && Box::pin(self.show(text)).await == Updated::Wholly
+            if replies_before < seen.through_last_sent
+                || replies_before <= seen.replies && self.show(text).await == Updated::Wholly
             {
-                version = newest;
+                seen.version = version;
             }
             self.courier.draft.rest_after_reading(bytes);
         }
@@ -190,10 +217,17 @@ impl<H: ReplyHost> Dispatcher<'_, '_, H> {
             self.courier.draft.rest();
             return Updated::Wholly;
         }
+        let Screened::Keep { text: screened, .. } =
+            screen_text(without_unfinished_token(&text), false)
+        else {
+            return Updated::Wholly;
+        };
+        let text = screened.unwrap_or_else(|| without_unfinished_token(&text).to_owned());
+        self.courier.follow_draft_into_thread();
         let info = draft_info(self.courier.target.clone());
         match self.draft_pieces(text, &info).await {
-            Ok(pieces) if pieces.is_empty() => {}
-            Ok(pieces) => return self.courier.draft.update(pieces, &mut self.courier.target).await,
+            Ok(pieces) if pieces.is_empty() => self.courier.draft.rest(),
+            Ok(pieces) => return self.courier.draft.update(pieces, info.target).await,
             Err(error) => self.courier.draft.hook_failed(&error, &info).await,
         }
         Updated::Wholly
@@ -201,11 +235,7 @@ impl<H: ReplyHost> Dispatcher<'_, '_, H> {
 
     async fn draft_pieces(&self, text: String, info: &ChannelDeliveryInfo) -> Result<Vec<Reply>> {
         limits::check_text("partial.text", Some(&text))?;
-        let text = without_unfinished_token(&text);
-        let Screened::Keep { text: screened, .. } = screen_text(text, false) else {
-            return Ok(Vec::new());
-        };
-        let reply = ReplyPayload::from(screened.unwrap_or_else(|| text.to_owned())).into();
+        let reply = ReplyPayload::from(text).into();
         let Some(reply) = self.rewrite(reply, info).await? else { return Ok(Vec::new()) };
         let mut pieces = self.courier.pieces(info, reply).await?;
         pieces.retain(|piece| non_blank(Some(piece.text())).is_some() || piece.has_other_content());

@@ -27,7 +27,7 @@ use crate::{
     },
 };
 
-const LAST_STEPS_LIMIT: Duration = Duration::from_secs(8);
+const LAST_STEPS_LIMIT: Duration = Duration::from_secs(9);
 
 /// Runs a turn.
 pub async fn run(

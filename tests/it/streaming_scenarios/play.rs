@@ -86,6 +86,12 @@ impl Play {
         match action.as_str() {
             Some("throws") => Err("a bug".into()),
             Some("arrivesAndThrows") => make.await.and(Err("a bug".into())),
+            Some("hangs") => pending().await,
+            Some("stops") => {
+                self.stop().await;
+                sleep(Duration::from_millis(300)).await;
+                make.await
+            }
             Some("slow") => tokio::join!(make, sleep(Duration::from_millis(200))).0,
             _ => make.await,
         }

@@ -38,6 +38,8 @@ class Play {
       this.notBefore = performance.now() + action.retryAfterMs - 20;
       throw new SendError("slow down", action);
     }
+    if (action === "hangs") await new Promise(() => {});
+    if (action === "stops") await this.stop().then(() => sleep(300));
     const result = action === "throws" ? undefined : make();
     if (action === "slow") await sleep(200);
     if (action === "throws" || action === "arrivesAndThrows") throw new Error("a bug");

@@ -9,6 +9,9 @@ import type { PartialAnswer } from "../generated/protocol.js";
 /** A stream that is always ready must not keep out timers and sockets. */
 const DELTAS_BETWEEN_YIELDS = 256;
 
+/** Taken now, since a test may put a mock in its place that never fires. */
+const yieldToEventLoop = setImmediate;
+
 export function isStream(value: unknown): value is AsyncIterable<unknown> {
   return typeof (value as AsyncIterable<unknown> | undefined)?.[Symbol.asyncIterator] === "function";
 }
@@ -62,7 +65,7 @@ export class AnswerSoFar {
         if (length > constants.maxTextBytes) callNative(() => native.refuseLongStream());
         sum += value;
         onGrown(sum);
-        if (count % DELTAS_BETWEEN_YIELDS === 0) await setImmediate();
+        if (count % DELTAS_BETWEEN_YIELDS === 0) await yieldToEventLoop();
       }
       return sum;
     } finally {

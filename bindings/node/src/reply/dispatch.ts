@@ -1,7 +1,7 @@
 // Calls the hooks of one dispatch for the kernel's dispatcher.
 
 import { type Answering, after, compose, done, json } from "../bridge/answer.js";
-import { encoder, quote } from "../bridge/encode.js";
+import { encoder, isRecord, quote } from "../bridge/encode.js";
 import { type AgentContext, finalizeInboundContext } from "../context.js";
 import { requireFunction } from "../error.js";
 import type {
@@ -24,6 +24,11 @@ const encodeReplyOptions = encoder("ReplyOptions");
 const encodeStream = encoder("StreamOptions");
 const encodeChunk = encoder("ChunkOptions");
 
+/** A delivery from before drafts may have a `stream` member for its own ends. */
+function wantsDrafts({ stream, edit, durable }: DispatchParts["delivery"]): boolean {
+  return edit == null ? Boolean(durable) && isRecord(stream) : Boolean(stream) && typeof stream !== "function";
+}
+
 export class Dispatch {
   readonly delivery: DeliveryHooks;
   readonly agentRun: AgentRun;
@@ -36,7 +41,7 @@ export class Dispatch {
     const { pipeline, options, replyOptions } = parts;
     if (parts.agent != null) requireFunction("agent", parts.agent);
     this.#parts = parts;
-    this.#payloads = new Payloads(parts.delivery.stream != null);
+    this.#payloads = new Payloads(wantsDrafts(parts.delivery));
     this.#ctx = finalizeInboundContext(parts.ctx);
     this.delivery = new DeliveryHooks(parts.delivery, (result) => this.agentRun.delivered(result));
     this.agentRun = new AgentRun(parts, this.#ctx, this.#payloads);
@@ -56,7 +61,7 @@ export class Dispatch {
       replyOptions: encodeReplyOptions(replyOptions, "replyOptions"),
       delivery: compose<DeliverySetup>({
         chunk: delivery.chunk == null ? undefined : encodeChunk(delivery.chunk, "delivery.chunk"),
-        stream: delivery.stream ? encodeStream(delivery.stream, "delivery.stream") : undefined,
+        stream: wantsDrafts(delivery) ? encodeStream(delivery.stream, "delivery.stream") : undefined,
       }),
       replyPipeline: compose<PipelineSetup>({ typing: this.#indicator.encode() }),
       configuredPrefix: `${pipeline != null}`,
@@ -102,7 +107,10 @@ export class Dispatch {
         return this.#indicator.stop();
       case "transformReplyPayload": {
         const owner = options?.transformReplyPayload ? options : pipeline;
-        return this.#rewrite(message, async (payload) => (await owner?.transformReplyPayload?.(payload)) ?? payload);
+        return this.#rewrite(
+          message,
+          async (payload) => (await owner?.transformReplyPayload?.(payload, message.info)) ?? payload,
+        );
       }
       case "beforeDeliver":
         return this.#rewrite(message, (payload) => options?.beforeDeliver?.(payload, message.info));

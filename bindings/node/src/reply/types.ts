@@ -163,7 +163,10 @@ export interface ChannelTurnReplyPipelineOptions {
   /** A typing indicator that keeps itself alive. It wins over `typing`. */
   typingCallbacks?: TypingCallbacks | undefined;
   /** Changes each reply before the prefix is added. Returning nothing leaves it as it is. */
-  transformReplyPayload?(payload: ReplyPayload): MaybePromise<ReplyInput | null | undefined>;
+  transformReplyPayload?(
+    payload: ReplyPayload,
+    info?: ChannelDeliveryInfo,
+  ): MaybePromise<ReplyInput | null | undefined>;
 }
 
 /** How the dispatcher dresses replies, and what it reports. */

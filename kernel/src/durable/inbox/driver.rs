@@ -197,9 +197,8 @@ impl Driver {
                 self.entry.interrupt_earlier().await;
                 let retention_ms = self.inbox.settings.retention_ms;
                 let kept = self.inbox.services.transcripts.limits();
-                self.handle
-                    .persist(|| queue.abort_waiting(claim, clears, retention_ms, kept))
-                    .await?;
+                let abort = || queue.abort_waiting(claim, clears, retention_ms, kept);
+                self.ticket.inherit_drafts(self.handle.persist(abort).await?);
             }
             Effect::CountSends => {
                 let count = self.handle.persist(|| queue.store.count_sends(claim.item)).await?;

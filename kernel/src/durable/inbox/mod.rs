@@ -21,7 +21,7 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use self::arrivals::{Arrival, Arrivals, Decision};
-pub(crate) use self::ticket::LastSteps;
+pub(crate) use self::ticket::{Delivering, LastSteps};
 pub use self::{
     driver::{ClaimedEvent, Runner},
     ticket::Ticket,

@@ -10,7 +10,7 @@ use crate::{
     durable::{settings::InboxSettings, worker::Slot},
     error::Error,
     store::{
-        queue::{Claim, Item, ItemKind, NewSends, StoredDraft},
+        queue::{Claim, DraftMessage, Item, ItemKind, NewSends, StoredDraft},
         system_time,
         transcripts::TurnWrite,
     },
@@ -208,8 +208,19 @@ impl Ticket {
         Delivering(self)
     }
 
+    /// As [`Self::begin_delivery`], for one that is safe to repeat.
+    pub(crate) async fn begin_last_edit(&self) -> Delivering<'_> {
+        allowed(self.ask(Input::LastEditBegins, None)).await;
+        Delivering(self)
+    }
+
     pub(crate) fn draft(&self) -> StoredDraft {
         self.notes().draft.clone()
+    }
+
+    /// An interrupt's turn removes the drafts of the waiting events that it has ended.
+    pub(super) fn inherit_drafts(&self, messages: Vec<DraftMessage>) {
+        self.notes().draft.obsolete.extend(messages);
     }
 
     pub(super) fn draft_saved(&self, draft: Option<StoredDraft>) {

@@ -74,7 +74,8 @@ impl Body {
         let message: DraftMessage = serde_json::from_str(&json).ok()?;
         // A draft's text is not stored. This stands in for it if its post has to be repeated.
         let (payload, target) = (json!({ "text": "…" }), message.target.clone()?);
-        let post = StoredReply::plain(payload, target, None);
+        let post =
+            StoredReply { wait_ms: message.wait_ms, ..StoredReply::plain(payload, target, None) };
         Some(Self { draft: Some(message), change: ChangeKind::Remove, ..Self::of_reply(post) })
     }
 

@@ -1,5 +1,7 @@
 //! A turn's requests to the registered sender for its draft. They pass the outbox's queue by, since
 //! a draft that is late is worth nothing, but they obey its order and its pauses.
+//!
+//! The turn limits its waits for them, since it must know which request may still land.
 
 use std::{sync::Arc, time::Duration};
 
@@ -7,7 +9,7 @@ use serde_json::Value;
 
 use super::{
     OutboxRoute, SendError,
-    driver::{AccountPause, Registration},
+    driver::{AccountPause, Registration, without_panic},
     finals::conversation,
 };
 use crate::{
@@ -76,7 +78,7 @@ impl DraftSender {
         piece: Option<ReplyPiece>,
     ) -> Result<MessageReceipt> {
         let (sender, info) = (&self.registration.sender, self.info(id, target, piece));
-        self.checked(self.registration.call(sender.send(payload, info)).await).await
+        self.checked(without_panic(sender.send(payload, info)).await).await
     }
 
     pub(crate) async fn edit(
@@ -88,13 +90,13 @@ impl DraftSender {
     ) -> Result<()> {
         let info = self.info(&uuid::Uuid::new_v4().to_string(), target, piece);
         let edit = self.registration.sender.edit(message_id, payload, info);
-        self.checked(self.registration.call(edit).await).await
+        self.checked(without_panic(edit).await).await
     }
 
     pub(crate) async fn remove(&self, message_id: String, target: DeliveryTarget) -> Result<()> {
         let info = self.info(&uuid::Uuid::new_v4().to_string(), target, None);
         let remove = self.registration.sender.remove(message_id, info);
-        self.checked(self.registration.call(remove).await).await
+        self.checked(without_panic(remove).await).await
     }
 
     /// Leaves it to the outbox to remove the messages of a turn that has no event.

@@ -33,10 +33,16 @@ pub(super) struct Registration {
 
 impl Registration {
     pub(super) async fn call<T>(&self, hook: SenderCall<'_, T>) -> HookResult<T> {
-        let answer = timeout(self.settings.timeout, AssertUnwindSafe(hook).catch_unwind());
-        let answer = answer.await.map_err(|_| "the sender did not answer in time")?;
-        answer.map_err(|_| BoxError::from("the sender panicked"))?
+        let answer = timeout(self.settings.timeout, without_panic(hook)).await;
+        answer.map_err(|_| "the sender did not answer in time")?
     }
+}
+
+pub(super) async fn without_panic<T>(hook: SenderCall<'_, T>) -> HookResult<T> {
+    AssertUnwindSafe(hook)
+        .catch_unwind()
+        .await
+        .map_err(|_| BoxError::from("the sender panicked"))?
 }
 
 /// Until when an account's sends wait. The store knows too, but only a round trip later.

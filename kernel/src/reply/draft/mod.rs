@@ -1,11 +1,12 @@
 //! A draft: the messages that show an answer so far, until its final replies take their place.
 //!
-//! Every method may be cut off by an abort. What that would lose, a request in flight, is kept in
+//! Every method may be cut off, by an abort or by a reply. What that would lose, a request in flight, is kept in
 //! the draft and not in the method.
 
 mod platform;
 mod removal;
 mod replacement;
+mod request;
 mod updates;
 
 use std::{collections::HashMap, time::Duration};
@@ -14,9 +15,10 @@ use futures_util::future::BoxFuture;
 use sync_wrapper::SyncFuture;
 use tokio::time::Instant;
 
-use self::platform::{Call, Platform, message_ids};
+use self::{platform::Platform, request::Request};
 pub(super) use self::{
     platform::{Piece, draft_info},
+    removal::HASTE,
     updates::Updated,
 };
 use super::{
@@ -26,12 +28,9 @@ use super::{
 use crate::{
     durable::{SendError, Ticket},
     error::{Error, Result, log_secondary},
-    store::queue::{DraftMessage, StoredDraft},
-    types::{ChannelDeliveryResult, DeliveryTarget},
+    store::queue::StoredDraft,
+    types::{ChannelDeliveryResult, DeliveryTarget, ThreadId},
 };
-
-/// How long the rest of a turn waits for one request about its draft.
-const REQUEST_LIMIT: Duration = Duration::from_secs(10);
 
 pub(crate) struct Draft<'a, H> {
     platform: Platform<'a, H>,
@@ -40,8 +39,13 @@ pub(crate) struct Draft<'a, H> {
     shown: HashMap<String, Piece>,
     /// What the platform said to each post of this attempt, by its `send_id`.
     posts: HashMap<String, ChannelDeliveryResult>,
-    /// The request in flight, and the message that it is for.
-    request: Option<(DraftMessage, SyncFuture<Call<'a>>)>,
+    request: Option<Request<'a>>,
+    /// A reply has gone out without waiting any longer for `request`.
+    is_overdue: bool,
+    /// The `send_id` of a message that is in `messages`, and whose post has yet to begin.
+    unposted: Option<String>,
+    /// The length of the newest text.
+    bytes: usize,
     /// No update starts before this has ended.
     pause: Option<SyncFuture<BoxFuture<'a, Result<()>>>>,
     /// When `pause` ends, if the platform asked for it.
@@ -55,14 +59,24 @@ impl<'a, H: ReplyHost> Draft<'a, H> {
     pub(super) fn new(
         host: &'a H,
         setup: &'a ReplySetup,
+        target: Option<&DeliveryTarget>,
         TurnParts { ticket, outbox, conversation, .. }: TurnParts<'a>,
     ) -> Self {
+        let mut messages = ticket.map(Ticket::draft).unwrap_or_default();
+        // Those that an interrupt has inherited may be in another chat, which its `remove` may not know.
+        let is_here = |it: &DeliveryTarget| target.is_none_or(|target| target.to == it.to);
+        messages
+            .obsolete
+            .retain(|it| it.outbox.is_some() || it.target.as_ref().is_none_or(is_here));
         Self {
             platform: Platform { host, setup, ticket, outbox, conversation },
-            messages: ticket.map(Ticket::draft).unwrap_or_default(),
+            messages,
             shown: HashMap::new(),
             posts: HashMap::new(),
             request: None,
+            is_overdue: false,
+            unposted: None,
+            bytes: 0,
             pause: None,
             refused_until: None,
             is_stopped: false,
@@ -71,7 +85,7 @@ impl<'a, H: ReplyHost> Draft<'a, H> {
 
     /// Lets the messages from place `first` on wait for their removal.
     pub(super) fn retire_from(&mut self, first: usize) {
-        let StoredDraft { current, obsolete } = &mut self.messages;
+        let StoredDraft { current, obsolete, .. } = &mut self.messages;
         obsolete.extend(current.drain(first.min(current.len())..));
     }
 
@@ -79,38 +93,6 @@ impl<'a, H: ReplyHost> Draft<'a, H> {
         if let Some(ticket) = self.platform.ticket {
             ticket.save_draft(&self.messages, false).await;
         }
-    }
-
-    /// Waits for the request in flight, and notes the ids that it gave. After `limit` it gives
-    /// `None`, and the request stays in flight.
-    async fn answer(&mut self, limit: Duration) -> Option<Result<ChannelDeliveryResult>> {
-        let (_, call) = self.request.as_mut()?;
-        let answer = tokio::select! {
-            biased;
-            answer = call => answer,
-            _ = self.platform.host.sleep(limit) => return None,
-        };
-        let (mut message, _) = self.request.take()?;
-        if let Ok(result) = &answer
-            && message.ids.is_empty()
-        {
-            message.ids = message_ids(result);
-            self.posts.insert(message.send_id.clone(), result.clone());
-            self.put_in_place_of(
-                &message.send_id,
-                Some(message.clone()).filter(|it| !it.ids.is_empty()),
-            );
-        }
-        Some(answer)
-    }
-
-    /// Without a message that has `send_id`, `successor` goes below the others.
-    fn put_in_place_of(&mut self, send_id: &str, successor: Option<DraftMessage>) {
-        let StoredDraft { current, obsolete } = &mut self.messages;
-        let is_it = |message: &DraftMessage| message.send_id == send_id;
-        let list = if obsolete.iter().any(is_it) { obsolete } else { current };
-        let found = list.iter().position(is_it).map_or(list.len()..list.len(), |at| at..at + 1);
-        list.splice(found, successor);
     }
 
     /// Obeys a wait that `error` asks for, and says whether it did. Any other goes to `onError`.
@@ -133,9 +115,16 @@ impl<'a, H: ReplyHost> Draft<'a, H> {
 
     /// Sits out a wait that the platform asked for, unless that is longer than a reply is tried.
     pub(super) async fn obey_refusal(&mut self) {
-        if self.refusal_left().is_some_and(|left| left <= RETRY_WINDOW) {
-            self.pause_ended().await;
+        match self.refusal_left() {
+            Some(left) if left <= RETRY_WINDOW => self.pause_ended().await,
+            Some(_) => (self.pause, self.refused_until) = (None, None),
+            None => {}
         }
+    }
+
+    /// The thread that the post of a draft has opened.
+    pub(super) fn thread_id(&self) -> Option<&ThreadId> {
+        self.messages.thread_id.as_ref()
     }
 
     /// Does nothing during another pause.

@@ -2,40 +2,51 @@
 
 use std::time::Duration;
 
-use super::{Draft, REQUEST_LIMIT};
+use super::{
+    Draft,
+    request::{REQUEST_LIMIT, no_answer},
+};
 use crate::{
+    durable::millis,
     error::{Result, log_secondary},
     reply::{ReplyHost, patience::RETRY_WINDOW},
     store::queue::DraftMessage,
 };
 
-/// How long the removal may take once a turn has failed. An aborted one has five seconds in all.
-const SHORT_REMOVAL: Duration = Duration::from_secs(3);
+/// How long each last step may take once a turn has failed. An aborted one has five seconds for each.
+pub(in crate::reply) const HASTE: Duration = Duration::from_secs(4);
 
-/// How long an aborted turn waits to hear the id of a post in flight.
-const POST_GRACE: Duration = Duration::from_secs(2);
+/// The pauses after a removal that fails, where no outbox can take it over.
+const RETRY_PAUSES: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(1)];
 
 impl<H: ReplyHost> Draft<'_, H> {
     /// Removes all that is left. Later text starts a new draft.
-    pub(in crate::reply) async fn remove(&mut self, limit: Duration) {
+    pub(in crate::reply) async fn remove(&mut self) {
         self.retire_from(0);
-        self.remove_obsolete(limit).await;
+        self.remove_obsolete(RETRY_WINDOW).await;
     }
 
     /// Removes what the final replies have not replaced.
     pub(in crate::reply) async fn finish(&mut self) {
-        self.settle().await;
-        self.remove(RETRY_WINDOW).await;
+        // Only the answer to a post tells what there is to remove.
+        if self.request.as_ref().is_some_and(|it| !it.message.ids.is_empty()) {
+            self.make_way().await;
+        } else {
+            self.finish_request_within(RETRY_WINDOW).await;
+        }
+        self.request = None;
+        self.remove().await;
     }
 
     /// Ends the draft of a turn that has failed, and whose event will not run again.
     pub(crate) async fn remove_in_haste(&mut self) {
-        self.remove(SHORT_REMOVAL).await;
+        self.retire_from(0);
+        self.remove_obsolete(HASTE).await;
     }
 
-    /// Notes what a request that the end of the turn has overtaken came to.
+    /// Notes what a request that the failure of the turn has overtaken came to.
     pub(in crate::reply) async fn settle(&mut self) {
-        if self.request.is_none() {
+        if self.request.is_none() && self.unposted.is_none() {
             return;
         }
         if let Some(ticket) = self.platform.ticket {
@@ -43,8 +54,8 @@ impl<H: ReplyHost> Draft<'_, H> {
             ticket.before_draft_request().await;
             self.messages = ticket.draft();
         }
-        if self.answer(POST_GRACE).await.is_none() {
-            self.retire_from(0);
+        if !self.finish_request_within(HASTE).await {
+            self.give_up_on_request();
             self.request = None;
         }
         self.save().await;
@@ -53,46 +64,64 @@ impl<H: ReplyHost> Draft<'_, H> {
     /// What is left goes to the outbox: at once, or under an inbox when the event ends.
     pub(super) async fn remove_obsolete(&mut self, limit: Duration) {
         if self.messages.obsolete.is_empty() {
-            return;
+            return self.save().await;
         }
         // Stored first, so that no later attempt edits a message that is gone.
         self.save().await;
         let out_of_time = self.platform.host.sleep(limit);
-        tokio::select! {
+        let is_late = tokio::select! {
             biased;
-            () = self.remove_each() => {}
-            _ = out_of_time => {}
-        }
+            () = self.remove_each(limit) => false,
+            _ = out_of_time => true,
+        };
+        let wait_ms = self.refusal_left().map(millis);
+        self.messages.obsolete.iter_mut().for_each(|message| message.wait_ms = wait_ms);
         self.save().await;
+        let stays = self.messages.obsolete.iter().find(|it| it.outbox.is_none());
+        if let Some(message) = stays.filter(|_| is_late) {
+            self.failed(&no_answer("the removal of a draft"), message.target.clone()).await;
+        }
         if self.platform.ticket.is_none() {
             let left = std::mem::take(&mut self.messages.obsolete);
             log_secondary("removing a draft", self.remove_later(left).await);
         }
     }
 
-    async fn remove_each(&mut self) {
-        let mut place = 0;
+    async fn remove_each(&mut self, limit: Duration) {
+        let (mut place, mut failures) = (0, 0);
         while let Some(message) = self.messages.obsolete.get(place).cloned() {
-            self.obey_refusal().await;
+            match self.refusal_left() {
+                Some(left) if left > limit && message.outbox.is_some() => return,
+                Some(_) => self.pause_ended().await,
+                None => {}
+            }
             match self.remove_last_id(&message).await {
                 Ok(true) if message.ids.len() > 1 => drop(self.messages.obsolete[place].ids.pop()),
                 Ok(true) => drop(self.messages.obsolete.remove(place)),
                 Ok(false) => place += 1,
-                Err(error) => place += usize::from(!self.failed(&error, message.target).await),
+                Err(error) if self.failed(&error, message.target).await => {}
+                Err(error) => {
+                    let is_final = H::refusal(&error).is_some_and(|it| it.is_permanent());
+                    match RETRY_PAUSES.get(failures) {
+                        Some(&pause) if message.outbox.is_none() && !is_final => {
+                            failures += 1;
+                            log_secondary("a timer", self.platform.host.sleep(pause).await);
+                        }
+                        _ => (place, failures) = (place + 1, 0),
+                    }
+                }
             }
         }
     }
 
+    /// Gives `false` if that cannot be done from here.
     async fn remove_last_id(&mut self, message: &DraftMessage) -> Result<bool> {
-        if self.refusal_left().is_some() {
-            return Ok(false);
-        }
         let Some(removal) = self.platform.removal(message).await? else { return Ok(false) };
         self.platform.confirm_claim().await;
         tokio::select! {
             biased;
             removed = removal => removed.map(|_| true),
-            _ = self.platform.host.sleep(REQUEST_LIMIT) => Ok(false),
+            _ = self.platform.host.sleep(REQUEST_LIMIT) => Err(no_answer("the removal of a draft")),
         }
     }
 

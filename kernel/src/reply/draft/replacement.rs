@@ -1,17 +1,24 @@
 //! Puts the pieces of the final replies in the place of a draft's messages, from the top.
 
-use super::{Draft, Piece, REQUEST_LIMIT, draft_info};
+use super::{
+    Draft, Piece, draft_info,
+    request::{REQUEST_LIMIT, no_answer},
+};
 use crate::{
-    durable::Replaced,
-    error::{Error, Result, log_secondary},
+    durable::{Delivering, Replaced},
+    error::{Result, log_secondary},
     reply::{ReplyHost, patience::Patience},
     store::queue::{DraftMessage, StoredDraft},
-    types::{ChannelDeliveryResult, ErrorCode},
+    types::ChannelDeliveryResult,
 };
 
-impl<H: ReplyHost> Draft<'_, H> {
+impl<'a, H: ReplyHost> Draft<'a, H> {
     pub(in crate::reply) fn has_messages(&self) -> bool {
         !self.messages.is_empty()
+    }
+
+    pub(in crate::reply) fn is_in_use(&self) -> bool {
+        self.has_messages() || self.request.is_some()
     }
 
     /// The message that `piece` is to be edited into. Without one, the piece and all after it go
@@ -32,42 +39,55 @@ impl<H: ReplyHost> Draft<'_, H> {
     }
 
     /// Edits a piece in that is not durable. Gives `None` if it has to be sent as a new message.
+    /// The guard is to be held until the piece is counted.
     pub(in crate::reply) async fn replace(
         &mut self,
         piece: Piece,
-    ) -> Option<ChannelDeliveryResult> {
+    ) -> Option<(ChannelDeliveryResult, Option<Delivering<'a>>)> {
         let message = self.message_for(&piece)?;
-        if !self.shows(&message, &piece)
-            && let Err(error) = self.last_edit(&message, &piece).await
-        {
-            self.retire_from(0);
-            self.save().await;
-            let info = draft_info(message.target);
-            log_secondary("onError", self.platform.host.on_error(&error, &info).await);
-            return None;
-        }
+        let delivering = match self.last_edit(&message, &piece).await {
+            Ok(delivering) => delivering,
+            Err(error) => {
+                self.retire_from(0);
+                self.save().await;
+                let info = draft_info(message.target);
+                log_secondary("onError", self.platform.host.on_error(&error, &info).await);
+                return None;
+            }
+        };
         self.messages.current.remove(0);
         if let Some(ticket) = self.platform.ticket {
             ticket.save_draft(&self.messages, true).await;
         }
         let post = self.posts.remove(&message.send_id).unwrap_or_default();
-        Some(post.with_message_ids(message.ids))
+        Some((post.with_message_ids(message.ids), delivering))
     }
 
-    async fn last_edit(&mut self, message: &DraftMessage, piece: &Piece) -> Result<()> {
+    async fn last_edit(
+        &mut self,
+        message: &DraftMessage,
+        piece: &Piece,
+    ) -> Result<Option<Delivering<'a>>> {
         let (host, mut patience) = (self.platform.host, Patience::new());
         loop {
-            self.platform.confirm_claim().await;
-            let error = tokio::select! {
-                biased;
-                edited = self.platform.show(message, piece.clone(), None) => match edited {
-                    Ok(_) => return Ok(()),
-                    Err(error) => error,
-                },
-                _ = host.sleep(REQUEST_LIMIT) => {
-                    Error::new(ErrorCode::SendUnknown, "`edit` did not answer within 10 s")
-                }
+            let delivering = match self.platform.ticket {
+                Some(ticket) => Some(ticket.begin_last_edit().await),
+                None => None,
             };
+            if self.shows(message, piece) {
+                return Ok(delivering);
+            }
+            // As the request in flight, it is waited for after an abort.
+            self.begin_request(message.clone(), piece.clone(), false, None);
+            let Some(request) = &mut self.request else { continue };
+            let edited = tokio::select! {
+                biased;
+                edited = &mut request.call => edited,
+                _ = host.sleep(REQUEST_LIMIT) => Err(no_answer("the last edit of a draft")),
+            };
+            self.request = None;
+            let Err(error) = edited else { return Ok(delivering) };
+            drop(delivering);
             if !patience.wait(host, &error).await {
                 return Err(error);
             }

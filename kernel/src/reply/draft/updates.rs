@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use sync_wrapper::SyncFuture;
 
-use super::{Draft, Piece, REQUEST_LIMIT, draft_info};
+use super::{Draft, HASTE, Piece, draft_info, request::Request};
 use crate::{
     durable::DraftSender,
     error::{Error, Result, log_secondary},
@@ -40,6 +40,7 @@ impl<'a, H: ReplyHost> Draft<'a, H> {
 
     /// Waits until an update may start, and there is a text `newer_than` a version. Dropping this loses nothing.
     pub(in crate::reply) async fn next_text(&mut self, newer_than: u64) -> Result<Partial> {
+        self.finish_request().await;
         self.pause_ended().await;
         self.platform.host.partial(newer_than).await
     }
@@ -54,49 +55,51 @@ impl<'a, H: ReplyHost> Draft<'a, H> {
         self.pause_for(time_to_read(bytes));
     }
 
+    pub(super) fn rest_after_request(&mut self) {
+        self.pause_for(self.interval().max(time_to_read(self.bytes)));
+    }
+
     /// Makes the one request that the first message which differs from `pieces` needs.
-    /// A post may move `target` into a thread.
     pub(in crate::reply) async fn update(
         &mut self,
         pieces: Vec<Reply>,
-        target: &mut Option<DeliveryTarget>,
+        target: Option<DeliveryTarget>,
     ) -> Updated {
-        let bytes: usize = pieces.iter().map(|piece| piece.text().len()).sum();
-        let wait = self.interval().max(time_to_read(bytes));
-        let updated = match self.make_request(pieces, target).await {
+        self.bytes = pieces.iter().map(|piece| piece.text().len()).sum();
+        match self.make_request(pieces, target.clone()).await {
             Ok(updated) => updated,
             // The store has told of its outage, and a draft is not worth waiting for it.
-            Err(error) if *error.code() == ErrorCode::StoreFailed => Updated::Partly,
-            Err(error) if self.failed(&error, target.clone()).await => Updated::Partly,
-            Err(_) => {
-                self.pause_for(wait);
+            Err(error) if *error.code() == ErrorCode::StoreFailed => {
+                self.pause_for(self.interval().max(SHORTEST_WAIT));
+                Updated::Partly
+            }
+            Err(error) => {
+                self.failed(&error, target).await;
+                self.rest();
                 Updated::Wholly
             }
-        };
-        if updated == Updated::Partly {
-            self.pause_for(wait);
         }
-        updated
     }
 
     async fn make_request(
         &mut self,
         pieces: Vec<Reply>,
-        target: &mut Option<DeliveryTarget>,
+        target: Option<DeliveryTarget>,
     ) -> Result<Updated> {
         let count = pieces.len();
         for (place, reply) in pieces.into_iter().enumerate() {
             let shown = self.messages.current.get(place).and_then(|it| self.shown.get(&it.send_id));
             if !shown.is_some_and(|shown| shown.reply.has_same_content(&reply)) {
-                let piece = self.piece(reply, target.clone()).await?;
-                return self.show(place, piece, target).await;
+                let piece = self.piece(reply, target).await?;
+                return self.show(place, piece).await;
             }
         }
         if self.messages.current.len() <= count {
             return Ok(Updated::Wholly);
         }
         self.retire_from(self.messages.current.len() - 1);
-        self.remove_obsolete(REQUEST_LIMIT).await;
+        self.remove_obsolete(HASTE).await;
+        self.rest();
         Ok(Updated::Partly)
     }
 
@@ -109,12 +112,7 @@ impl<'a, H: ReplyHost> Draft<'a, H> {
         }
     }
 
-    async fn show(
-        &mut self,
-        place: usize,
-        piece: Piece,
-        target: &mut Option<DeliveryTarget>,
-    ) -> Result<Updated> {
+    async fn show(&mut self, place: usize, piece: Piece) -> Result<Updated> {
         let sender = self.platform.sender().await?;
         let known = self.messages.current.get(place).cloned();
         let can_edit = match &piece.durable {
@@ -143,59 +141,25 @@ impl<'a, H: ReplyHost> Draft<'a, H> {
         // With the id stored first, a later attempt can ask the platform what became of the post.
         if is_new && message.is_senders {
             self.messages.current.push(message.clone());
+            self.unposted = Some(message.send_id.clone());
             self.save().await;
         }
         self.platform.confirm_claim().await;
-
-        let (send_id, is_post) = (message.send_id.clone(), message.ids.is_empty());
-        self.shown.remove(&send_id);
-        let call = self.platform.show(&message, piece.clone(), sender);
-        self.request = Some((message, SyncFuture::new(call)));
-        match self.answer(REQUEST_LIMIT).await {
-            // It may yet land on top of any later edit.
-            None => {
-                self.is_stopped = true;
-                self.retire_from(place);
-                let problem = "the platform did not answer a request for a draft within 10 s";
-                return Err(Error::new(ErrorCode::SendUnknown, problem));
-            }
-            Some(Err(error)) => {
-                if is_post {
-                    self.post_failed(&error, &send_id, is_new, &piece).await;
-                }
-                return Err(error);
-            }
-            Some(Ok(result)) if is_post => {
-                self.save().await;
-                if let (Some(target), Some(thread_id)) = (target, result.thread_id) {
-                    target.thread_id = Some(thread_id);
-                }
-            }
-            Some(Ok(_)) => {}
-        }
-        if self.messages.current.get(place).and_then(DraftMessage::editable_id).is_none() {
-            self.is_stopped = true;
-            return Err(Error::invalid("messageIds", "the post of a draft must give exactly one"));
-        }
-        // A repeated post leaves the text of the first.
-        if is_new || !is_post {
-            self.shown.insert(send_id, piece);
-        }
-        Ok(Updated::Partly)
+        self.unposted = None;
+        self.begin_request(message, piece, is_new, sender);
+        Ok(if self.finish_request().await { Updated::Partly } else { Updated::Wholly })
     }
 
-    async fn post_failed(&mut self, error: &Error, send_id: &str, is_new: bool, piece: &Piece) {
-        match H::refusal(error) {
-            Some(refusal) => {
-                self.is_stopped |= refusal.is_permanent();
-                if is_new {
-                    self.put_in_place_of(send_id, None);
-                    self.save().await;
-                }
-            }
-            // It may have arrived, and a second would be one that nobody can remove.
-            None => self.is_stopped |= piece.durable.is_none(),
-        }
+    pub(super) fn begin_request(
+        &mut self,
+        message: DraftMessage,
+        piece: Piece,
+        is_new: bool,
+        sender: Option<DraftSender>,
+    ) {
+        self.shown.remove(&message.send_id);
+        let call = SyncFuture::new(self.platform.show(&message, piece.clone(), sender));
+        self.request = Some(Request { message, piece, is_new, call });
     }
 
     /// Tells `onError` of a hook that failed on a draft.
@@ -220,6 +184,7 @@ fn new_message(piece: &Piece, sender: Option<&DraftSender>) -> DraftMessage {
         ids: Vec::new(),
         target: target.cloned(),
         is_senders: piece.durable.is_some(),
+        wait_ms: None,
         outbox: sender.zip(target).and_then(|(sender, target)| sender.removal_lane(target)),
     }
 }

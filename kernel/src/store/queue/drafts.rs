@@ -11,7 +11,7 @@ use super::{
 use crate::{
     error::Result,
     store::sql::{Json, Script, Tx, params},
-    types::DeliveryTarget,
+    types::{DeliveryTarget, ThreadId},
 };
 
 /// What the key of a send that removes a message starts with. No UUID does.
@@ -24,6 +24,8 @@ pub(crate) struct StoredDraft {
     pub current: Vec<DraftMessage>,
     /// Those that are still to be removed.
     pub obsolete: Vec<DraftMessage>,
+    /// The thread that a post has opened, and that later pieces go to.
+    pub thread_id: Option<ThreadId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -38,6 +40,8 @@ pub(crate) struct DraftMessage {
     pub is_senders: bool,
     /// The outbox and the lane in which a sender can remove it.
     pub outbox: Option<(i64, String)>,
+    /// What was left of a wait that the platform asked for, when the turn gave up removing it.
+    pub wait_ms: Option<i64>,
 }
 
 impl DraftMessage {
@@ -89,23 +93,28 @@ impl StoredDraft {
 }
 
 /// Hands the drafts of `events` to the outbox, since they end with no turn. Lock their lanes first.
-pub(super) async fn remove_drafts_of(tx: &mut Tx<'_>, events: &[i64]) -> Result<()> {
+/// Gives the messages that no outbox can remove.
+pub(super) async fn remove_drafts_of(tx: &mut Tx<'_>, events: &[i64]) -> Result<Vec<DraftMessage>> {
+    let mut left = Vec::new();
     let find = "SELECT id, draft FROM turnkit_items [, given(event)]
                 WHERE id = ANY(given.event) AND draft IS NOT NULL";
     if events.is_empty() {
-        return Ok(());
+        return Ok(left);
     }
     let mut script = Script::default();
     let found = script.add_for_each(find, params![], events.iter().map(|&event| params![event]));
     let found: Vec<(i64, Json<StoredDraft>)> = tx.send(script).await?.all(found)?;
     for (event, Json(draft)) in found {
+        left.extend(
+            draft.current.iter().chain(&draft.obsolete).filter(|it| it.outbox.is_none()).cloned(),
+        );
         let removals = [Write { item: None, sends: Some(Arc::new(draft.into_removals(event))) }];
         let mut script = Script::default();
         script.add("UPDATE turnkit_items SET draft = NULL WHERE id = $1", params![event]);
         update::add_unclaimed(tx, &mut script, &removals);
         tx.send(script).await?;
     }
-    Ok(())
+    Ok(left)
 }
 
 /// What holds up a draft in an outbox.

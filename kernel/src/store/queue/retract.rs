@@ -149,9 +149,7 @@ impl Request<'_> {
         let known = known.map(|found| (found, decide(found.standing)));
         let rest = match known {
             Some((found, Removal::Part)) => Some(self.rest_of_burst(tx, found.id).await?),
-            Some((found, Removal::End)) => {
-                remove_drafts_of(tx, &[found.id]).await.map(|()| None)?
-            }
+            Some((found, Removal::End)) => remove_drafts_of(tx, &[found.id]).await.map(|_| None)?,
             _ => None,
         };
 

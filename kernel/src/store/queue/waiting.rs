@@ -1,6 +1,6 @@
 //! Ends the waiting events that an admitted interrupt takes the place of.
 
-use super::{Claim, EventResult, Queue, TALLY, drafts::remove_drafts_of, lanes};
+use super::{Claim, DraftMessage, EventResult, Queue, TALLY, drafts::remove_drafts_of, lanes};
 use crate::{
     error::Result,
     store::{
@@ -15,13 +15,15 @@ impl Queue {
     /// Ends, as aborted, those events in the lane of `interrupt` that wait for an outage to pass,
     /// and the older interrupts that wait for a retry. With `clears`, all that wait before it end
     /// as cleared. It does nothing if the claim has ended. `kept` is absent if transcripts are off.
+    ///
+    /// Gives the messages of their drafts that only a delivery can remove.
     pub(crate) async fn abort_waiting(
         &self,
         interrupt: &Claim,
         clears: bool,
         retention_ms: i64,
         kept: Option<TurnLimits>,
-    ) -> Result<()> {
+    ) -> Result<Vec<DraftMessage>> {
         let abort = self.store.write(interrupt.clone(), move |tx, interrupt| {
             Box::pin(abort_waiting(tx, interrupt, clears, retention_ms, kept))
         });
@@ -35,7 +37,7 @@ async fn abort_waiting(
     clears: bool,
     retention_ms: i64,
     kept: Option<TurnLimits>,
-) -> Result<()> {
+) -> Result<Vec<DraftMessage>> {
     let find = "SELECT id, parts, exposed, result FROM turnkit_items WHERE id = ANY (ARRAY(
                     SELECT id FROM turnkit_items WHERE queue = $1 AND lane = $2 AND ended_at IS NULL
                       AND failing_since IS NOT NULL AND (place = 1 OR id < $3)
@@ -72,7 +74,7 @@ async fn abort_waiting(
         turns.extend(turn);
         all_parts += parts;
     }
-    remove_drafts_of(tx, &Vec::from_iter(ends.iter().map(|end| end.0))).await?;
+    let left = remove_drafts_of(tx, &Vec::from_iter(ends.iter().map(|end| end.0))).await?;
     let mut script = Script::default();
     script.add_for_each(
         end,
@@ -86,5 +88,5 @@ async fn abort_waiting(
     tx.finish(script).await?;
     // A claim of the lane's next interrupt may have skipped the lane while this had it locked.
     tx.signal(Topic::Interrupt(queue));
-    Ok(())
+    Ok(left)
 }

@@ -120,6 +120,8 @@ pub(super) enum Input {
     QuestionKnown,
     /// A direct delivery is about to begin.
     DeliveryBegins,
+    /// A final reply is about to be edited into a draft directly. That is safe to repeat.
+    LastEditBegins,
     DeliveryEnded,
     /// A prepared turn's own dispatch is about to begin.
     OwnDispatchBegins,

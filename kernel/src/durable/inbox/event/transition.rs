@@ -78,6 +78,10 @@ impl Step<'_> {
                 self.answer(Answer::GoOn, Running)
             }
             (Running, DeliveryBegins) => self.expose(Delivering),
+            (Running, LastEditBegins) => {
+                self.effects.push(Effect::ConfirmClaim);
+                self.answer(Answer::GoOn, Delivering)
+            }
             (Running, OwnDispatchBegins) => self.expose(Running),
             (Running, Finals { are_last }) => self.store_finals(are_last),
             (Delivering, DeliveryEnded) => Running,
