@@ -106,7 +106,7 @@ impl Finding {
             let of = self
                 .definition
                 .as_ref()
-                .map_or(String::new(), |name| format!("a `{name}` that is "));
+                .map_or(String::new(), |name| format!("a value of `{name}` that is "));
             let valid = if self.direction == Some(Direction::Forward) {
                 "now, and was not"
             } else {
