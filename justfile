@@ -36,7 +36,7 @@ fuzz target seconds="60":
     cd tests/fuzz && cargo fuzz run --fuzz-dir . --sanitizer none --codegen-units 16 {{ target }} \
         corpus/{{ target }} seeds/{{ target }} -- -dict=words.dict -max_len=1024 -timeout=20 -max_total_time={{ seconds }}
 
-# Build the crates and both npm tarballs, in target/dist
+# Build the crates and the npm tarballs, in target/dist
 package *args:
     node scripts/package.mjs {{ args }}
 

@@ -2,7 +2,7 @@
 //
 //   node scripts/package.mjs [prebuild] [pack] [--out DIR] [--debug]
 //
-// `prebuild` puts this platform's addon and commands into DIR/prebuilds/PLATFORM. `pack` writes the crates and both
+// `prebuild` puts this platform's addon and commands into DIR/prebuilds/PLATFORM. `pack` writes the crates and the
 // npm tarballs into DIR, with every platform that it finds there. The default is both, in target/dist.
 import { execFileSync, execSync } from "node:child_process";
 import fs from "node:fs";
@@ -13,6 +13,7 @@ import { parseArgs } from "node:util";
 
 const CRATES = ["turnkit", "turnkit-codegen", "turnkit-cli"];
 const COMMANDS = ["turnkit", "turnkit-codegen"];
+const NPM_CHANNELS = ["ai", "chat-sdk"];
 const ADDON = "turnkit.node";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
@@ -68,6 +69,21 @@ function packTarball(out, source, fill) {
   }
 }
 
+function packChannels(out) {
+  const channels = path.join(root, "channels");
+  for (const it of [sdk, channels]) if (!fs.existsSync(path.join(it, "node_modules"))) npm(it, "ci --include=dev");
+  // They are compiled against the SDK's declarations.
+  const tsc = (...args) =>
+    execFileSync(process.execPath, [path.join(sdk, "node_modules/typescript/bin/tsc"), ...args], { stdio: "inherit" });
+  tsc("--project", sdk);
+  for (const source of NPM_CHANNELS.map((name) => path.join(channels, name))) {
+    packTarball(out, source, (stage) => {
+      fs.cpSync(path.join(source, "README.md"), path.join(stage, "README.md"));
+      tsc("--project", source, "--outDir", path.join(stage, "dist"));
+    });
+  }
+}
+
 function pack(out, debug) {
   const prebuilds = path.join(out, "prebuilds");
   const platforms = fs.readdirSync(prebuilds);
@@ -86,6 +102,7 @@ function pack(out, debug) {
     // A workflow's artifacts lose their mode on the way from one job to the next.
     for (const file of fs.readdirSync(commands, { recursive: true })) fs.chmodSync(path.join(commands, file), 0o755);
   });
+  packChannels(out);
   console.log(`${out} holds the packages, for ${platforms.join(", ")}`);
 }
 

@@ -80,9 +80,9 @@ url=file://$work/repository
 node scripts/package.mjs --debug --out "$work/dist"
 version=$(node --print 'require("./package.json").version')
 
-enter "both npm tarballs, with no Rust"
+enter "the SDK and the commands from npm tarballs, with no Rust"
 echo '{}' >package.json
-without_rust npm install --offline --no-audit --no-fund "$work"/dist/*.tgz
+without_rust npm install --offline --no-audit --no-fund "$work"/dist/turnkit{,-cli}-"$version".tgz
 check_sdk
 check_commands node_modules/.bin
 truncate --size=8 node_modules/turnkit/prebuilds/*.node
@@ -96,6 +96,9 @@ echo '{}' >package.json
 npm install --no-audit --no-fund "$work/dist/turnkit-$version.tgz" esbuild@0.28 webpack@5
 cp "$checkout/tests/packages/bundles.mjs" .
 node bundles.mjs
+
+enter "the channels' npm packages"
+"$checkout/tests/packages/channels.sh" "$work/dist"
 
 enter "the crate, from its archive"
 tar -xzf "$work/dist/turnkit-$version.crate" -C "$work"

@@ -18,4 +18,6 @@ test("the root's package.json, which npm installs from a git URL, offers what th
 test("the npm packages have the crates' version", () => {
   const [, version] = read("Cargo.toml").match(/^version = "(.+)"$/m);
   assert.deepEqual([root.version, sdk.version, cli.version], [version, version, version]);
+  for (const it of ["ai", "chat-sdk"])
+    assert.equal(JSON.parse(read(`channels/${it}/package.json`)).version, version, it);
 });

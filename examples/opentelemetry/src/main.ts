@@ -7,7 +7,6 @@ import { OTLPTraceExporter } from "@opentelemetry/exporter-trace-otlp-http";
 import { defaultResource, resourceFromAttributes } from "@opentelemetry/resources";
 import { BatchSpanProcessor, ConsoleSpanExporter, NodeTracerProvider } from "@opentelemetry/sdk-trace-node";
 import { createPluginRuntime } from "turnkit/plugin-sdk/core";
-import { agentFromEnv } from "../../agent-ts/src/agent.js";
 import { traceTurns } from "./spans.js";
 
 const exporter = process.env.OTEL_EXPORTER_OTLP_ENDPOINT?.trim() ? new OTLPTraceExporter() : new ConsoleSpanExporter();
@@ -18,7 +17,7 @@ const provider = new NodeTracerProvider({
 provider.register();
 traceTurns(provider.getTracer("turnkit"));
 
-const runtime = createPluginRuntime({ store: ":memory:", agent: agentFromEnv() });
+const runtime = createPluginRuntime({ store: ":memory:", agent: (ctx) => `You said: ${ctx.BodyForAgent}` });
 try {
   let lineNumber = 0;
   for await (const line of createInterface({ input: process.stdin })) {
