@@ -79,6 +79,12 @@ impl Echoes {
         Conversation { echoes: self, names }
     }
 
+    /// No reply is on its way, and none has gone out within the last minute.
+    pub(crate) fn is_empty(&self) -> bool {
+        let recent = self.recent();
+        recent.in_flight.0.is_empty() && recent.oldest_first.is_empty()
+    }
+
     fn with_id(&self, texts: &[u64], id: &str) -> Vec<u64> {
         texts.iter().map(|text| self.hasher.hash_one((text, id))).collect()
     }

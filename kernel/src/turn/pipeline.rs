@@ -289,7 +289,8 @@ impl<'a, H: Host> Pipeline<'a, H> {
     /// Whether the message is a reply that has come back without `isSelf`.
     fn is_echo<'p>(&self, plan: &'p Plan) -> impl Future<Output = bool> + use<'a, 'p, H> {
         let facts = plan.facts.as_ref().filter(|facts| facts.sender.is_self != Some(true));
-        let known = facts.zip(self.conversation(plan));
+        let facts = facts.filter(|_| !self.runtime.echoes().is_empty());
+        let known = facts.and_then(|facts| Some((facts, self.conversation(plan)?)));
         async move {
             let Some((facts, conversation)) = known else { return false };
             let Some(id) = &facts.message_id else { return false };

@@ -21,6 +21,9 @@ use crate::{
 /// The call id of a message that wants no answer.
 pub const NO_CALL: u32 = 0;
 
+/// Most frames fit, and are then written without growing their buffer.
+const FRAME_BYTES: usize = 256;
+
 /// A hook's return value as JSON, or what it threw.
 pub type Answer = std::result::Result<Option<String>, Thrown>;
 
@@ -53,6 +56,7 @@ impl Exchange {
     }
 
     fn write(&mut self, frame: &impl Serialize) {
+        self.json.reserve(FRAME_BYTES);
         self.json.push(if self.json.is_empty() { b'[' } else { b',' });
         serde_json::to_writer(&mut self.json, frame)
             .expect("kernel types have only string keys, and a Vec takes any write");

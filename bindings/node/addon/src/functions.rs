@@ -14,6 +14,8 @@ use crate::{
     protocol::{Constants, ContextChanges},
 };
 
+const AUTHORIZED: &str = "CommandAuthorized";
+
 /// Gives the `Constants`.
 #[napi]
 pub fn constants() -> napi::Result<String, String> {
@@ -32,15 +34,23 @@ pub fn constants() -> napi::Result<String, String> {
 #[napi]
 pub fn finalize_context(ctx: String) -> napi::Result<String, String> {
     export(|| {
-        let given: Map<String, Value> = decode("ctx", &ctx)?;
-        let mut cleaned = given.clone();
-        let remove = host::clean(&mut cleaned).into_iter().map(String::from).collect();
-        let mut ctx = FinalizedMsgContext::deserialize(Value::Object(cleaned))
+        let mut fields: Map<String, Value> = decode("ctx", &ctx)?;
+        let authorization = fields.get(AUTHORIZED).cloned();
+        let remove = host::clean(&mut fields).into_iter().map(String::from).collect();
+        let before = FinalizedMsgContext::deserialize(&fields)
             .map_err(|cause| Error::undecodable("ctx", &cause))?;
-        ctx.check_limits()?;
-        turnkit::finalize_inbound_context(&mut ctx);
-        let mut set = if let Value::Object(all) = json!(ctx) { all } else { Map::new() };
-        set.retain(|key, value| given.get(key) != Some(value));
+        before.check_limits()?;
+        let mut after = before.clone();
+        turnkit::finalize_inbound_context(&mut after);
+        let mut set = Map::new();
+        if after != before
+            && let Value::Object(all) = json!(after)
+        {
+            set.extend(all.into_iter().filter(|(key, value)| fields.get(key) != Some(value)));
+        }
+        if fields.get(AUTHORIZED) != authorization.as_ref() {
+            set.extend(fields.remove_entry(AUTHORIZED));
+        }
         encode(&ContextChanges { set, remove })
     })
 }

@@ -83,6 +83,8 @@ impl Starter {
         abort: Option<CancellationToken>,
         work: impl Future<Output = Result<T>> + 'static,
     ) -> u32 {
+        // Boxed first, since an `async` block would hold the large future twice.
+        let work = Box::pin(work);
         let work = Box::pin(async { work.await.map(bridge::resolve) });
         OPERATIONS.with_borrow_mut(|Operations { running, last_id }| {
             let mut id = last_id.wrapping_add(1);
