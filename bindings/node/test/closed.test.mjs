@@ -25,6 +25,7 @@ test("after close, what needs the runtime fails as closed, and the rest still wo
       "transcript",
       "open",
       "register",
+      "send",
       "state",
       "pairing",
       "start",

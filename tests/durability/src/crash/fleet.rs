@@ -15,6 +15,10 @@ pub const GATEWAY_STORE: &str = "TURNKIT_CRASH_GATEWAY_STORE";
 /// Names another build of this program, such as an older release's. Every second gateway runs that.
 const OTHER_BUILD: &str = "TURNKIT_CRASH_OTHER_BUILD";
 
+pub fn has_other_build() -> bool {
+    std::env::var_os(OTHER_BUILD).is_some()
+}
+
 pub struct Fleet {
     started: usize,
     store: String,
@@ -59,7 +63,7 @@ impl Fleet {
 
     /// Makes sure that one runs this build, since an older one leaves scheduled messages waiting.
     pub fn include_own_build(&mut self) -> io::Result<()> {
-        let newest_is_other = std::env::var_os(OTHER_BUILD).is_some() && self.started % 2 == 1;
+        let newest_is_other = has_other_build() && self.started % 2 == 1;
         if newest_is_other { self.replace(0) } else { Ok(()) }
     }
 

@@ -183,10 +183,16 @@ async fn report(options: &Options, platform: &Platform, admin: &Admin) -> HookRe
     let verdict = platform.verdict();
     let is_excused = |text: &String| options.no_reconcile && unknown.contains(text);
     let lost = verdict.missing.iter().filter(|text| !is_excused(text)).count();
-    let wrong_turns = transcripts::count_wrong(admin, platform.written()).await?;
+    let wrong_turns = match fleet::has_other_build() {
+        // An older release writes no transcript.
+        true => None,
+        false => Some(transcripts::count_wrong(admin, platform.written()).await?),
+    };
+    let transcripts = wrong_turns.map(|count| format!("; {count} turns wrong in transcripts"));
+    let (transcripts, wrong_turns) = (transcripts.unwrap_or_default(), wrong_turns.unwrap_or(0));
     println!(
         "{} events, {} kills, seed {}: {lost} lost, {} doubled, {} out of order; {} reconciled, \
-         {} unknown of which {} missing; {wrong_turns} turns wrong in transcripts",
+         {} unknown of which {} missing{transcripts}",
         options.events,
         options.kills,
         options.seed,
