@@ -19,3 +19,8 @@ npm_install() {
   [[ -f $1/node_modules/.package-lock.json && ! $1/package-lock.json -nt $1/node_modules/.package-lock.json ]] ||
     (cd "$1" && npm ci --include=dev --no-audit --no-fund)
 }
+
+# Builds the workspace's programs and examples. These targets have the features of `cargo test`, and reuse its build.
+build_programs() {
+  cargo build --quiet --locked --workspace --lib --bins --examples
+}

@@ -11,7 +11,8 @@ import path from "node:path";
 import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
 
-const CRATES = ["turnkit", "turnkit-codegen", "turnkit-cli"];
+const CHANNEL_CRATES = ["turnkit-channel", "turnkit-irc", "turnkit-matrix", "turnkit-openai"];
+const CRATES = ["turnkit", "turnkit-codegen", "turnkit-cli", ...CHANNEL_CRATES];
 const COMMANDS = ["turnkit", "turnkit-codegen"];
 const NPM_CHANNELS = ["ai", "chat-sdk"];
 const ADDON = "turnkit.node";

@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
-# Both IRC examples hold a conversation on ngircd. The test starts it on loopback, and stops it.
+# turnkit-irc holds conversations on real servers. The tests start them on loopback, and stop them.
 set -euo pipefail
 
 source .ci/lib.sh
-apt_install ngircd
-# With --workspace this reuses the build of `cargo test`.
-PATH=$PATH:/usr/sbin cargo test --workspace --test ngircd -- --ignored --nocapture
+apt_install atheme-services inspircd ngircd openssl
+build_programs
+PATH=$PATH:/usr/sbin node --test-reporter=spec tests/irc/conversation.test.mjs

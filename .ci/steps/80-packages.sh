@@ -69,6 +69,33 @@ MANIFEST
   says 0 "You said: hello" cargo run --quiet
 }
 
+# Builds both assistants on the archives alone. Each gets as far as its channel's `start`.
+check_channel_crates() {
+  mkdir -p src/bin
+  cp "$checkout/examples/assistant-rs/src/main.rs" src/bin/matrix.rs
+  cp "$checkout/channels/irc/examples/irc-bot.rs" src/bin/irc.rs
+  cp "$checkout/Cargo.lock" .
+  cat >Cargo.toml <<MANIFEST
+[package]
+name = "installed-channels"
+edition = "2024"
+
+[dependencies]
+tokio = { version = "1", features = ["macros", "rt", "signal"] }
+tracing-subscriber = { version = "0.3", default-features = false, features = ["fmt"] }
+$(printf "%s = \"$version\"\n" turnkit turnkit-{irc,matrix,openai})
+
+[patch.crates-io]
+MANIFEST
+  for crate in turnkit turnkit-{channel,irc,matrix,openai}; do
+    tar -xzf "$work/dist/$crate-$version.crate"
+    echo "$crate = { path = \"$crate-$version\" }" >>Cargo.toml
+  done
+  local model=(env OPENAI_BASE_URL=http://127.0.0.1/v1 OPENAI_MODEL=unused)
+  says 1 "set MATRIX_HOMESERVER" "${model[@]}" MATRIX_HOMESERVER= cargo run --quiet --bin matrix
+  says 1 "set IRC_HOST" "${model[@]}" IRC_HOST= cargo run --quiet --bin irc
+}
+
 # A repository of the files as they are now: the checkout may be shallow, or have changes.
 mkdir "$work/repository"
 git ls-files -z --cached --others --exclude-standard | tar -c --null --ignore-failed-read -T - | tar -x -C "$work/repository"
@@ -103,6 +130,9 @@ enter "the channels' npm packages"
 enter "the crate, from its archive"
 tar -xzf "$work/dist/turnkit-$version.crate" -C "$work"
 check_crate "path = \"$work/turnkit-$version\""
+
+enter "the channel crates, from their archives"
+check_channel_crates
 
 enter "the crate, from a git URL"
 check_crate "git = \"$url\""

@@ -1,0 +1,13 @@
+#![doc = include_str!("../README.md")]
+#![forbid(unsafe_code)]
+
+mod access;
+mod account;
+mod command;
+pub mod env;
+mod reply;
+
+pub use access::{Access, Standing, Strangers};
+pub use account::{Account, Visitor, inbox_options};
+pub use command::Command;
+pub use reply::reply_markdown;

@@ -1,0 +1,18 @@
+#![doc = include_str!("../README.md")]
+#![forbid(unsafe_code)]
+
+mod adapter;
+mod client;
+mod content;
+mod events;
+mod incoming;
+mod intake;
+mod listener;
+#[cfg(test)]
+mod mock_homeserver;
+mod plugin;
+mod sender;
+mod timeline;
+
+pub use plugin::Matrix;
+pub use turnkit_channel::{Access, Strangers};
