@@ -38,6 +38,17 @@ export function json<T>(value: T): string {
   return JSON.stringify(value);
 }
 
+/** Gives a function that writes a protocol type of booleans, each combination of them once. */
+export function flagsWriter<T extends { [K in keyof T]: boolean }>(): (flags: T) => string {
+  const written: string[] = [];
+  return (flags) => {
+    let bits = 0;
+    for (const key in flags) bits = bits * 2 + (flags[key] ? 1 : 0);
+    written[bits] ??= JSON.stringify(flags);
+    return written[bits] as string;
+  };
+}
+
 /** The JSON of a protocol type, from the JSON of each field. It is for those that hold a plugin's data. */
 export function compose<T>(fields: { [K in keyof T]: string }): string {
   let members = "";

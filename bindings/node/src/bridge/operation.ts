@@ -27,6 +27,23 @@ interface Step {
 
 const POLL: Step = { call: NO_CALL, text: undefined, thrown: undefined };
 
+/** Frames this short hold little more than a name, and the same ones come in every turn. */
+const SHORT_FRAMES = 40;
+const MOST_REMEMBERED = 256;
+const remembered = new Map<string, readonly Frame[]>();
+
+function parseFrames(json: string): readonly Frame[] {
+  if (json.length > SHORT_FRAMES) return JSON.parse(json);
+  const known = remembered.get(json);
+  if (known) return known;
+  const frames: Frame[] = JSON.parse(json);
+  // An object may reach a plugin, which may change it.
+  const isFlat = (message: object): boolean => Object.values(message).every((it) => typeof it !== "object");
+  const canShare = frames.every(([, message, value]) => value == null && isFlat(message));
+  if (canShare && remembered.size < MOST_REMEMBERED) remembered.set(json, frames);
+  return frames;
+}
+
 export class Operation<T = unknown> {
   /** What `run` resolves to, in place of the kernel's value. */
   value: T | undefined;
@@ -93,7 +110,7 @@ export class Operation<T = unknown> {
       this.#next = this.#later?.shift();
       this.#parks = false;
       const frames = this.#attempt(next);
-      if (frames !== null) for (const frame of JSON.parse(frames)) this.#receive(frame);
+      if (frames !== null) for (const frame of parseFrames(frames)) this.#receive(frame);
       this.#setParked(this.#parks);
     }
     this.#isStepping = false;

@@ -1,7 +1,7 @@
 // Calls an adapter's hooks for the kernel's pipeline, and builds the turn's result.
 
 import { LazyAbort } from "../abort.js";
-import { type Answer, type Answering, after, compose, done, json } from "../bridge/answer.js";
+import { type Answer, type Answering, after, compose, done, flagsWriter, json } from "../bridge/answer.js";
 import { constants } from "../bridge/native.js";
 import { type Handler, Operation } from "../bridge/operation.js";
 import { requireFunction } from "../error.js";
@@ -34,6 +34,8 @@ type Admitted = Extract<ChannelTurnAdmission, { kind: "dispatch" | "observeOnly"
 
 type Message = AdapterMessage | HistoryMessage | TurnMessage | ReplyMessage;
 
+const writeHooks = flagsWriter<AdapterHooks>();
+
 export class TurnHooks implements Handler<Message> {
   readonly operation: Operation = new Operation(this);
   readonly abort = new LazyAbort();
@@ -59,7 +61,7 @@ export class TurnHooks implements Handler<Message> {
   present(): string {
     const { adapter, listener } = this.#call;
     try {
-      return json<AdapterHooks>({
+      return writeHooks({
         log: wantsLog(listener),
         classify: Boolean(adapter?.classify),
         preflight: Boolean(adapter?.preflight),

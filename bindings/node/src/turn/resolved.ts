@@ -1,7 +1,7 @@
 // Holds a resolved turn's own values, and calls its hooks for the stages after `resolve`.
 
 import { type LazyAbort, optionalSignal } from "../abort.js";
-import { type Answer, type Answering, after, compose, done, json, nothing } from "../bridge/answer.js";
+import { type Answer, type Answering, after, compose, done, flagsWriter, nothing } from "../bridge/answer.js";
 import { encoder, isRecord, quote, skip, type Writer } from "../bridge/encode.js";
 import type { Kernel } from "../bridge/native.js";
 import type { Operation } from "../bridge/operation.js";
@@ -43,6 +43,7 @@ function paramsEncoder(updateLastRoute: Writer): ReturnType<typeof encoder> {
   return encoder("TurnParams", { fields });
 }
 
+const writeParts = flagsWriter<TurnParts>();
 const encodeFactsTurn = paramsEncoder(writeRoutePresence);
 const encodeContextTurn = paramsEncoder(skip);
 
@@ -108,7 +109,7 @@ export class ResolvedTurn {
     if (ctx && turn.facts == null) this.#builtFrom = BuiltFrom.recall(ctx);
     return compose<Resolution>({
       turn: ctx ? encodeContextTurn(turn) : encodeFactsTurn(turn),
-      has: json<TurnParts>({
+      has: writeParts({
         delivery: turn.delivery != null,
         runDispatch: turn.runDispatch != null,
         historyMap: this.history?.historyMap != null,
