@@ -90,11 +90,14 @@ fn planted_faults_are_caught() {
         (("WHERE id = ?1 AND pieces IS NULL", "WHERE id = ?1"), "was seen twice"),
         (("parent = ?1 AND state = 'waiting'", "parent = ?1 OR 0"), "vanished"),
     ];
-    for (fault, expected) in faults {
+    // Where each was last caught. The search goes on from there if the plans have changed.
+    let first_seeds = [128, 10, 96, 0, 29, 18, 190, 176, 2, 27, 162, 0, 42, 61, 0, 1, 8];
+    assert_eq!(first_seeds.len(), faults.len());
+    for ((fault, expected), first) in faults.into_iter().zip(first_seeds) {
         let is_caught = |(_, report): &(u64, Report)| {
             report.broken.as_ref().is_some_and(|it| it.contains(expected))
         };
-        let caught = reports(0..1000, Some(fault)).find(is_caught);
+        let caught = reports(first..first + 1000, Some(fault)).find(is_caught);
         let (seed, report) = caught.unwrap_or_else(|| panic!("no seed caught {fault:?}"));
         println!("seed {seed} caught {:?}: {}", fault.1, report.broken.unwrap());
     }
