@@ -194,7 +194,7 @@ impl Driver {
             }
             Effect::ConfirmClaim => without_timer(&mut self.timer, self.handle.confirm()).await?,
             Effect::AbortEarlier { clears } => {
-                self.entry.interrupt_earlier().await;
+                without_timer(&mut self.timer, self.entry.interrupt_earlier()).await;
                 let retention_ms = self.inbox.settings.retention_ms;
                 let kept = self.inbox.services.transcripts.limits();
                 let abort = || queue.abort_waiting(claim, clears, retention_ms, kept);
@@ -237,7 +237,7 @@ impl Driver {
     }
 }
 
-/// Stops `timer` during a wait for the store, so that an outage does not time a turn out.
+/// Stops `timer` during a wait that is no fault of the turn's: for the store, or for an earlier turn.
 async fn without_timer<T>(timer: &mut Option<Instant>, waiting: impl Future<Output = T>) -> T {
     let began = Instant::now();
     let output = waiting.await;
