@@ -165,3 +165,12 @@ test("a delivery that is told to fail does so once", async () => {
 test("import and require share one kit", () => {
   assert.deepEqual({ ...createRequire(import.meta.url)("turnkit/testing") }, { ...kit });
 });
+
+test("the check does not warn a durable adapter that it has no sender", async (t) => {
+  const warn = t.mock.method(process, "emitWarning", () => {});
+  const deliver = (platform) => (reply, info) => platform.send(info.target.to, reply.text);
+  await assertConformance(
+    pager((platform) => ({ turn: () => ({ delivery: { durable: {}, deliver: deliver(platform) } }) })),
+  );
+  assert.equal(warn.mock.callCount(), 0);
+});

@@ -123,6 +123,8 @@ async function play<TRaw>(options: ConformanceOptions<TRaw>, script: Script): Pr
   };
   const runtime = createTestRuntime({
     allowBots: restarted,
+    // The check registers no sender, so a durable adapter would be warned of that for no fault of its own.
+    onProblem() {},
     async agent(_, { onPartialReply }) {
       const index = currentEvent.getStore() ?? -1;
       arrive(index);
