@@ -16,7 +16,7 @@ use crate::{Failure, Outcome, terminal};
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   turnkit new pager --lang ts
-  turnkit new pager --lang ts --sdk turnkit-0.1.0.tgz
+  turnkit new pager --lang ts --sdk turnkit-0.2.0.tgz
   turnkit new plugins/pager --lang rust --sdk ../turnkit")]
 pub struct Args {
     /// The folder to write. Its last part names the package and the channel.
