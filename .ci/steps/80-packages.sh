@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs each package outside the checkout, and runs its main job.
 #
-# usage: 80-packages.sh [--all]    --all adds the two installs that build the workspace again
+# usage: 80-packages.sh [--all]    --all adds the installs from a git URL
 set -euo pipefail
 
 checkout=$PWD
@@ -134,11 +134,11 @@ check_crate "path = \"$work/turnkit-$version\""
 enter "the channel crates, from their archives"
 check_channel_crates
 
+# These take minutes that CI does not have. `just release` runs them.
+[[ ${1:-} == --all ]] || exit 0
+
 enter "the crate, from a git URL"
 check_crate "git = \"$url\""
-
-# These take four minutes that CI does not have. `just release` runs them.
-[[ ${1:-} == --all ]] || exit 0
 
 enter "both commands, by cargo install --git"
 cargo install --quiet --debug --locked --root . --git "$url" turnkit-cli turnkit-codegen
