@@ -166,7 +166,8 @@ fn a_document_may_be_spread_over_files() {
     for paths in ["old new", "old/api.yaml new/api.yaml"] {
         let report = project.compat(paths, 1);
         assert!(
-            report.contains("pet.yaml:3 (#/properties/name") && report.contains("a `Animal`"),
+            report.contains("pet.yaml:3 (#/properties/name")
+                && report.contains("a value of `Animal`"),
             "{report}"
         );
         assert!(report.contains("operations: GET /pets\n"), "{report}");

@@ -172,9 +172,12 @@ fn a_whole_map_may_be_in_another_file() {
         }
     }
     let report = project.compat("old/api new/api", 1);
-    for part in
-        ["all.yaml:1 (#/Pet/required)", "a `Pet` that", "PUT /a", "breaking: 1 breaking change"]
-    {
+    for part in [
+        "all.yaml:1 (#/Pet/required)",
+        "a value of `Pet` that",
+        "PUT /a",
+        "breaking: 1 breaking change",
+    ] {
         assert!(report.contains(part), "{report}");
     }
 }
