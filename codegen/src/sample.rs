@@ -74,7 +74,7 @@ pub fn sample(schemas: &Schemas, name: &str, sampling: &Sampling) -> Result<Vec<
             Ok(Some(value)) if validators.accepts(&node, &value) => Value::clone(&value),
             Ok(None) => return Err(node.error("no value satisfies this schema")),
             Ok(Some(_)) => return Err(node.error("the validator refused the value that was found")),
-            Err(doubt) => return Err(node.error(format!("no value was found: {}", doubt.cause))),
+            Err(reason) => return Err(node.error(format!("no value was found: {}", reason.cause))),
         };
         let next = |index: usize| {
             sampler.values_left = MAX_VALUES;
@@ -134,7 +134,8 @@ impl<'a> Sampler<'a> {
         if nodes.iter().any(|node| node.keyword("properties").is_some()) && self.rng.u8(..8) > 0 {
             kinds.sort_by_key(|kind| *kind != Kind::Object);
         }
-        let mut value = kinds.into_iter().find_map(|kind| self.wish(&mut goal, Shape::Is(kind)))?;
+        let mut value =
+            kinds.into_iter().find_map(|kind| self.narrow_to_shape(&mut goal, Shape::Is(kind)))?;
         match value {
             Value::Object(_) => self.vary_object(&mut value, goal, &nodes, depth),
             Value::Array(_) => self.vary_array(&mut value, goal, &nodes, depth),
@@ -148,15 +149,15 @@ impl<'a> Sampler<'a> {
         found.ok().flatten().map(|value| Value::clone(&value))
     }
 
-    /// Adds a wish to the goal, if some value grants it.
-    fn narrow(&mut self, goal: &mut Term, wish: Term) -> Option<Value> {
-        let narrowed = self.lowering.terms().all([*goal, wish]);
+    /// Adds a constraint to the goal, if some value meets both.
+    fn narrow(&mut self, goal: &mut Term, constraint: Term) -> Option<Value> {
+        let narrowed = self.lowering.terms().all([*goal, constraint]);
         self.solve(narrowed).inspect(|_| *goal = narrowed)
     }
 
-    fn wish(&mut self, goal: &mut Term, shape: Shape) -> Option<Value> {
-        let wish = self.lowering.terms().atom(shape);
-        self.narrow(goal, wish)
+    fn narrow_to_shape(&mut self, goal: &mut Term, shape: Shape) -> Option<Value> {
+        let constraint = self.lowering.terms().atom(shape);
+        self.narrow(goal, constraint)
     }
 
     /// Extends `nodes` to all the schemas that apply, taking a random branch of each union.
@@ -170,9 +171,9 @@ impl<'a> Sampler<'a> {
             for mut branches in [node.elements("anyOf"), node.elements("oneOf"), conditional] {
                 self.rng.shuffle(&mut branches);
                 inner.extend(branches.into_iter().find(|branch| {
-                    let wish = self.lowering.term(branch, Reading::Exact);
+                    let constraint = self.lowering.term(branch, Reading::Exact);
                     let optional = branch.location.pointer.ends_with("/if") && self.rng.bool();
-                    !optional && self.narrow(goal, wish).is_some()
+                    !optional && self.narrow(goal, constraint).is_some()
                 }));
             }
             inner.retain(|inner| nodes.iter().all(|known| known.id() != inner.id()));
@@ -250,7 +251,7 @@ impl<'a> Sampler<'a> {
             return;
         }
         let step = self.rng.u8(..12);
-        let wishes = match &*value {
+        let constraints = match &*value {
             Value::String(text) => vec![
                 Shape::Matches(
                     self.rng.choice(["[b-z]", "[A-Z]", "[1-9]"]).unwrap_or_default().into(),
@@ -260,9 +261,9 @@ impl<'a> Sampler<'a> {
             Value::Number(number) => vec![Shape::AtLeast(exact(number) + exact(&step.into()))],
             _ => Vec::new(),
         };
-        for wish in wishes {
-            if let Some(granted) = self.wish(&mut goal, wish) {
-                *value = granted;
+        for constraint in constraints {
+            if let Some(narrowed) = self.narrow_to_shape(&mut goal, constraint) {
+                *value = narrowed;
             }
         }
     }

@@ -65,8 +65,8 @@ pub mod host {
         abort::Abort,
         context::{clean, flatten},
         durable::{
-            ClaimedEvent, ContextRoute, DurableReply, HostPing, InboxCore, JsonSender, Runner,
-            SenderCall, Ticket,
+            Attempt, ClaimedEvent, ContextRoute, DurableReply, HostPing, InboxCore, JsonSender,
+            Runner, SenderCall,
         },
         envelope::envelope_header,
         limits::{MAX_TEXT_BYTES, check_text},

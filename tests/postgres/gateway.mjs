@@ -37,7 +37,7 @@ export async function startProxy(t, url) {
   return proxy;
 }
 
-/** The patience is only there to end a test that hangs. */
+/** The time limit is only there to end a test that hangs. */
 export async function until(condition) {
   for (const began = Date.now(); !(await condition()); await sleep(20)) {
     assert.ok(Date.now() - began < 60_000, `it never happened: ${condition}`);

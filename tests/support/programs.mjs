@@ -11,7 +11,7 @@ import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 
 export const HOST = "127.0.0.1";
-const PATIENCE_MS = 90_000;
+const WAIT_LIMIT_MS = 90_000;
 const TARGET = process.env.CARGO_TARGET_DIR ?? fileURLToPath(new URL("../../target", import.meta.url));
 
 /** The path of a program that cargo has built. */
@@ -19,7 +19,7 @@ export const built = (name) => path.resolve(TARGET, "debug", name);
 
 /** Gives the first truthy result of `look`. */
 export async function until(look, describe = () => String(look), intervalMs = 50) {
-  for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await sleep(intervalMs)) {
+  for (const deadline = Date.now() + WAIT_LIMIT_MS; Date.now() < deadline; await sleep(intervalMs)) {
     const found = await look();
     if (found) return found;
   }

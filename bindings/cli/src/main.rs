@@ -82,7 +82,7 @@ async fn main() -> ExitCode {
         if terminal::reader_left(&failure) {
             return ExitCode::SUCCESS;
         }
-        terminal::complain(failure);
+        terminal::print_error(failure);
         ExitCode::from(BAD_INPUT)
     })
 }

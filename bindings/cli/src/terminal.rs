@@ -27,7 +27,7 @@ pub fn escape(text: impl Display) -> String {
     escaped
 }
 
-/// Spells out what JSON allows raw and a terminal would obey. The value stays the same.
+/// Spells out what JSON allows raw and a terminal would act on. The value stays the same.
 pub fn escape_json(json: &str) -> String {
     let mut escaped = String::with_capacity(json.len());
     for character in json.chars() {
@@ -58,7 +58,7 @@ pub fn note(text: impl AsRef<str>) {
     let _ = io::stderr().write_all(text.as_ref().as_bytes());
 }
 
-pub fn complain(problem: impl Display) {
+pub fn print_error(problem: impl Display) {
     note(format!("error: {}\n", escape(problem)));
 }
 

@@ -31,7 +31,7 @@ pub enum Strangers {
 
 /// What [`Access`] makes of one sender.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Standing {
+pub enum Permission {
     /// They are answered.
     Allowed,
     /// They may ask for a pairing code.
@@ -78,23 +78,23 @@ impl Access {
         })
     }
 
-    /// The standing that needs no look at the paired ids, if there is one.
+    /// The permission that needs no look at the paired ids, if there is one.
     pub(crate) fn configured(
         &self,
         is_sender: impl Fn(&String) -> bool,
         is_group: impl Fn(&String) -> bool,
-    ) -> Option<Standing> {
+    ) -> Option<Permission> {
         if self.denied.iter().any(&is_sender) {
-            return Some(Standing::Denied);
+            return Some(Permission::Denied);
         }
         let is_allowed = self.strangers == Strangers::Allow
             || self.allowed.iter().any(is_sender)
             || self.open_groups.iter().any(is_group);
-        is_allowed.then_some(Standing::Allowed)
+        is_allowed.then_some(Permission::Allowed)
     }
 
-    pub(crate) fn of_stranger(&self) -> Standing {
-        if self.strangers == Strangers::Pair { Standing::Unpaired } else { Standing::Denied }
+    pub(crate) fn of_stranger(&self) -> Permission {
+        if self.strangers == Strangers::Pair { Permission::Unpaired } else { Permission::Denied }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use turnkit::{PluginRuntime, PluginState, Result, TurnInfo, types::*};
 
-use crate::{Access, Standing};
+use crate::{Access, Permission};
 
 const MAX_PENDING_PER_LANE: u64 = 1000;
 const FAILURE_REPLY: &str = "Sorry, I could not answer that. Please try again.";
@@ -16,7 +16,7 @@ pub fn inbox_options(channel: &str) -> InboxOptions {
 
 /// Someone who writes to the bot.
 #[derive(Clone, Copy)]
-pub struct Visitor<'a> {
+pub struct Author<'a> {
     /// Their id, in its canonical form. Pairing approves this one.
     pub id: &'a str,
     /// Another id under which the operator may have listed them.
@@ -66,17 +66,21 @@ impl Account {
         self.runtime.send(&params).await.map(drop)
     }
 
-    /// Whether a visitor may use the bot.
-    pub async fn standing(&self, visitor: Visitor<'_>) -> Result<Standing> {
-        let Visitor { id, other_id, group, canonical } = visitor;
+    /// Whether an author may use the bot.
+    pub async fn permission(&self, author: Author<'_>) -> Result<Permission> {
+        let Author { id, other_id, group, canonical } = author;
         let is_sender = |entry: &String| [Some(id), other_id].contains(&Some(&canonical(entry)));
         let is_group = |entry: &String| group == Some(&canonical(entry));
-        if let Some(standing) = self.access.configured(is_sender, is_group) {
-            return Ok(standing);
+        if let Some(permission) = self.access.configured(is_sender, is_group) {
+            return Ok(permission);
         }
         let params = ReadAllowFromParams::new(&self.channel).with_account_id(&self.id);
         let paired = self.runtime.pairing().read_allow_from_store(&params).await?;
-        Ok(if paired.iter().any(is_sender) { Standing::Allowed } else { self.access.of_stranger() })
+        Ok(if paired.iter().any(is_sender) {
+            Permission::Allowed
+        } else {
+            self.access.of_stranger()
+        })
     }
 
     /// Sends the sender with `id` a pairing code, at the address `to`, unless they have one.
@@ -95,7 +99,7 @@ impl Account {
     }
 }
 
-impl Standing {
+impl Permission {
     /// The facts for the kernel's gates. In a group, the bot answers only mentions.
     pub fn facts(self, was_mentioned: bool) -> AccessFacts {
         let decision = match self {
@@ -119,7 +123,7 @@ mod tests {
 
     #[tokio::test]
     async fn a_denial_beats_every_way_in() -> Result<()> {
-        use Standing::*;
+        use Permission::*;
         let runtime = Runtime::builder().store(":memory:").build();
         for id in ["paired", "eve"] {
             let params = UpsertPairingRequestParams::new("chat", id);
@@ -140,8 +144,8 @@ mod tests {
         ] {
             let access = access.clone().strangers(strangers);
             let account = Account::new((*runtime).clone(), &inbox_options("chat"), access);
-            let visitor = Visitor { id, other_id, group, canonical: &str::to_lowercase };
-            assert_eq!(account.standing(visitor).await?, expected, "{id} in {group:?}");
+            let author = Author { id, other_id, group, canonical: &str::to_lowercase };
+            assert_eq!(account.permission(author).await?, expected, "{id} in {group:?}");
         }
         Ok(())
     }

@@ -7,7 +7,7 @@ mod command;
 pub mod env;
 mod reply;
 
-pub use access::{Access, Standing, Strangers};
-pub use account::{Account, Visitor, inbox_options};
+pub use access::{Access, Permission, Strangers};
+pub use account::{Account, Author, inbox_options};
 pub use command::Command;
 pub use reply::reply_markdown;

@@ -1,13 +1,13 @@
 //! What an IRC message means to the kernel.
 
 use turnkit::{Adapter, Delivery, Event, HookResult, Turn, TurnInfo, Typing, types::*};
-use turnkit_channel::{Account, Command, Standing, Visitor};
+use turnkit_channel::{Account, Author, Command, Permission};
 
-use crate::{incoming::Incoming, outlet::Outlet};
+use crate::{incoming::Incoming, sender::LineSender};
 
 pub(crate) struct IrcAdapter {
     pub account: Account,
-    pub outlet: Outlet,
+    pub sender: LineSender,
 }
 
 impl Adapter for IrcAdapter {
@@ -29,12 +29,11 @@ impl Adapter for IrcAdapter {
             raw.account.as_ref().map_or(nick.clone(), |it| case.fold(&format!("account:{it}")));
         let group = raw.channel.as_ref().map(|it| case.fold(it));
         let canonical = &|name: &str| case.fold(name);
-        let visitor =
-            Visitor { id: &id, other_id: Some(&nick), group: group.as_deref(), canonical };
-        let standing = self.account.standing(visitor).await?;
+        let author = Author { id: &id, other_id: Some(&nick), group: group.as_deref(), canonical };
+        let permission = self.account.permission(author).await?;
 
         let is_self = case.same(&raw.nick, &raw.own_nick);
-        if standing == Standing::Unpaired && group.is_none() && !is_self && !raw.is_bot {
+        if permission == Permission::Unpaired && group.is_none() && !is_self && !raw.is_bot {
             self.account.offer_pairing(&id, &raw.reply_to, event.info).await?;
         }
         let conversation = match group {
@@ -50,7 +49,7 @@ impl Adapter for IrcAdapter {
         // The ids are folded already, and the server may tell `#É` from `#é`.
         let facts = TurnFacts::new(sender, conversation.with_case_sensitive(true))
             .with_reply(PartialReplyPlanFacts::default().with_to(&raw.reply_to))
-            .with_access(standing.facts(raw.mentions_us()));
+            .with_access(permission.facts(raw.mentions_us()));
         let turn = Turn::new(facts, self.delivery(&raw.reply_to));
         Ok(Command::apply(raw.command(), turn, self.account.runtime()))
     }
@@ -58,15 +57,15 @@ impl Adapter for IrcAdapter {
 
 impl IrcAdapter {
     fn delivery(&self, to: &str) -> Delivery {
-        let (outlet, target) = (self.outlet.clone(), to.to_owned());
+        let (sender, target) = (self.sender.clone(), to.to_owned());
         let typing = Typing::new(move || {
-            outlet.show_typing(&target);
+            sender.show_typing(&target);
             async { Ok(()) }
         });
-        let (outlet, target) = (self.outlet.clone(), to.to_owned());
+        let (sender, target) = (self.sender.clone(), to.to_owned());
         Delivery::new(move |reply, _| {
-            let (outlet, target) = (outlet.clone(), target.clone());
-            async move { outlet.deliver(&target, &reply).await }
+            let (sender, target) = (sender.clone(), target.clone());
+            async move { sender.deliver(&target, &reply).await }
         })
         .with_durable(DurableOptions::default())
         .with_configured_prefix()
@@ -81,7 +80,7 @@ mod tests {
     use turnkit_channel::{Access, inbox_options};
 
     use super::*;
-    use crate::{incoming::tests::hear, outlet::Request};
+    use crate::{incoming::tests::hear, sender::Request};
 
     fn adapter(platform: ConformancePlatform) -> IrcAdapter {
         let (requests, mut received) = mpsc::channel(8);
@@ -96,8 +95,8 @@ mod tests {
         let access = Access::default().allow(["ada", "bot"]).open_groups(["#ops"]);
         let account =
             Account::new((*test_runtime().build()).clone(), &inbox_options("irc"), access);
-        let outlet = Outlet { requests, state: account.state().unwrap(), nick_bytes: 3 };
-        IrcAdapter { account, outlet }
+        let sender = LineSender { requests, state: account.state().unwrap(), nick_bytes: 3 };
+        IrcAdapter { account, sender }
     }
 
     #[tokio::test]

@@ -11,12 +11,12 @@ use turnkit::HookResult;
 
 use crate::{
     incoming::Incoming,
+    lines::LineStream,
     login::Login,
     names::Names,
-    outlet::{Failure, Request},
     pacer::Pacer,
+    sender::{Failure, Request},
     settings::Settings,
-    wire::Wire,
 };
 
 const LOGIN_TIMEOUT: Duration = Duration::from_secs(60);
@@ -28,7 +28,7 @@ const QUIT_TIMEOUT: Duration = Duration::from_secs(5);
 const CHANNELS_PER_JOIN: usize = 3;
 
 pub(crate) struct Connection {
-    wire: Wire,
+    lines: LineStream,
     names: Names,
     nick: String,
     has_tags: bool,
@@ -50,7 +50,7 @@ impl Connection {
 
     async fn log_in(settings: &Settings, incoming: mpsc::Sender<Incoming>) -> HookResult<Self> {
         let mut connection = Self {
-            wire: Wire::connect(settings).await?,
+            lines: LineStream::connect(settings).await?,
             names: Names::default(),
             nick: settings.nick.clone(),
             has_tags: false,
@@ -61,9 +61,9 @@ impl Connection {
         let (mut login, mut lines) = Login::start(settings);
         while !login.is_done {
             for line in lines {
-                connection.wire.write(&line).await?;
+                connection.lines.write(&line).await?;
             }
-            let message = connection.wire.read().await?;
+            let message = connection.lines.read().await?;
             lines = login.handle(&message.command)?;
             connection.handle(message).await?;
         }
@@ -93,7 +93,7 @@ impl Connection {
     pub async fn serve(&mut self, requests: &mut mpsc::Receiver<Request>) -> HookResult {
         loop {
             tokio::select! {
-                message = self.wire.read() => self.handle(message?).await?,
+                message = self.lines.read() => self.handle(message?).await?,
                 Some(request) = requests.recv() => self.carry_out(request).await?,
                 () = sleep(QUIET_TIME) => drop(self.confirm(&[]).await?),
             }
@@ -103,8 +103,8 @@ impl Connection {
     /// Says goodbye, and waits until the server has read everything before that.
     pub async fn close(mut self) {
         let quit = async {
-            if self.wire.write("QUIT").await.is_ok() {
-                while self.wire.read().await.is_ok() {}
+            if self.lines.write("QUIT").await.is_ok() {
+                while self.lines.read().await.is_ok() {}
             }
         };
         _ = timeout(QUIT_TIMEOUT, quit).await;
@@ -132,11 +132,11 @@ impl Connection {
     async fn exchange(&mut self, line: &str, subjects: &[&str]) -> HookResult<Vec<Refusal>> {
         let turn = self.pacer.reserve(Instant::now());
         while Instant::now() < turn {
-            if let Ok(message) = timeout_at(turn, self.wire.read()).await {
+            if let Ok(message) = timeout_at(turn, self.lines.read()).await {
                 self.handle(message?).await?;
             }
         }
-        self.wire.write(line).await?;
+        self.lines.write(line).await?;
         self.confirm(subjects).await
     }
 
@@ -145,10 +145,10 @@ impl Connection {
     async fn confirm(&mut self, subjects: &[&str]) -> HookResult<Vec<Refusal>> {
         self.pings += 1;
         let token = format!("turnkit{}", self.pings);
-        self.wire.write(&format!("PING {token}")).await?;
+        self.lines.write(&format!("PING {token}")).await?;
         let (deadline, mut refusals) = (Instant::now() + CONFIRM_TIMEOUT, Vec::new());
         loop {
-            let read = timeout_at(deadline, self.wire.read()).await;
+            let read = timeout_at(deadline, self.lines.read()).await;
             let message = read.map_err(|_| "the server stopped answering")??;
             if let Command::PONG(first, last) = &message.command
                 && *last.as_ref().unwrap_or(first) == token
@@ -165,7 +165,7 @@ impl Connection {
     async fn handle(&mut self, message: Message) -> HookResult {
         let is_us = |nick: &str| self.names.case.same(nick, &self.nick);
         match &message.command {
-            Command::PING(token, _) => self.wire.write(&format!("PONG :{token}")).await?,
+            Command::PING(token, _) => self.lines.write(&format!("PONG :{token}")).await?,
             Command::ERROR(reason) => return Err(format!("the server said {reason:?}").into()),
             Command::Response(Response::RPL_WELCOME, args) if !args.is_empty() => {
                 self.nick.clone_from(&args[0]);

@@ -4,14 +4,14 @@
 mod adapter;
 mod connection;
 mod incoming;
+mod lines;
 mod login;
 mod markdown;
 mod names;
-mod outlet;
 mod pacer;
 mod plugin;
+mod sender;
 mod settings;
-mod wire;
 mod wrap;
 
 pub use plugin::Irc;

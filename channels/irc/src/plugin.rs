@@ -14,7 +14,7 @@ use crate::{
     adapter::IrcAdapter,
     connection::Connection,
     incoming::Incoming,
-    outlet::{Failure, Outlet, Request},
+    sender::{Failure, LineSender, Request},
     settings::{Sasl, Settings},
 };
 
@@ -128,12 +128,12 @@ impl Plugin for Irc {
         let (requests, requested) = mpsc::channel(QUEUE_LENGTH);
         let account = Account::new(runtime.clone(), &self.inbox, self.access.clone());
         let nick_bytes = self.settings.nick.len();
-        let outlet = Outlet { requests, state: account.state()?, nick_bytes };
+        let sender = LineSender { requests, state: account.state()?, nick_bytes };
         // A send in doubt is safe to repeat, since it goes on after its last confirmed line.
         let sending =
             account.sender_options().with_idempotent(true).with_send_timeout_ms(SEND_TIMEOUT_MS);
-        runtime.register_sender(&sending, outlet.clone())?;
-        let inbox = runtime.open_inbox(self.inbox.clone(), IrcAdapter { account, outlet }).await?;
+        runtime.register_sender(&sending, sender.clone())?;
+        let inbox = runtime.open_inbox(self.inbox.clone(), IrcAdapter { account, sender }).await?;
 
         let link = Link { settings: self.settings.clone(), incoming, requested };
         let disconnect = CancellationToken::new();

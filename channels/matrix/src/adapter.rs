@@ -7,7 +7,7 @@ use ruma_events::room::message::Relation;
 use turnkit::{
     Adapter, Delivery, Event, HookResult, PluginState, RetryLater, Turn, TurnInfo, Typing, types::*,
 };
-use turnkit_channel::{Account, Command, Standing, Visitor};
+use turnkit_channel::{Account, Author, Command, Permission};
 
 use crate::{
     client::Client,
@@ -30,14 +30,14 @@ pub(crate) struct Bot {
 }
 
 impl Bot {
-    pub async fn standing(
+    pub async fn permission(
         &self,
         user: &UserId,
         room: Option<&RoomId>,
-    ) -> turnkit::Result<Standing> {
+    ) -> turnkit::Result<Permission> {
         let (id, group) = (user.as_str(), room.map(RoomId::as_str));
         self.account
-            .standing(Visitor { id, other_id: None, group, canonical: &str::to_owned })
+            .permission(Author { id, other_id: None, group, canonical: &str::to_owned })
             .await
     }
 }
@@ -67,13 +67,13 @@ impl Adapter for MatrixAdapter {
 
     async fn resolve_turn(&self, event: Event<'_, Incoming>) -> HookResult<Turn> {
         let (raw, bot) = (event.raw, &self.bot);
-        let standing = bot.standing(&raw.sender, Some(&raw.room)).await?;
+        let permission = bot.permission(&raw.sender, Some(&raw.room)).await?;
         let is_self = raw.sender == bot.id;
-        if standing == Standing::Unpaired && raw.is_direct && !is_self && !raw.is_from_bot {
+        if permission == Permission::Unpaired && raw.is_direct && !is_self && !raw.is_from_bot {
             bot.account.offer_pairing(raw.sender.as_str(), raw.room.as_str(), event.info).await?;
         }
-        let (supplemental, continues_with_us) = match standing {
-            Standing::Allowed => self.surroundings(raw).await?,
+        let (supplemental, continues_with_us) = match permission {
+            Permission::Allowed => self.quote_and_thread(raw).await?,
             _ => Default::default(),
         };
 
@@ -87,7 +87,7 @@ impl Adapter for MatrixAdapter {
             ConversationFacts::new(kind, raw.room.as_str()).with_case_sensitive(true);
         conversation.thread_id = raw.thread.as_ref().map(|root| root.as_str().into());
         let facts = TurnFacts::new(sender, conversation)
-            .with_access(standing.facts(raw.mentions_us || continues_with_us))
+            .with_access(permission.facts(raw.mentions_us || continues_with_us))
             .with_media(Vec::from_iter(raw.media.clone()))
             .with_supplemental(supplemental);
         let turn = Turn::new(facts, self.delivery(&raw.room));
@@ -110,7 +110,10 @@ impl Adapter for MatrixAdapter {
 
 impl MatrixAdapter {
     /// The quote and the start of the thread, and whether they show that the bot is meant.
-    async fn surroundings(&self, raw: &Incoming) -> HookResult<(SupplementalContextFacts, bool)> {
+    async fn quote_and_thread(
+        &self,
+        raw: &Incoming,
+    ) -> HookResult<(SupplementalContextFacts, bool)> {
         let quoted = self.fetch(&raw.room, raw.reply_to.as_deref()).await?;
         let root = self.fetch(&raw.room, raw.thread.as_deref()).await?;
         let is_meant = [&quoted, &root].into_iter().flatten().any(|it| it.sender == self.bot.id)
@@ -144,7 +147,7 @@ impl MatrixAdapter {
             message.content.apply_replacement(change.new_content);
         }
         let is_sender_allowed = message.sender == self.bot.id
-            || self.bot.standing(&message.sender, Some(room)).await? == Standing::Allowed;
+            || self.bot.permission(&message.sender, Some(room)).await? == Permission::Allowed;
         let text = text_of(&message.content).to_owned();
         Ok(Some(Referred { sender: message.sender, text, is_sender_allowed }))
     }

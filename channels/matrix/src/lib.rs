@@ -4,9 +4,9 @@
 mod adapter;
 mod client;
 mod content;
+mod event_handler;
 mod events;
 mod incoming;
-mod intake;
 mod listener;
 #[cfg(test)]
 mod mock_homeserver;

@@ -12,8 +12,8 @@ use turnkit::{HookResult, types::ErrorCode};
 use crate::{
     adapter::Bot,
     client::ApiError,
+    event_handler::{EventHandler, Obstacle},
     events::{RoomEvent, Rooms},
-    intake::{Intake, Obstacle},
     timeline::new_events,
 };
 
@@ -27,7 +27,7 @@ const MAX_JOIN_ATTEMPTS: u32 = 20;
 
 pub(crate) struct Listener {
     bot: Bot,
-    intake: Intake,
+    event_handler: EventHandler,
     position: String,
     is_position_stored: bool,
     /// What has been read but not yet dealt with. A room that must wait holds up no other.
@@ -43,11 +43,11 @@ struct Held {
 
 impl Listener {
     /// Goes on from the stored position. The first time, it starts from now and answers no history.
-    pub async fn open(bot: Bot, intake: Intake) -> HookResult<Self> {
+    pub async fn open(bot: Bot, event_handler: EventHandler) -> HookResult<Self> {
         let stored: Option<String> = bot.state.get(&position_key(&bot)).await?;
         let (is_position_stored, position) = (stored.is_some(), stored.unwrap_or_default());
         let mut listener =
-            Self { bot, intake, position, is_position_stored, held: BTreeMap::new() };
+            Self { bot, event_handler, position, is_position_stored, held: BTreeMap::new() };
         if !is_position_stored {
             let mut batch = listener.bot.client.sync(None, Duration::ZERO).await?;
             batch.rooms.join.clear();
@@ -100,10 +100,10 @@ impl Listener {
     /// Holds all the events of a sync, or after an error none.
     async fn hold(&mut self, rooms: Rooms) -> Result<(), ApiError> {
         let (Bot { client, id: own_id, .. }, mut found) = (&self.bot, Vec::new());
-        rooms.leave.keys().for_each(|room| self.intake.forget_members(room));
+        rooms.leave.keys().for_each(|room| self.event_handler.forget_members(room));
         for (room, joined) in rooms.join {
             if joined.timeline.limited {
-                self.intake.forget_members(&room);
+                self.event_handler.forget_members(&room);
             }
             let events = new_events(client, own_id, &room, joined, &self.position).await?;
             found.push((room, events));
@@ -123,7 +123,7 @@ impl Listener {
     async fn release(&mut self) {
         for (room, held) in &mut self.held {
             if held.retry_at.is_none_or(|at| at <= Instant::now()) {
-                held.release(room, &mut self.intake).await;
+                held.release(room, &mut self.event_handler).await;
             }
         }
         self.held.retain(|_, held| !held.events.is_empty());
@@ -132,15 +132,15 @@ impl Listener {
 
 impl Held {
     /// Deals with the events in order, up to the first that has to wait.
-    async fn release(&mut self, room: &RoomId, intake: &mut Intake) {
+    async fn release(&mut self, room: &RoomId, event_handler: &mut EventHandler) {
         while let Some(event) = self.events.front() {
             let is_spent =
                 matches!(event, RoomEvent::Invitation(_)) && self.failures >= MAX_JOIN_ATTEMPTS;
-            match intake.take(room, event).await {
+            match event_handler.take(room, event).await {
                 Ok(()) => {}
                 Err(Obstacle::InboxFull) => {
                     for event in &self.events {
-                        if intake.take_if_stop(room, event).await.is_err() {
+                        if event_handler.take_if_stop(room, event).await.is_err() {
                             break;
                         }
                     }

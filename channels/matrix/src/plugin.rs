@@ -10,8 +10,8 @@ use crate::{
     adapter::{Bot, MatrixAdapter},
     client::Client,
     content::chunk_options,
+    event_handler::EventHandler,
     incoming::Incoming,
-    intake::Intake,
     listener::Listener,
     sender::Sender,
 };
@@ -109,7 +109,7 @@ impl Plugin for Matrix {
         });
         let adapter = MatrixAdapter { bot: bot.clone(), stream };
         let inbox = runtime.open_inbox(self.inbox.clone(), adapter).await?;
-        match Listener::open(bot.clone(), Intake::new(bot, inbox.clone())).await {
+        match Listener::open(bot.clone(), EventHandler::new(bot, inbox.clone())).await {
             Ok(listener) => self.running = Some((inbox, tokio::spawn(listener.run()))),
             Err(error) => {
                 inbox.close(InboxCloseOptions::default()).await;

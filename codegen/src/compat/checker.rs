@@ -15,7 +15,7 @@ use super::subject::{Subject, Subjects};
 use super::{Direction, Finding, Rule, Surface, structural};
 use crate::error::Result;
 use crate::load::{FlatSchema, Flow, Node, NodeId, Schemas, Validators};
-use crate::solve::{Adjustments, Answer, Cause, Clause, Doubt, Lowering, Reading, Term};
+use crate::solve::{Adjustments, Answer, Cause, Clause, Lowering, Reading, Term, Undecided};
 use crate::stack::map_both;
 
 /// The steps that one question may take.
@@ -161,7 +161,7 @@ impl<'s, 'a> Checker<'s, 'a> {
         let witness = match self.find_witness(subject, way) {
             Ok(None) => return Outcome::Safe,
             Ok(Some(witness)) => witness,
-            Err(doubt) => return undecided(&undecided_part(&subject.new, &doubt), &doubt.cause),
+            Err(reason) => return undecided(&undecided_part(&subject.new, &reason), &reason.cause),
         };
         let accepted = match self.validators() {
             Ok([old, new]) => {
@@ -237,15 +237,15 @@ impl<'s, 'a> Checker<'s, 'a> {
     }
 }
 
-/// The schema in the new version that a doubt is about, as nearly as that can be told.
-fn undecided_part<'a>(subject: &Node<'a>, doubt: &Doubt) -> Node<'a> {
+/// The schema in the new version that an undecided question is about, as nearly as that can be told.
+fn undecided_part<'a>(subject: &Node<'a>, reason: &Undecided) -> Node<'a> {
     let mut node = subject.clone();
-    for name in doubt.path.iter().rev() {
+    for name in reason.path.iter().rev() {
         match FlatSchema::wide(&node).property(name) {
             Some(inner) => node = inner,
             None => break,
         }
     }
-    let is_the_pattern = |pattern: &Node<'a>| matches!(&doubt.cause, Cause::Pattern(source) if *pattern.value == **source);
+    let is_the_pattern = |pattern: &Node<'a>| matches!(&reason.cause, Cause::Pattern(source) if *pattern.value == **source);
     FlatSchema::wide(&node).keywords("pattern").find(is_the_pattern).unwrap_or(node)
 }

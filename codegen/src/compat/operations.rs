@@ -347,7 +347,7 @@ impl<'a> Comparison<'_, 'a> {
 
     fn parameter(&mut self, before: &Parameter, now: &Parameter, of: &str, flow: Flow) {
         if before.style != now.style
-            || before.explodes != now.explodes && self.minds_explode(before)
+            || before.explodes != now.explodes && self.explode_matters(before)
         {
             let change = format!(
                 "writes {} in another way: its `style`, `explode` or media type changed",
@@ -370,7 +370,7 @@ impl<'a> Comparison<'_, 'a> {
     }
 
     /// `explode` has no effect on a scalar.
-    fn minds_explode(&self, parameter: &Parameter) -> bool {
+    fn explode_matters(&self, parameter: &Parameter) -> bool {
         let types = self
             .old
             .node(&parameter.schema)

@@ -93,20 +93,20 @@ pub(super) fn annotations(
 }
 
 /// The root of the file in `other` that has the name of the file of `node`.
-fn namesake<'a>(node: &Node<'_>, other: &'a Schemas) -> Option<Node<'a>> {
+fn root_with_same_name<'a>(node: &Node<'_>, other: &'a Schemas) -> Option<Node<'a>> {
     other.roots().find(|root| root.file().path.file_name() == node.file().path.file_name())
 }
 
 fn removed_definitions(subjects: &Subjects<'_>, findings: &mut Findings<'_>) {
     let is_one_file = [subjects.old, subjects.new].iter().all(|it| it.entry_roots().count() == 1);
     let in_new_file = (subjects.added.iter())
-        .find(|(_, node)| !is_one_file && namesake(node, subjects.old).is_none());
+        .find(|(_, node)| !is_one_file && root_with_same_name(node, subjects.old).is_none());
     for (name, node) in &subjects.removed {
         let place = subjects.place_of_removed(node);
         let message = format!("`{name}` is gone, so there is nothing to compare it with");
-        let finding = match in_new_file
-            .filter(|_| !node.file().is_openapi() && namesake(node, subjects.new).is_none())
-        {
+        let finding = match in_new_file.filter(|_| {
+            !node.file().is_openapi() && root_with_same_name(node, subjects.new).is_none()
+        }) {
             Some((added, _)) => {
                 let message =
                     format!("`{name}` is gone and `{added}` is new, so it may be a rename");
@@ -130,7 +130,8 @@ fn foreign_files(subjects: &Subjects<'_>, findings: &mut Findings<'_>) {
     for (schemas, other) in [(subjects.new, subjects.old), (subjects.old, subjects.new)] {
         for root in schemas.entry_roots().filter(|root| !root.describes_values()) {
             let Some((key, node)) = root.unknown_keyword() else { continue };
-            let is_changed = namesake(&root, other).is_some_and(|it| it.value != root.value);
+            let is_changed =
+                root_with_same_name(&root, other).is_some_and(|it| it.value != root.value);
             let is_referred_to = || {
                 schemas
                     .all()

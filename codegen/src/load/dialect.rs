@@ -80,7 +80,7 @@ pub(super) fn likely_draft(root: &Node<'_>) -> Draft {
     }
     match (has_tuple, has_dependencies) {
         (false, _) => Draft::Draft202012,
-        // This one has such tuples, and still heeds what stands beside a `$ref`.
+        // This one has such tuples, and still applies what stands beside a `$ref`.
         (true, false) => Draft::Draft201909,
         (true, true) => Draft::Draft7,
     }
@@ -124,7 +124,7 @@ impl<'a> Node<'a> {
         self.file().draft <= Draft::Draft7 && self.value.get("$ref").is_some()
     }
 
-    fn heeds(&self, keyword: &str) -> bool {
+    fn applies(&self, keyword: &str) -> bool {
         let file = self.file();
         let is_openapis = || is_access_keyword(keyword) || keyword.starts_with("$optional");
         (asserts(keyword, file.draft) || file.is_openapi() && is_openapis())
@@ -138,12 +138,12 @@ impl<'a> Node<'a> {
 
     /// The value of a keyword, if it bears on which values are valid.
     pub fn keyword(&self, keyword: &str) -> Option<Self> {
-        self.heeds(keyword).then(|| self.get(keyword))?
+        self.applies(keyword).then(|| self.get(keyword))?
     }
 
     /// The keywords that bear on which values are valid, in the order they are written.
     pub fn keywords(&self) -> Vec<(&'a str, Self)> {
-        self.entries_where(|keyword| self.heeds(keyword))
+        self.entries_where(|keyword| self.applies(keyword))
     }
 
     /// Whether this root asserts or defines anything.

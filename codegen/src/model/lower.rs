@@ -290,7 +290,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// Charges for a long conjunction, and refuses at once unions that would multiply past the limit.
-    fn foresee(&mut self, conjunction: &Conjunction<'a>) -> Result<()> {
+    fn check_growth(&mut self, conjunction: &Conjunction<'a>) -> Result<()> {
         self.steps += conjunction.parts.len().pow(2) / 32;
         let widths = conjunction.choices.iter().filter_map(|choice| choice.node.value.as_array());
         if widths.map(Vec::len).fold(1, usize::saturating_mul) > MAX_TYPES {
@@ -324,7 +324,7 @@ impl<'a> Lowering<'a> {
                 "types nest more than {MAX_DEPTH} deep here; move some to `$defs`"
             )));
         }
-        self.foresee(conjunction)?;
+        self.check_growth(conjunction)?;
         self.depth += 1;
         let shape =
             self.step(site).and_then(|()| self.union_or_single(conjunction, site, is_definition));

@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 use serde_json::Value;
 
 use super::search::Sizes;
-use super::{Answer, Cause, Doubt, Doubts, Shape, Solver, Term, first_found};
+use super::{Answer, Cause, Shape, Solver, Term, Undecided, UndecidedParts, first_found};
 
 const MAX_LENGTH: u64 = 200_000;
 /// The length at which an array that is too long to build is probed for a proof that it cannot exist.
@@ -24,7 +24,7 @@ struct Counter {
     allowed: Sizes,
 }
 
-struct Demands {
+struct Constraints {
     /// What the item at each index must be. The last entry stands for all later ones too.
     items: Vec<Term>,
     sizes: Sizes,
@@ -46,14 +46,14 @@ struct Slot {
 
 impl Solver {
     pub(super) fn build_array(&mut self, literals: &[Term]) -> Answer<Value> {
-        let demands = self.array_demands(literals)?;
+        let demands = self.array_constraints(literals)?;
         let Sizes { min, max } = demands.sizes;
         if min > max || self.lacks_counted_item(&demands)? {
             return Ok(None);
         }
         let counted = demands.counters.iter().map(|counter| counter.allowed.min);
         let enough = counted.fold(min.max(demands.items.len() as u64 + 1), u64::saturating_add);
-        let mut doubts = Doubts::default();
+        let mut undecided_parts = UndecidedParts::default();
         for length in min..=enough.min(max) {
             let too_long = length > MAX_LENGTH;
             let slots = demands.slots(if too_long { PROBE_LENGTH } else { length as usize });
@@ -69,16 +69,20 @@ impl Solver {
                 Some(false) => self.with_duplicate(&demands, &slots),
                 _ => self.meet_counters(&demands, slots, 0),
             };
-            if let Some(items) = doubts.defer(found)? {
+            if let Some(items) = undecided_parts.defer(found)? {
                 return Ok(Some(Value::Array(self.copy(&items)?)));
             }
         }
-        doubts.nothing_found()
+        undecided_parts.nothing_found()
     }
 
-    fn array_demands(&mut self, literals: &[Term]) -> Result<Demands, Doubt> {
-        let mut demands =
-            Demands { items: Vec::new(), sizes: Sizes::ANY, counters: Vec::new(), unique: None };
+    fn array_constraints(&mut self, literals: &[Term]) -> Result<Constraints, Undecided> {
+        let mut demands = Constraints {
+            items: Vec::new(),
+            sizes: Sizes::ANY,
+            counters: Vec::new(),
+            unique: None,
+        };
         let (mut ranges, mut prefix) = (Vec::new(), 0);
         for &literal in literals {
             let holds = !literal.is_negated();
@@ -115,7 +119,7 @@ impl Solver {
     }
 
     /// Whether some counter asks for an item that fits at no index.
-    fn lacks_counted_item(&mut self, demands: &Demands) -> Result<bool, Doubt> {
+    fn lacks_counted_item(&mut self, demands: &Constraints) -> Result<bool, Undecided> {
         for counter in demands.counters.iter().filter(|counter| counter.allowed.min > 0) {
             let found = first_found(&demands.items[counter.from..], |&item| {
                 let counted = self.terms.all([item, counter.item]);
@@ -124,12 +128,12 @@ impl Solver {
             if matches!(found, Ok(None)) {
                 return Ok(true);
             }
-            Doubts::default().defer(found)?;
+            UndecidedParts::default().defer(found)?;
         }
         Ok(false)
     }
 
-    fn with_duplicate(&mut self, demands: &Demands, slots: &[Slot]) -> Answer<Vec<Rc<Value>>> {
+    fn with_duplicate(&mut self, demands: &Constraints, slots: &[Slot]) -> Answer<Vec<Rc<Value>>> {
         let distinguished = slots.len().min(demands.items.len() + 1);
         let pairs =
             (0..distinguished).flat_map(|second| (0..second).map(move |first| (first, second)));
@@ -145,20 +149,22 @@ impl Solver {
     /// Fills the slots. While a counter is off, it decides for one slot whether that is counted.
     fn meet_counters(
         &mut self,
-        demands: &Demands,
+        demands: &Constraints,
         mut slots: Vec<Slot>,
         depth: usize,
     ) -> Answer<Vec<Rc<Value>>> {
         if depth > MAX_MARKS {
             return Err(Cause::TooLarge.into());
         }
-        let mut doubts = Doubts::default();
+        let mut undecided_parts = UndecidedParts::default();
         loop {
-            if demands.counters.iter().any(|counter| counter.is_hopeless(&slots)) {
-                return doubts.nothing_found();
+            if demands.counters.iter().any(|counter| counter.cannot_meet_counters(&slots)) {
+                return undecided_parts.nothing_found();
             }
             let filled = self.fill(&slots, demands.unique == Some(true));
-            let Some(items) = doubts.defer(filled)? else { return doubts.nothing_found() };
+            let Some(items) = undecided_parts.defer(filled)? else {
+                return undecided_parts.nothing_found();
+            };
             let Some((counter, wanted)) = self.unmet(demands, &items) else {
                 return Ok(Some(items));
             };
@@ -172,7 +178,9 @@ impl Solver {
 
             let mut marked = slots.clone();
             self.mark(&mut marked, at, wanted);
-            if let Some(items) = doubts.defer(self.meet_counters(demands, marked, depth + 1))? {
+            if let Some(items) =
+                undecided_parts.defer(self.meet_counters(demands, marked, depth + 1))?
+            {
                 return Ok(Some(items));
             }
             // What failed for one slot fails for each slot that is just like it.
@@ -188,7 +196,7 @@ impl Solver {
     /// A counter that the items miss, and what one more item would have to be to help.
     fn unmet<'a>(
         &mut self,
-        demands: &'a Demands,
+        demands: &'a Constraints,
         items: &[Rc<Value>],
     ) -> Option<(&'a Counter, Term)> {
         demands.counters.iter().find_map(|counter| {
@@ -210,15 +218,15 @@ impl Solver {
     fn fill(&mut self, slots: &[Slot], unique: bool) -> Answer<Vec<Rc<Value>>> {
         self.spend(4 * slots.len() + 1)?;
         let terms: Vec<Term> = slots.iter().map(|slot| slot.term).collect();
-        // One empty slot is a proof, even if another is in doubt.
-        let (mut doubts, mut seen) = (Doubts::default(), FxHashSet::default());
+        // One empty slot is a proof, even if another is undecided.
+        let (mut undecided_parts, mut seen) = (UndecidedParts::default(), FxHashSet::default());
         for &term in terms.iter().filter(|&&term| seen.insert(term)) {
             match self.solve(term) {
                 Ok(None) => return Ok(None),
-                answer => drop(doubts.defer(answer)?),
+                answer => drop(undecided_parts.defer(answer)?),
             }
         }
-        doubts.nothing_found::<()>()?;
+        undecided_parts.nothing_found::<()>()?;
         if unique {
             return self.distinct(&terms);
         }
@@ -227,7 +235,7 @@ impl Solver {
     }
 }
 
-impl Demands {
+impl Constraints {
     fn slots(&self, length: usize) -> Vec<Slot> {
         let indices = (0..length).map(|index| index.min(self.items.len() - 1));
         indices
@@ -237,7 +245,7 @@ impl Demands {
 }
 
 impl Counter {
-    fn is_hopeless(&self, slots: &[Slot]) -> bool {
+    fn cannot_meet_counters(&self, slots: &[Slot]) -> bool {
         let counted = slots.iter().skip(self.from);
         let marked =
             |term| counted.clone().filter(|slot| slot.marks.contains(&term)).count() as u64;

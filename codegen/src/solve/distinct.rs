@@ -5,13 +5,13 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
 
-use super::{Answer, Doubt, Solver, Term};
+use super::{Answer, Solver, Term, Undecided};
 
 /// How many variations of the last value are tried before the solver is asked.
 const VARIATIONS: usize = 3;
 
 /// The values of a term, listed as far as they have been asked for.
-pub(super) struct Supply {
+pub(super) struct DistinctValues {
     term: Term,
     /// Each value with the term of that value alone, by which JSON equality is tested.
     values: Vec<(Rc<Value>, Term)>,
@@ -20,7 +20,7 @@ pub(super) struct Supply {
     seed: Option<Rc<Value>>,
 }
 
-impl Supply {
+impl DistinctValues {
     pub fn new(term: Term) -> Self {
         Self { term, values: Vec::new(), seen: FxHashSet::default(), seed: None }
     }
@@ -71,7 +71,7 @@ fn variations(seed: &Value, count: usize) -> impl Iterator<Item = Value> {
 #[derive(Default)]
 struct Matching {
     /// Each term's values, and how many of the first ones are known to be taken.
-    supplies: FxHashMap<Term, (Supply, usize)>,
+    supplies: FxHashMap<Term, (DistinctValues, usize)>,
     owners: FxHashMap<Term, usize>,
     chosen: Vec<Rc<Value>>,
 }
@@ -97,12 +97,13 @@ impl Matching {
         slots: &[Term],
         tried: &mut FxHashSet<Term>,
         solver: &mut Solver,
-    ) -> Result<bool, Doubt> {
+    ) -> Result<bool, Undecided> {
         let term = slots[slot];
         if !tried.insert(term) {
             return Ok(false);
         }
-        let (supply, taken) = self.supplies.entry(term).or_insert_with(|| (Supply::new(term), 0));
+        let (supply, taken) =
+            self.supplies.entry(term).or_insert_with(|| (DistinctValues::new(term), 0));
         let mut free = None;
         while free.is_none()
             && let Some(candidate) = supply.get(*taken, solver)?

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
 
-use super::{Doubt, Kind, Shape, Solver, Term};
+use super::{Kind, Shape, Solver, Term, Undecided};
 
 /// A finite set that a value, or one of its properties, is known to be in.
 struct Tag {
@@ -14,7 +14,7 @@ struct Tag {
 }
 
 impl Solver {
-    pub(super) fn focus(&mut self, term: Term, kind: Kind) -> Result<Term, Doubt> {
+    pub(super) fn focus(&mut self, term: Term, kind: Kind) -> Result<Term, Undecided> {
         let (sign, term) = (!term.is_negated(), term.positive());
         if let Some(focused) = self.focused.get(&(term, kind)) {
             return Ok(focused.signed(sign));
@@ -40,7 +40,7 @@ impl Solver {
         Ok(focused.signed(sign))
     }
 
-    fn focus_all(&mut self, parts: &[Term], kind: Kind) -> Result<Term, Doubt> {
+    fn focus_all(&mut self, parts: &[Term], kind: Kind) -> Result<Term, Undecided> {
         self.spend(parts.len())?;
         let mut focused = Vec::with_capacity(parts.len());
         // A union of constants becomes one atom, which spares the search a branch for each.
@@ -61,7 +61,7 @@ impl Solver {
     }
 
     /// Spells out the pairs of branches, but for those whose tags keep them apart.
-    fn focus_several(&mut self, parts: &[Term], kind: Kind) -> Result<Term, Doubt> {
+    fn focus_several(&mut self, parts: &[Term], kind: Kind) -> Result<Term, Undecided> {
         let mut branches = Vec::new();
         for &part in parts {
             let part = self.focus(part, kind)?;

@@ -40,11 +40,11 @@ const MAX_VALUE_DEPTH: usize = 120;
 const MAX_OPEN_QUESTIONS: usize = 4_000;
 
 /// `Ok(None)` is a proof that there is no such value.
-pub(crate) type Answer<T = Rc<Value>> = Result<Option<T>, Doubt>;
+pub(crate) type Answer<T = Rc<Value>> = Result<Option<T>, Undecided>;
 
 /// Why a question has no answer.
 #[derive(Clone, Debug)]
-pub(crate) struct Doubt {
+pub(crate) struct Undecided {
     pub cause: Cause,
     /// The names of the properties that lead to the hard part, innermost first.
     pub path: Vec<String>,
@@ -75,7 +75,7 @@ impl fmt::Display for Cause {
     }
 }
 
-impl From<Cause> for Doubt {
+impl From<Cause> for Undecided {
     fn from(cause: Cause) -> Self {
         Self { cause, path: Vec::new() }
     }
@@ -178,7 +178,7 @@ impl Solver {
             }
         }
         match &answer {
-            Err(Doubt { cause: Cause::Budget, .. }) => return answer,
+            Err(Undecided { cause: Cause::Budget, .. }) => return answer,
             Ok(Some(_)) => {}
             Ok(None) | Err(_) => self.provisional.push(goal),
         }
@@ -186,7 +186,7 @@ impl Solver {
         answer
     }
 
-    fn keep(&mut self, value: Value) -> Result<Rc<Value>, Doubt> {
+    fn keep(&mut self, value: Value) -> Result<Rc<Value>, Undecided> {
         let depth = depth(&value);
         if depth > SUSPICIOUS_DEPTH && self.pass == Pass::Probing {
             return Err(self.stop_probing());
@@ -199,7 +199,7 @@ impl Solver {
     }
 
     /// Copies values to build an array or object from, if the result is not too large.
-    fn copy(&mut self, parts: &[Rc<Value>]) -> Result<Vec<Value>, Doubt> {
+    fn copy(&mut self, parts: &[Rc<Value>]) -> Result<Vec<Value>, Undecided> {
         let mut total = 0;
         for part in parts {
             total += weight(part);
@@ -212,7 +212,7 @@ impl Solver {
         Ok(parts.iter().map(|part| Value::clone(part)).collect())
     }
 
-    fn spend(&mut self, steps: usize) -> Result<(), Doubt> {
+    fn spend(&mut self, steps: usize) -> Result<(), Undecided> {
         self.steps_left = self.steps_left.saturating_sub(steps);
         let memory = self.terms.weight + self.values_weight + 100 * self.answers.len();
         if self.steps_left == 0 || memory > MAX_MEMORY { Err(Cause::Budget.into()) } else { Ok(()) }
@@ -221,14 +221,14 @@ impl Solver {
 
 /// Remembers that a failed search skipped something, and so proves nothing.
 #[derive(Default)]
-struct Doubts(Option<Doubt>);
+struct UndecidedParts(Option<Undecided>);
 
-impl Doubts {
-    /// Lets the search go on past a doubt, unless the budget is spent.
+impl UndecidedParts {
+    /// Lets the search go on past an undecided part, unless the budget is spent.
     fn defer<T>(&mut self, answer: Answer<T>) -> Answer<T> {
         match answer {
-            Err(doubt) if doubt.cause != Cause::Budget => {
-                self.0.get_or_insert(doubt);
+            Err(reason) if reason.cause != Cause::Budget => {
+                self.0.get_or_insert(reason);
                 Ok(None)
             }
             answer => answer,
@@ -245,13 +245,13 @@ fn first_found<O, T>(
     options: impl IntoIterator<Item = O>,
     mut attempt: impl FnMut(O) -> Answer<T>,
 ) -> Answer<T> {
-    let mut doubts = Doubts::default();
+    let mut undecided_parts = UndecidedParts::default();
     for option in options {
-        if let Some(found) = doubts.defer(attempt(option))? {
+        if let Some(found) = undecided_parts.defer(attempt(option))? {
             return Ok(Some(found));
         }
     }
-    doubts.nothing_found()
+    undecided_parts.nothing_found()
 }
 
 /// Roughly the bytes that a value takes in memory.

@@ -37,7 +37,7 @@ fn written(value: &BigRational) -> Option<Value> {
 }
 
 #[derive(Default)]
-struct Demands<'a> {
+struct Constraints<'a> {
     /// Closed bounds. The end of an open bound is in `open_ends` too.
     low: Option<&'a BigRational>,
     high: Option<&'a BigRational>,
@@ -48,7 +48,7 @@ struct Demands<'a> {
     excluded: Vec<&'a BTreeSet<BigRational>>,
 }
 
-impl<'a> Demands<'a> {
+impl<'a> Constraints<'a> {
     fn add(&mut self, shape: &'a Shape, holds: bool) {
         match shape {
             Shape::AtLeast(bound) | Shape::Above(bound) => {
@@ -123,7 +123,7 @@ impl<'a> Demands<'a> {
 impl Solver {
     pub(super) fn build_number(&mut self, literals: &[Term]) -> Answer<Value> {
         let shapes: Vec<_> = literals.iter().map(|&literal| self.terms.shape(literal)).collect();
-        let mut demands = Demands::default();
+        let mut demands = Constraints::default();
         for (shape, literal) in shapes.iter().zip(literals) {
             demands.add(shape, !literal.is_negated());
         }
@@ -140,7 +140,7 @@ impl Solver {
                 return Ok(None);
             }
             match self.first_admitted(&demands, demands.multiples(step)) {
-                Err(doubt) if doubt.cause == Cause::Precision => {}
+                Err(reason) if reason.cause == Cause::Precision => {}
                 answer => return answer,
             }
         }
@@ -153,7 +153,7 @@ impl Solver {
             self.spend(40)?;
             if !demands.avoids_every_multiple(&step) {
                 match self.first_admitted(&demands, demands.multiples(&step).take(tries)) {
-                    Err(doubt) if doubt.cause == Cause::Precision => {}
+                    Err(reason) if reason.cause == Cause::Precision => {}
                     Ok(None) => {}
                     answer => return answer,
                 }
@@ -164,7 +164,7 @@ impl Solver {
 
     fn first_admitted(
         &mut self,
-        demands: &Demands<'_>,
+        demands: &Constraints<'_>,
         candidates: impl IntoIterator<Item = BigRational>,
     ) -> Answer<Value> {
         for candidate in candidates {

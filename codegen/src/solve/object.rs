@@ -7,12 +7,12 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::distinct::Supply;
+use super::distinct::DistinctValues;
 use super::search::{Built, Sizes};
-use super::{Answer, Cause, Doubt, Doubts, Kind, Shape, Solver, Term};
+use super::{Answer, Cause, Kind, Shape, Solver, Term, Undecided, UndecidedParts};
 
 const MAX_PROPERTIES: u64 = 100_000;
-/// How many names of the way to a doubt are kept.
+/// How many names of the way to an undecided part are kept.
 const MAX_PATH: usize = 16;
 
 /// A literal about the properties whose names are in `key`.
@@ -29,7 +29,7 @@ struct Named {
     literals: Vec<(Term, Term)>,
 }
 
-struct Demands {
+struct Constraints {
     sizes: Sizes,
     named: BTreeMap<String, Named>,
     /// Every such property has such a value.
@@ -42,7 +42,7 @@ struct Region {
     /// One of its names.
     example: String,
     /// All of its names, if it has more than the example.
-    others: Option<Supply>,
+    others: Option<DistinctValues>,
     value: Term,
 }
 
@@ -54,14 +54,15 @@ struct Member {
 }
 
 impl Solver {
-    pub(super) fn build_object(&mut self, literals: &[Term]) -> Result<Built, Doubt> {
-        let demands = self.object_demands(literals);
-        let (mut regions, mut members, mut doubts) = (Vec::new(), Vec::new(), Doubts::default());
+    pub(super) fn build_object(&mut self, literals: &[Term]) -> Result<Built, Undecided> {
+        let demands = self.object_constraints(literals);
+        let (mut regions, mut members, mut undecided_parts) =
+            (Vec::new(), Vec::new(), UndecidedParts::default());
         for (name, _) in demands.named.iter().filter(|(_, named)| named.required) {
-            let (causes, value) = self.demands_on(name, &demands);
+            let (causes, value) = self.constraints_on(name, &demands);
             match self.solve_member(name, value) {
                 Ok(None) => return Ok(Built::Conflict(causes)),
-                answer => drop(doubts.defer(answer)?),
+                answer => drop(undecided_parts.defer(answer)?),
             }
             members.push(Member { region: regions.len(), name: name.clone(), value });
             regions.push(Region { example: name.clone(), others: None, value });
@@ -89,7 +90,7 @@ impl Solver {
         if placed.is_none() || self.pad(&mut regions, &mut members, demands.sizes.min)?.is_none() {
             return Ok(Built::Conflict(literals.to_vec()));
         }
-        doubts.nothing_found::<()>()?;
+        undecided_parts.nothing_found::<()>()?;
 
         let mut values = Vec::new();
         for member in &members {
@@ -99,8 +100,8 @@ impl Solver {
         Ok(Built::Value(Value::Object(names.zip(self.copy(&values)?).collect())))
     }
 
-    fn object_demands(&self, literals: &[Term]) -> Demands {
-        let mut demands = Demands {
+    fn object_constraints(&self, literals: &[Term]) -> Constraints {
+        let mut demands = Constraints {
             sizes: Sizes::ANY,
             named: BTreeMap::new(),
             every: Vec::new(),
@@ -126,7 +127,7 @@ impl Solver {
     }
 
     /// Two rules about the same names that leave no value, which takes no regions to see.
-    fn head_on_conflict(&mut self, demands: &Demands) -> Option<Vec<Term>> {
+    fn head_on_conflict(&mut self, demands: &Constraints) -> Option<Vec<Term>> {
         let pairs = demands
             .some
             .iter()
@@ -138,7 +139,7 @@ impl Solver {
     }
 
     /// The literals that apply to a property of this name, and the values that they leave it.
-    fn demands_on(&mut self, name: &str, demands: &Demands) -> (Vec<Term>, Term) {
+    fn constraints_on(&mut self, name: &str, demands: &Constraints) -> (Vec<Term>, Term) {
         let own =
             demands.named.get(name).into_iter().flat_map(|named| named.literals.iter().copied());
         let general = demands.every.iter().filter(|rule| self.names(rule.key, name));
@@ -148,22 +149,22 @@ impl Solver {
     }
 
     fn solve_member(&mut self, name: &str, value: Term) -> Answer {
-        self.spend(4).and_then(|()| self.solve(value)).map_err(|mut doubt| {
-            if doubt.path.len() == MAX_PATH {
-                doubt.path.remove(0);
+        self.spend(4).and_then(|()| self.solve(value)).map_err(|mut reason| {
+            if reason.path.len() == MAX_PATH {
+                reason.path.remove(0);
             }
-            doubt.path.push(name.to_owned());
-            doubt
+            reason.path.push(name.to_owned());
+            reason
         })
     }
 
     fn add_optional_regions(
         &mut self,
-        demands: &Demands,
+        demands: &Constraints,
         regions: &mut Vec<Region>,
-    ) -> Result<(), Doubt> {
+    ) -> Result<(), Undecided> {
         for (name, _) in demands.named.iter().filter(|(_, named)| !named.required) {
-            let (_, value) = self.demands_on(name, demands);
+            let (_, value) = self.constraints_on(name, demands);
             regions.push(Region { example: name.clone(), others: None, value });
         }
         self.spend(4 * regions.len())?;
@@ -173,7 +174,7 @@ impl Solver {
         parts.extend(forbidden.map(|rule| !rule.key));
         let unnamed = self.terms.all(parts);
         let mut uncovered = unnamed;
-        while let Some((example, _)) = Supply::of_names(uncovered).get(0, self)? {
+        while let Some((example, _)) = DistinctValues::of_names(uncovered).get(0, self)? {
             let example = example.as_str().unwrap_or_default().to_owned();
             let rules = demands.every.iter().chain(&demands.some);
             let sides: Vec<Term> =
@@ -181,14 +182,14 @@ impl Solver {
             let alike = self.terms.all(sides);
             let names = self.terms.all([unnamed, alike]);
             uncovered = self.terms.all([uncovered, !alike]);
-            let (_, value) = self.demands_on(&example, demands);
-            regions.push(Region { example, others: Some(Supply::of_names(names)), value });
+            let (_, value) = self.constraints_on(&example, demands);
+            regions.push(Region { example, others: Some(DistinctValues::of_names(names)), value });
         }
         Ok(())
     }
 
     /// False if no property at all can meet the rule.
-    fn has_home(&mut self, rule: &Rule, regions: &[Region]) -> Result<bool, Doubt> {
+    fn has_home(&mut self, rule: &Rule, regions: &[Region]) -> Result<bool, Undecided> {
         for region in regions {
             if self.names(rule.key, &region.example) {
                 let value = self.terms.all([region.value, rule.value]);
@@ -209,7 +210,7 @@ impl Solver {
         max: u64,
     ) -> Answer<()> {
         let Some((rule, later)) = rules.split_first() else { return Ok(Some(())) };
-        let (mut doubts, present) = (Doubts::default(), members.len());
+        let (mut undecided_parts, present) = (UndecidedParts::default(), members.len());
         let room = if (present as u64) < max { regions.len() } else { 0 };
         for option in 0..present + room {
             self.spend(2 + present / 4)?;
@@ -221,34 +222,36 @@ impl Solver {
             let mut tried = members.clone();
             if option >= present {
                 let used = members.iter().filter(|member| member.region == region).count();
-                let Some(name) = doubts.defer(regions[region].name(used, self))? else { continue };
+                let Some(name) = undecided_parts.defer(regions[region].name(used, self))? else {
+                    continue;
+                };
                 tried.push(Member { region, name, value: regions[region].value });
             }
             let member = &mut tried[option.min(present)];
             member.value = self.terms.all([member.value, rule.value]);
-            if doubts.defer(self.solve_member(&member.name, member.value))?.is_some()
-                && doubts.defer(self.place(later, regions, &mut tried, max))?.is_some()
+            if undecided_parts.defer(self.solve_member(&member.name, member.value))?.is_some()
+                && undecided_parts.defer(self.place(later, regions, &mut tried, max))?.is_some()
             {
                 *members = tried;
                 return Ok(Some(()));
             }
         }
-        doubts.nothing_found()
+        undecided_parts.nothing_found()
     }
 
     /// Adds members until there are `min` of them.
     fn pad(&mut self, regions: &mut [Region], members: &mut Vec<Member>, min: u64) -> Answer<()> {
-        let mut doubts = Doubts::default();
+        let mut undecided_parts = UndecidedParts::default();
         for (index, region) in regions.iter_mut().enumerate() {
             if members.len() as u64 >= min {
                 break;
             }
-            if doubts.defer(self.solve_member(&region.example, region.value))?.is_none() {
+            if undecided_parts.defer(self.solve_member(&region.example, region.value))?.is_none() {
                 continue;
             }
             let mut used = members.iter().filter(|member| member.region == index).count();
             while (members.len() as u64) < min
-                && let Some(name) = doubts.defer(region.name(used, self))?
+                && let Some(name) = undecided_parts.defer(region.name(used, self))?
             {
                 if min > MAX_PROPERTIES && used > 1_000 {
                     return Err(Cause::TooLarge.into());
@@ -257,7 +260,7 @@ impl Solver {
                 used += 1;
             }
         }
-        if members.len() as u64 >= min { Ok(Some(())) } else { doubts.nothing_found() }
+        if members.len() as u64 >= min { Ok(Some(())) } else { undecided_parts.nothing_found() }
     }
 }
 

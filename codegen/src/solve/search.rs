@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::clauses::Clauses;
 use super::holds::Checked;
-use super::{Answer, Cause, Doubt, Doubts, Kind, Shape, Solver, Term};
+use super::{Answer, Cause, Kind, Shape, Solver, Term, Undecided, UndecidedParts};
 
 /// The longest conflict that is worth shortening one literal at a time.
 const MAX_SHORTENED_CONFLICT: usize = 48;
@@ -27,7 +27,7 @@ impl Solver {
             return Ok(None);
         }
         let mut clauses = Clauses::new(goal, &self.terms);
-        let mut skipped = Doubts::default();
+        let mut skipped = UndecidedParts::default();
         loop {
             let conflict = clauses.propagate();
             self.spend(8 + std::mem::take(&mut clauses.steps))?;
@@ -35,7 +35,7 @@ impl Solver {
                 Some(conflict) => conflict,
                 None => {
                     let literals = self.atoms(&clauses.trail)?;
-                    let (value, doubt) = match self.build(kind, &literals) {
+                    let (value, reason) = match self.build(kind, &literals) {
                         Ok(Built::Conflict(core)) => {
                             let core = self.shorten(kind, core, &clauses)?;
                             if clauses.learn(&core) {
@@ -47,14 +47,14 @@ impl Solver {
                             return Ok(Some(value));
                         }
                         Ok(Built::Value(value)) => (Some(value), Cause::Opaque.into()),
-                        Err(doubt) if doubt.cause == Cause::Budget => return Err(doubt),
-                        Err(doubt) => (None, doubt),
+                        Err(reason) if reason.cause == Cause::Budget => return Err(reason),
+                        Err(reason) => (None, reason),
                     };
                     if let Some(literal) = self.next_decision(&clauses, value.as_ref())? {
                         clauses.decide(literal);
                         continue;
                     }
-                    skipped.defer::<()>(Err(doubt))?;
+                    skipped.defer::<()>(Err(reason))?;
                     literals
                 }
             };
@@ -64,13 +64,13 @@ impl Solver {
         }
     }
 
-    fn atoms(&mut self, trail: &[Term]) -> Result<Vec<Term>, Doubt> {
+    fn atoms(&mut self, trail: &[Term]) -> Result<Vec<Term>, Undecided> {
         self.spend(trail.len())?;
         let atoms = trail.iter().filter(|&&term| !matches!(*self.terms.shape(term), Shape::All(_)));
         Ok(atoms.copied().collect())
     }
 
-    fn build(&mut self, kind: Kind, literals: &[Term]) -> Result<Built, Doubt> {
+    fn build(&mut self, kind: Kind, literals: &[Term]) -> Result<Built, Undecided> {
         self.spend(4 + 2 * literals.len())?;
         let value = match kind {
             Kind::Object => self.build_object(literals)?,
@@ -98,7 +98,7 @@ impl Solver {
         kind: Kind,
         mut core: Vec<Term>,
         clauses: &Clauses,
-    ) -> Result<Vec<Term>, Doubt> {
+    ) -> Result<Vec<Term>, Undecided> {
         let decided: Vec<Term> = core.iter().copied().filter(|&l| !clauses.is_settled(l)).collect();
         if (2..=MAX_SHORTENED_CONFLICT).contains(&decided.len()) {
             for literal in decided {
@@ -106,7 +106,7 @@ impl Solver {
                     core.iter().copied().filter(|&other| other != literal).collect();
                 if rest.len() < core.len()
                     && let Some(Built::Conflict(shorter)) =
-                        Doubts::default().defer(self.build(kind, &rest).map(Some))?
+                        UndecidedParts::default().defer(self.build(kind, &rest).map(Some))?
                 {
                     core = shorter;
                 }
@@ -120,7 +120,7 @@ impl Solver {
         &mut self,
         clauses: &Clauses,
         value: Option<&Value>,
-    ) -> Result<Option<Term>, Doubt> {
+    ) -> Result<Option<Term>, Undecided> {
         let (mut pending, mut seen) = (vec![clauses.trail[0]], FxHashSet::default());
         let mut checked = Checked::default();
         let mut best: Option<(usize, Term)> = None;

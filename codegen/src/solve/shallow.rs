@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
-use super::{Answer, Cause, Doubt, Kind, Progress, Solver, Term, depth, first_found};
+use super::{Answer, Cause, Kind, Progress, Solver, Term, Undecided, depth, first_found};
 
 /// A value that is nested deeper than this makes it worth looking for a shallower one.
 pub(super) const SUSPICIOUS_DEPTH: usize = 5;
@@ -36,7 +36,7 @@ impl Solver {
         })
     }
 
-    pub(super) fn stop_probing(&mut self) -> Doubt {
+    pub(super) fn stop_probing(&mut self) -> Undecided {
         self.pass = Pass::Stopped(std::mem::take(&mut self.steps_left));
         Cause::Budget.into()
     }
@@ -73,7 +73,7 @@ impl Solver {
                 self.answers.insert(goal, Progress::Done(Ok(Some(Rc::clone(&value)))));
                 Ok(Some(value))
             }
-            Err(doubt @ Doubt { cause: Cause::Budget, .. }) => Err(doubt),
+            Err(reason @ Undecided { cause: Cause::Budget, .. }) => Err(reason),
             Ok(None) | Err(_) => {
                 self.lacking_room.insert(goal, room);
                 Ok(None)

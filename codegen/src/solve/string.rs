@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::pattern::{Automaton, Characters, State};
 use super::search::Sizes;
-use super::{Answer, Cause, Doubt, Shape, Solver, Term};
+use super::{Answer, Cause, Shape, Solver, Term, Undecided};
 
 const MAX_LENGTH: u64 = 16 << 20;
 const MAX_STATES: usize = 200_000;
@@ -191,7 +191,7 @@ impl<'a> Product<'a> {
         layer: &Layer,
         skipped: &FxHashSet<usize>,
         solver: &mut Solver,
-    ) -> Result<Layer, Doubt> {
+    ) -> Result<Layer, Undecided> {
         let mut next = Layer::new();
         for &from in layer.keys() {
             let edges = self.edges(from, solver)?;
@@ -203,7 +203,11 @@ impl<'a> Product<'a> {
         Ok(next)
     }
 
-    fn edges(&mut self, from: usize, solver: &mut Solver) -> Result<Rc<[(usize, char)]>, Doubt> {
+    fn edges(
+        &mut self,
+        from: usize,
+        solver: &mut Solver,
+    ) -> Result<Rc<[(usize, char)]>, Undecided> {
         if let Some(edges) = self.edges.get(&from) {
             return Ok(Rc::clone(edges));
         }
@@ -238,7 +242,7 @@ impl<'a> Product<'a> {
         Ok(Rc::clone(self.edges.entry(from).or_insert(edges.into_iter().collect())))
     }
 
-    fn accepts(&mut self, position: usize) -> Result<bool, Doubt> {
+    fn accepts(&mut self, position: usize) -> Result<bool, Undecided> {
         let Position { states, words } = &self.positions[position];
         for (machine, &state) in self.machines.iter_mut().zip(states) {
             let accepts = machine.automaton.accepts(&mut machine.cache, state);
@@ -251,7 +255,7 @@ impl<'a> Product<'a> {
 }
 
 impl Machine {
-    fn too_large(&self) -> Doubt {
+    fn too_large(&self) -> Undecided {
         Cause::Pattern(Rc::clone(&self.source)).into()
     }
 }

@@ -60,7 +60,7 @@ pub fn chunk_text(text: &str, options: &ChunkOptions) -> Result<Vec<String>> {
 
     let Outline { blocks, unbroken } = Outline::of(text, limit);
     let prose = Prose { text, limit, unbroken: &unbroken };
-    let mut packer = Packer { prose, chunks: Vec::new(), last_size: 0, block_end: 0 };
+    let mut builder = ChunkBuilder { prose, chunks: Vec::new(), last_size: 0, block_end: 0 };
     for block in blocks {
         let (span, margin, pieces) = match block {
             Block::Fence(it) => (it.span.clone(), it.opener.margin, code::split(prose, &it)),
@@ -68,11 +68,11 @@ pub fn chunk_text(text: &str, options: &ChunkOptions) -> Result<Vec<String>> {
                 (it.span.clone(), &text[it.span.start..][..it.margin_len], table::split(prose, &it))
             }
         };
-        packer.add_prose(span.start);
-        packer.add(span, margin, pieces);
+        builder.add_prose(span.start);
+        builder.add(span, margin, pieces);
     }
-    packer.add_prose(text.len());
-    Ok(packer.chunks.into_iter().map(Chunk::finish).collect())
+    builder.add_prose(text.len());
+    Ok(builder.chunks.into_iter().map(Chunk::finish).collect())
 }
 
 /// Whether `text` may go with an attachment.
@@ -104,7 +104,7 @@ impl Chunk<'_> {
 }
 
 /// Gathers the pieces of consecutive blocks into chunks.
-struct Packer<'a> {
+struct ChunkBuilder<'a> {
     prose: Prose<'a>,
     chunks: Vec<Chunk<'a>>,
     /// The size of the last chunk.
@@ -113,7 +113,7 @@ struct Packer<'a> {
     block_end: usize,
 }
 
-impl<'a> Packer<'a> {
+impl<'a> ChunkBuilder<'a> {
     /// Adds the prose between the last block and `end`.
     fn add_prose(&mut self, end: usize) {
         let text = self.prose.text;

@@ -25,7 +25,7 @@ pub(crate) use self::{
     settings::queue_name,
 };
 pub use self::{
-    inbox::{ClaimedEvent, InboxCore, Runner, Ticket},
+    inbox::{Attempt, ClaimedEvent, InboxCore, Runner},
     outbox::{
         ContextRoute, DurableReply, JsonSender, OutboundSender, Reconciled, SendError, SenderCall,
     },

@@ -4,7 +4,7 @@ pub(crate) mod request;
 #[cfg(all(test, feature = "sqlite"))]
 mod tests;
 
-use self::request::Applicant;
+use self::request::Requester;
 use crate::{
     account::{Account, check_key},
     error::Result,
@@ -44,7 +44,7 @@ impl Pairing {
         &self,
         params: &UpsertPairingRequestParams,
     ) -> Result<UpsertPairingRequestResult> {
-        let result = self.0.get().upsert_pairing_request(Applicant::new(params)?).await?;
+        let result = self.0.get().upsert_pairing_request(Requester::new(params)?).await?;
         if result.created {
             self.0.note_expiry();
         }

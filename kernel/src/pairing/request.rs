@@ -23,13 +23,13 @@ const WILDCARD: &str = "*";
 const CODE_ALPHABET: &[u8; 32] = b"23456789ABCDEFGHJKLMNPQRSTUVWXYZ";
 
 /// A sender who asks to be admitted.
-pub(crate) struct Applicant {
+pub(crate) struct Requester {
     pub account: Account,
     /// Their request, without a code or a time.
     draft: PairingRequest,
 }
 
-impl Applicant {
+impl Requester {
     pub(super) fn new(params: &UpsertPairingRequestParams) -> Result<Self> {
         let account = Account::new(&params.channel, params.account_id.as_deref())?;
         let (id, aliases) = (trim(&params.id), params.aliases.as_deref().unwrap_or_default());

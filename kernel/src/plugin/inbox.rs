@@ -200,15 +200,15 @@ struct Turns<A: Adapter> {
 
 impl<A: Adapter<Raw: DeserializeOwned>> Turns<A> {
     async fn run(self: Arc<Self>, event: ClaimedEvent) -> Result<Outcome> {
-        let ClaimedEvent { ticket, body, is_joined } = event;
+        let ClaimedEvent { attempt, body, is_joined } = event;
         let raw = match &self.merge {
             Some(merge) if is_joined => merge(decode(body)?),
             _ => decode(body)?,
         };
-        let options = self.options.clone().with_abort_signal(ticket.abort().clone());
+        let options = self.options.clone().with_abort_signal(attempt.abort().clone());
         let (mut host, mut call) = RustHost::new(&self.runtime, options, &self.adapter, &raw);
-        (host.info.key, host.info.attempt) = (Some(ticket.key().to_owned()), ticket.attempt());
-        call.ticket = Some(ticket);
+        (host.info.key, host.info.attempt) = (Some(attempt.key().to_owned()), attempt.number());
+        call.attempt = Some(attempt);
         Ok(turn::run(&self.runtime, &mut host, call, Entry::Adapter).await)
     }
 }

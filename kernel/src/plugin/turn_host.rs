@@ -58,7 +58,7 @@ impl<'a, A: Adapter> RustHost<'a, A> {
             history_read_through: 0,
             turn: None,
         };
-        (host, Call { params, abort: abort.map(Abort::Waking), ticket: None })
+        (host, Call { params, abort: abort.map(Abort::Waking), attempt: None })
     }
 
     pub(super) fn result(&self, outcome: &Outcome) -> TurnResult {

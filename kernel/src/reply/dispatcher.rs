@@ -1,4 +1,4 @@
-//! Runs the agent, and passes what it says to the courier while it goes on.
+//! Runs the agent, and passes what it says to the deliverer while it goes on.
 
 use std::{convert::Infallible, pin::pin};
 
@@ -6,11 +6,11 @@ use futures_util::future::join;
 use tokio::sync::Notify;
 
 use super::{
-    Courier, Deliveries, Partial, Reply, ReplyHost, ReplySetup, Rewrite, TurnParts,
-    courier::zero_counts,
+    Deliverer, Deliveries, Partial, Reply, ReplyHost, ReplySetup, Rewrite, TurnParts,
+    deliverer::zero_counts,
     draft::{HASTE, Updated, draft_info},
     prefix::{configured_prefix, with_prefix},
-    silence::{Screened, screen_text, without_unfinished_token},
+    silence::{Filtered, filter_text, without_unfinished_token},
     typing::while_typing,
 };
 use crate::{
@@ -82,12 +82,12 @@ pub async fn dispatch_standalone(
         runtime.echoes().conversation(channel, ctx.account_id.as_deref(), names)
     });
     let turn = TurnParts { conversation, ..TurnParts::default() };
-    let courier = Courier::new(host, setup, None, false, &mut deliveries, turn)?;
-    dispatch(courier, setup, configured, abort).await
+    let deliverer = Deliverer::new(host, setup, None, false, &mut deliveries, turn)?;
+    dispatch(deliverer, setup, configured, abort).await
 }
 
 pub(crate) async fn dispatch<H: ReplyHost>(
-    courier: Courier<'_, H>,
+    deliverer: Deliverer<'_, H>,
     setup: &ReplySetup,
     configured: Prefix,
     abort: Option<&Abort>,
@@ -97,13 +97,13 @@ pub(crate) async fn dispatch<H: ReplyHost>(
         template: explicit.response_prefix.clone().or(configured.template),
         context: explicit.response_prefix_context.clone().unwrap_or(configured.context),
     };
-    let (host, muted) = (courier.host, courier.muted);
+    let (host, muted) = (deliverer.host, deliverer.muted);
     let activity = Notify::new();
-    let mut dispatcher = Dispatcher { courier, setup, prefix: &prefix, activity: &activity };
+    let mut dispatcher = Dispatcher { deliverer, setup, prefix: &prefix, activity: &activity };
     let typing = setup.typing.as_ref().filter(|_| !muted);
     let run = unless_aborted(abort, dispatcher.run());
     let ended = while_typing(host, typing, &activity, run).await.flatten();
-    let Courier { draft, turn, .. } = &mut dispatcher.courier;
+    let Deliverer { draft, turn, .. } = &mut dispatcher.deliverer;
     if ended.is_ok() && draft.is_in_use() {
         // The answer is out, so an abort only hurries what is left.
         let out_of_time = async {
@@ -118,7 +118,7 @@ pub(crate) async fn dispatch<H: ReplyHost>(
     } else if ended.is_err() {
         Box::pin(draft.settle()).await;
         // An event may run again, and then edits the same messages.
-        if turn.ticket.is_none() {
+        if turn.attempt.is_none() {
             Box::pin(draft.remove_in_haste()).await;
         }
     }
@@ -138,7 +138,7 @@ struct Seen {
 }
 
 struct Dispatcher<'a, 'c, H> {
-    courier: Courier<'c, H>,
+    deliverer: Deliverer<'c, H>,
     setup: &'a ReplySetup,
     prefix: &'a Prefix,
     /// Told of each sign of life of the agent, which keeps the typing indicator on.
@@ -147,14 +147,14 @@ struct Dispatcher<'a, 'c, H> {
 
 impl<H: ReplyHost> Dispatcher<'_, '_, H> {
     async fn run(&mut self) -> Result<()> {
-        let host = self.courier.host;
+        let host = self.deliverer.host;
         host.make_room(REPLY_BUFFER);
-        let agent = host.run_agent(self.prefix, self.courier.muted);
+        let agent = host.run_agent(self.prefix, self.deliverer.muted);
         // What the agent said before it failed is still delivered.
         let (finals, drained) = join(agent, self.follow_agent()).await;
         let finals = finals?;
         drained?;
-        if let Some(answer) = self.courier.turn.answer {
+        if let Some(answer) = self.deliverer.turn.answer {
             answer.set_data(host.remembered().await?);
         }
         self.send(ReplyKind::Final, finals).await;
@@ -163,7 +163,7 @@ impl<H: ReplyHost> Dispatcher<'_, '_, H> {
 
     /// Sends the agent's blocks and tool results, and between them updates the draft.
     async fn follow_agent(&mut self) -> Result<()> {
-        let host = self.courier.host;
+        let host = self.deliverer.host;
         let wants_partials = self.shows_drafts() || self.setup.typing.is_some();
         let mut seen = Seen::default();
         let mut next_reply = pin!(host.next_reply());
@@ -178,13 +178,13 @@ impl<H: ReplyHost> Dispatcher<'_, '_, H> {
             };
             let Some((kind, reply)) = next else { return Ok(()) };
             host.make_room(1);
-            let sent = self.courier.deliveries.sent;
+            let sent = self.deliverer.deliveries.sent;
             self.activity.notify_one();
             self.send(kind, vec![reply]).await;
             seen.replies += 1;
-            if self.courier.deliveries.sent > sent {
+            if self.deliverer.deliveries.sent > sent {
                 seen.through_last_sent = seen.replies;
-                Box::pin(self.courier.draft.remove()).await;
+                Box::pin(self.deliverer.draft.remove()).await;
             }
             next_reply.set(host.next_reply());
         }
@@ -193,7 +193,7 @@ impl<H: ReplyHost> Dispatcher<'_, '_, H> {
     async fn follow_partials(&mut self, seen: &mut Seen) -> Result<Infallible> {
         loop {
             let Partial { version, text, replies_before } =
-                self.courier.draft.next_text(seen.version).await?;
+                self.deliverer.draft.next_text(seen.version).await?;
             self.activity.notify_one();
             let bytes = text.len();
             // Text is shown neither above an earlier reply, nor below a later one.
@@ -202,33 +202,33 @@ impl<H: ReplyHost> Dispatcher<'_, '_, H> {
             {
                 seen.version = version;
             }
-            self.courier.draft.rest_after_reading(bytes);
+            self.deliverer.draft.rest_after_reading(bytes);
         }
     }
 
     fn shows_drafts(&self) -> bool {
-        let Courier { muted, draft, .. } = &self.courier;
+        let Deliverer { muted, draft, .. } = &self.deliverer;
         let is_wanted = self.setup.stream.is_some() && !self.setup.own_dispatcher;
         is_wanted && self.is_automatic() && !muted && !draft.is_stopped()
     }
 
     async fn show(&mut self, text: String) -> Updated {
         if !self.shows_drafts() {
-            self.courier.draft.rest();
+            self.deliverer.draft.rest();
             return Updated::Wholly;
         }
-        let Screened::Keep { text: screened, .. } =
-            screen_text(without_unfinished_token(&text), false)
+        let Filtered::Keep { text: filtered, .. } =
+            filter_text(without_unfinished_token(&text), false)
         else {
             return Updated::Wholly;
         };
-        let text = screened.unwrap_or_else(|| without_unfinished_token(&text).to_owned());
-        self.courier.follow_draft_into_thread();
-        let info = draft_info(self.courier.target.clone());
+        let text = filtered.unwrap_or_else(|| without_unfinished_token(&text).to_owned());
+        self.deliverer.follow_draft_into_thread();
+        let info = draft_info(self.deliverer.target.clone());
         match self.draft_pieces(text, &info).await {
-            Ok(pieces) if pieces.is_empty() => self.courier.draft.rest(),
-            Ok(pieces) => return self.courier.draft.update(pieces, info.target).await,
-            Err(error) => self.courier.draft.hook_failed(&error, &info).await,
+            Ok(pieces) if pieces.is_empty() => self.deliverer.draft.rest(),
+            Ok(pieces) => return self.deliverer.draft.update(pieces, info.target).await,
+            Err(error) => self.deliverer.draft.hook_failed(&error, &info).await,
         }
         Updated::Wholly
     }
@@ -237,7 +237,7 @@ impl<H: ReplyHost> Dispatcher<'_, '_, H> {
         limits::check_text("partial.text", Some(&text))?;
         let reply = ReplyPayload::from(text).into();
         let Some(reply) = self.rewrite(reply, info).await? else { return Ok(Vec::new()) };
-        let mut pieces = self.courier.pieces(info, reply).await?;
+        let mut pieces = self.deliverer.pieces(info, reply).await?;
         pieces.retain(|piece| non_blank(Some(piece.text())).is_some() || piece.has_other_content());
         Ok(pieces)
     }
@@ -249,39 +249,41 @@ impl<H: ReplyHost> Dispatcher<'_, '_, H> {
 
     async fn send(&mut self, kind: ReplyKind, mut replies: Vec<Reply>) {
         if self.setup.own_dispatcher {
-            let info = self.courier.info(kind);
-            replies.iter_mut().for_each(|reply| reply.said = self.courier.said(&info, reply));
-            return self.courier.send(kind, replies).await;
+            let info = self.deliverer.info(kind);
+            replies
+                .iter_mut()
+                .for_each(|reply| reply.said = self.deliverer.copy_for_transcript(&info, reply));
+            return self.deliverer.send(kind, replies).await;
         }
         if !self.is_automatic() {
-            self.courier.deliveries.silenced = true;
+            self.deliverer.deliveries.silenced = true;
             return;
         }
         let mut dressed = Vec::with_capacity(replies.len());
         for reply in replies {
-            match self.dress(kind, reply).await {
+            match self.prepare_reply(kind, reply).await {
                 Ok(reply) => dressed.extend(reply),
-                Err(error) => self.courier.fail(self.courier.info(kind), &error).await,
+                Err(error) => self.deliverer.fail(self.deliverer.info(kind), &error).await,
             }
         }
-        self.courier.send(kind, dressed).await;
+        self.deliverer.send(kind, dressed).await;
     }
 
     /// The reply as it should be delivered, or `None` if it should not be.
-    async fn dress(&mut self, kind: ReplyKind, reply: Reply) -> Result<Option<Reply>> {
+    async fn prepare_reply(&mut self, kind: ReplyKind, reply: Reply) -> Result<Option<Reply>> {
         limits::check_text("reply.text", reply.payload.text.as_deref())?;
-        let Some(reply) = self.screen(kind, reply).await else { return Ok(None) };
-        self.rewrite(reply, &self.courier.info(kind)).await
+        let Some(reply) = self.filter(kind, reply).await else { return Ok(None) };
+        self.rewrite(reply, &self.deliverer.info(kind)).await
     }
 
     /// Adds the prefix, between the plugin's two chances to change or cancel the reply.
     async fn rewrite(&self, reply: Reply, info: &ChannelDeliveryInfo) -> Result<Option<Reply>> {
-        let host = self.courier.host;
+        let host = self.deliverer.host;
         let Some(mut reply) = host.rewrite(Rewrite::Transform, reply, info).await? else {
             return Ok(None);
         };
-        let said = self.courier.said(info, &reply);
-        let is_split = self.courier.chunk.is_some();
+        let said = self.deliverer.copy_for_transcript(info, &reply);
+        let is_split = self.deliverer.chunk.is_some();
         if let Some(template) = &self.prefix.template
             && let Some(text) =
                 with_prefix(template, &host.prefix_context().await?, reply.text(), is_split)
@@ -293,8 +295,8 @@ impl<H: ReplyHost> Dispatcher<'_, '_, H> {
     }
 
     /// Takes out what is not meant for the conversation.
-    async fn screen(&mut self, kind: ReplyKind, mut reply: Reply) -> Option<Reply> {
-        let (host, has_other_content) = (self.courier.host, reply.has_other_content());
+    async fn filter(&mut self, kind: ReplyKind, mut reply: Reply) -> Option<Reply> {
+        let (host, has_other_content) = (self.deliverer.host, reply.has_other_content());
         if reply.payload.is_reasoning == Some(true) {
             return None;
         }
@@ -303,16 +305,16 @@ impl<H: ReplyHost> Dispatcher<'_, '_, H> {
             reply.payload.text = None;
             return has_other_content.then_some(reply);
         }
-        match screen_text(reply.text(), has_other_content) {
-            Screened::Skip(reason) => {
-                self.courier.deliveries.silenced |= reason != SkipReason::Empty;
+        match filter_text(reply.text(), has_other_content) {
+            Filtered::Skip(reason) => {
+                self.deliverer.deliveries.silenced |= reason != SkipReason::Empty;
                 if reason == SkipReason::Heartbeat {
                     log_secondary("onHeartbeatStrip", host.on_heartbeat_strip().await);
                 }
                 log_secondary("onSkip", host.on_skip(&reply, kind, reason).await);
                 None
             }
-            Screened::Keep { text, stripped_heartbeat } => {
+            Filtered::Keep { text, stripped_heartbeat } => {
                 if stripped_heartbeat {
                     log_secondary("onHeartbeatStrip", host.on_heartbeat_strip().await);
                 }
@@ -324,7 +326,7 @@ impl<H: ReplyHost> Dispatcher<'_, '_, H> {
 
     fn result(self) -> DispatchResult {
         let mode = (!self.is_automatic()).then_some(AutoDeliveryMode::MessageToolOnly);
-        let Courier { counts, failed_counts, .. } = self.courier;
+        let Deliverer { counts, failed_counts, .. } = self.deliverer;
         let mut result = DispatchResult::new(counts.final_ > 0, counts);
         result.failed_counts = Some(failed_counts).filter(|failed| *failed != zero_counts());
         result.source_reply_delivery_mode = mode;

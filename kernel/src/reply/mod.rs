@@ -1,19 +1,19 @@
 //! From what the agent says to what the platform is sent.
 
-mod courier;
+mod deliverer;
 mod dispatcher;
 mod draft;
 mod echo;
 mod host;
-mod patience;
 mod payload;
 mod prefix;
+mod retry_window;
 mod silence;
 mod stored;
 mod typing;
 
-pub use courier::Deliveries;
-pub(crate) use courier::{Courier, TurnParts};
+pub use deliverer::Deliveries;
+pub(crate) use deliverer::{Deliverer, TurnParts};
 pub use dispatcher::{Prefix, dispatch_standalone, no_agent, stream_too_long};
 pub(crate) use dispatcher::{dispatch, nothing_dispatched};
 pub(crate) use draft::Draft;

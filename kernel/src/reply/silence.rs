@@ -21,7 +21,7 @@ const HEARTBEAT: &str = "HEARTBEAT_OK";
 const MAX_PUNCTUATION: usize = 4;
 
 #[derive(Debug, PartialEq)]
-pub(crate) enum Screened {
+pub(crate) enum Filtered {
     Skip(SkipReason),
     Keep {
         /// The new text, if it changed. It may be empty beside other content.
@@ -31,14 +31,14 @@ pub(crate) enum Screened {
 }
 
 /// Takes the silent tokens out of a reply's text, and says whether anything is left to deliver.
-pub(crate) fn screen_text(text: &str, has_other_content: bool) -> Screened {
-    let keep = |kept: Cow<'_, str>, stripped_heartbeat| Screened::Keep {
+pub(crate) fn filter_text(text: &str, has_other_content: bool) -> Filtered {
+    let keep = |kept: Cow<'_, str>, stripped_heartbeat| Filtered::Keep {
         text: (kept != text).then(|| kept.into_owned()),
         stripped_heartbeat,
     };
     let silence = |reason| match has_other_content {
         true => keep("".into(), reason == SkipReason::Heartbeat),
-        false => Screened::Skip(reason),
+        false => Filtered::Skip(reason),
     };
 
     if text.chars().all(is_invisible) {
@@ -187,8 +187,8 @@ fn unwrap<'a>(mut before: &'a str, mut after: &'a str) -> (&'a str, &'a str) {
 mod tests {
     use super::*;
 
-    fn changed(text: &str, stripped_heartbeat: bool) -> Screened {
-        Screened::Keep { text: Some(text.to_owned()), stripped_heartbeat }
+    fn changed(text: &str, stripped_heartbeat: bool) -> Filtered {
+        Filtered::Keep { text: Some(text.to_owned()), stripped_heartbeat }
     }
 
     #[test]
@@ -225,8 +225,8 @@ mod tests {
             (&[" \n\u{feff}", "\u{200b}", "\u{2060} \u{ad}\u{200e}\u{fe0f}\0"], SkipReason::Empty),
         ] {
             for text in texts {
-                assert_eq!(screen_text(text, false), Screened::Skip(reason), "{text}");
-                assert_eq!(screen_text(text, true), changed("", reason == SkipReason::Heartbeat));
+                assert_eq!(filter_text(text, false), Filtered::Skip(reason), "{text}");
+                assert_eq!(filter_text(text, true), changed("", reason == SkipReason::Heartbeat));
             }
         }
     }
@@ -253,7 +253,7 @@ mod tests {
             ("All well **HEARTBEAT_OK**", "All well", true),
             ("**HEARTBEAT_OK** all well", "all well", true),
         ] {
-            assert_eq!(screen_text(text, false), changed(rest, heartbeat), "{text}");
+            assert_eq!(filter_text(text, false), changed(rest, heartbeat), "{text}");
         }
     }
 
@@ -278,8 +278,8 @@ mod tests {
             r#"{"action":"NO_REPLY","why":"x"}"#,
         ] {
             assert_eq!(
-                screen_text(text, false),
-                Screened::Keep { text: None, stripped_heartbeat: false },
+                filter_text(text, false),
+                Filtered::Keep { text: None, stripped_heartbeat: false },
                 "{text}"
             );
         }
@@ -289,18 +289,18 @@ mod tests {
     #[test]
     fn long_runs_of_tokens_and_markup_end() {
         let fill = |part: &str| part.repeat((1 << 20) / part.len());
-        assert_eq!(screen_text(&format!("a{}", fill(" HEARTBEAT_OK")), false), changed("a", true));
-        assert_eq!(screen_text(&format!("{}a", fill("NO_REPLY")), false), changed("a", false));
-        assert_eq!(screen_text(&format!("{}a", fill("HEARTBEAT_OK\n")), false), changed("a", true));
+        assert_eq!(filter_text(&format!("a{}", fill(" HEARTBEAT_OK")), false), changed("a", true));
+        assert_eq!(filter_text(&format!("{}a", fill("NO_REPLY")), false), changed("a", false));
+        assert_eq!(filter_text(&format!("{}a", fill("HEARTBEAT_OK\n")), false), changed("a", true));
         for run in [fill("`"), fill("<a>"), fill("```a\n")] {
             assert_eq!(
-                screen_text(&(run + " NO_REPLY"), false),
-                Screened::Skip(SkipReason::Silent)
+                filter_text(&(run + " NO_REPLY"), false),
+                Filtered::Skip(SkipReason::Silent)
             );
         }
         for run in [fill("<"), fill("*"), fill(" "), fill("<a "), fill("`"), fill(">")] {
-            let kept = screen_text(&format!("a{run}HEARTBEAT_OK NO_REPLY{run}a"), false);
-            assert_eq!(kept, Screened::Keep { text: None, stripped_heartbeat: false });
+            let kept = filter_text(&format!("a{run}HEARTBEAT_OK NO_REPLY{run}a"), false);
+            assert_eq!(kept, Filtered::Keep { text: None, stripped_heartbeat: false });
         }
     }
 }

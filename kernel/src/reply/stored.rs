@@ -1,13 +1,13 @@
 //! Hands a turn's durable finals to the outbox, and reports them as deliveries.
 
-use super::{Courier, Reply, ReplyHost, draft::Piece};
+use super::{Deliverer, Reply, ReplyHost, draft::Piece};
 use crate::{
     durable::{OutboxRoute, StoredReply, millis},
     error::Result,
     types::{ChannelDeliveryResult, DeliveryTarget, MessageReceipt, ReplyKind::Final},
 };
 
-impl<H: ReplyHost> Courier<'_, H> {
+impl<H: ReplyHost> Deliverer<'_, H> {
     /// Durable pieces are stored together, as far as no direct one comes between them.
     pub(super) async fn send_finals(&mut self, outbox: &OutboxRoute<'_>, replies: Vec<Reply>) {
         let mut pieces = Vec::new();
@@ -56,7 +56,7 @@ impl<H: ReplyHost> Courier<'_, H> {
             let replaces = self.draft.hand_over(&piece);
             let Some((payload, target)) = piece.durable else { continue };
             pieces.push((piece.reply, target.clone()));
-            let wait_ms = self.draft.refusal_left().map(millis);
+            let wait_ms = self.draft.refusal_left().map_or(0, millis);
             stored.push(StoredReply {
                 transcript: None,
                 payload,
@@ -71,7 +71,7 @@ impl<H: ReplyHost> Courier<'_, H> {
         }
         let has_draft = !draft_before.is_empty();
         let draft = Some(self.draft.messages()).filter(|_| has_draft);
-        let mut sends = outbox.store(stored, draft, self.turn.ticket, is_last).await;
+        let mut sends = outbox.store(stored, draft, self.turn.attempt, is_last).await;
         if sends.is_err() {
             *self.draft.messages() = draft_before;
         }

@@ -7,7 +7,7 @@ use super::{
 use crate::{
     account::Account,
     error::Result,
-    pairing::request::{Applicant, LIFETIME_MS, has_id, ids},
+    pairing::request::{LIFETIME_MS, Requester, has_id, ids},
     types::{PairingRequest, RemoveAllowFromResult, UpsertPairingRequestResult},
 };
 
@@ -45,9 +45,9 @@ impl StoreHandle {
 
     pub(crate) async fn upsert_pairing_request(
         &self,
-        applicant: Applicant,
+        requester: Requester,
     ) -> Result<UpsertPairingRequestResult> {
-        self.write(applicant, |tx, applicant| Box::pin(upsert(tx, applicant))).await
+        self.write(requester, |tx, requester| Box::pin(upsert(tx, requester))).await
     }
 
     /// Approves the channel's first request that `is_meant`, and gives its id.
@@ -86,13 +86,13 @@ async fn lock_pending(tx: &mut Tx<'_>, channel: &str) -> Result<(u64, Vec<Pairin
     Ok((answers.one(now)?, answers.all(pending)?.into_iter().map(|Json(it)| it).collect()))
 }
 
-async fn upsert(tx: &mut Tx<'_>, applicant: &Applicant) -> Result<UpsertPairingRequestResult> {
+async fn upsert(tx: &mut Tx<'_>, requester: &Requester) -> Result<UpsertPairingRequestResult> {
     // An expired request that is not yet swept gives way, should its code be drawn again.
     let sql = "INSERT INTO turnkit_pairing_requests (channel, code, expires_at, request)
                VALUES ($1, $2, $3, $4) ON CONFLICT (channel, code)
                DO UPDATE SET expires_at = excluded.expires_at, request = excluded.request";
-    let (now, pending) = lock_pending(tx, &applicant.account.channel).await?;
-    let Some(request) = applicant.request_among(&pending, now) else {
+    let (now, pending) = lock_pending(tx, &requester.account.channel).await?;
+    let Some(request) = requester.request_among(&pending, now) else {
         return Ok(UpsertPairingRequestResult::new("", false));
     };
     if !pending.contains(&request) {

@@ -30,9 +30,9 @@ mod platform;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use agent::ScriptedAgent;
-pub use conformance::{Conformance, ConformancePlatform};
 #[doc(hidden)]
-pub use conformance::{Trial, judge};
+pub use conformance::{CheckRecord, judge};
+pub use conformance::{Conformance, ConformancePlatform};
 pub use delivery::RecordingDelivery;
 pub use facts::{TextAdapter, direct_facts, group_facts};
 pub use platform::EditablePlatform;

@@ -5,7 +5,7 @@ use futures_util::future::OptionFuture;
 use super::{AnswerNotes, Transcripts, TurnFate, json, name, question};
 use crate::{
     context::finalize_inbound_context,
-    durable::Ticket,
+    durable::Attempt,
     error::{Error, Result},
     store::{
         random_id,
@@ -45,7 +45,7 @@ impl TurnTranscript {
         session: &ReadSessionParams,
         mut ctx: FinalizedMsgContext,
         facts: Option<&BuildContextParams>,
-        ticket: Option<&Ticket>,
+        attempt: Option<&Attempt>,
     ) -> Result<impl Future<Output = Result<()>> + Send + use<>> {
         let mut stored = None;
         if let Some(limits) = transcripts.limits.clone().transpose()? {
@@ -63,13 +63,13 @@ impl TurnTranscript {
                 ))),
                 history: history.into_iter().map(|(id, entry)| (id, json(&entry))).collect(),
             };
-            let source = ticket.map_or_else(|| -random_id(), |ticket| ticket.claim().item);
+            let source = attempt.map_or_else(|| -random_id(), |attempt| attempt.claim().item);
             let write = TurnWrite::new(source, limits).begin(turn);
             let answer = self.answer.insert(AnswerNotes::default()).clone();
             // This also starts the sweeper, which outlasts an inbox.
             let store = transcripts.store.get();
-            match ticket {
-                Some(ticket) => ticket.question_known(write, answer),
+            match attempt {
+                Some(attempt) => attempt.question_known(write, answer),
                 None => {
                     stored = Some(store.write_turn(write));
                     let transcripts = transcripts.clone();

@@ -2,7 +2,7 @@
 
 use crate::{
     abort::Abort,
-    durable::Ticket,
+    durable::Attempt,
     error::Error,
     reply::Deliveries,
     types::{ChannelEventClass, ChannelEventKind, ChannelTurnAdmission, DispatchResult, RunParams},
@@ -15,7 +15,7 @@ pub struct Call {
     /// Ends the turn early, with the error `aborted`.
     pub abort: Option<Abort>,
     /// Present under an inbox.
-    pub ticket: Option<Ticket>,
+    pub attempt: Option<Attempt>,
 }
 
 /// How a turn ended.

@@ -7,7 +7,7 @@ use crate::types::{
 
 /// What the gates read beside the facts.
 #[derive(Clone, Copy)]
-pub(super) struct Circumstances {
+pub(super) struct GateInputs {
     pub event: ChannelEventKind,
     pub is_echo: bool,
     pub allow_bots: bool,
@@ -15,7 +15,7 @@ pub(super) struct Circumstances {
 }
 
 /// The first gate that refuses, if any does.
-pub(super) fn refusal(facts: &BuildContextParams, given: Circumstances) -> Option<GateReason> {
+pub(super) fn refusal(facts: &BuildContextParams, given: GateInputs) -> Option<GateReason> {
     let is_bot = facts.sender.is_bot == Some(true);
     let is_direct = facts.conversation.kind == ConversationKind::Direct;
     let is_command = given.event == ChannelEventKind::Command;

@@ -7,7 +7,7 @@ use tracing::{Instrument, Span};
 
 use super::{
     Call, Entry, Form, Host, Ingested, Outcome, Resolved, default_event_class,
-    gates::{self, Circumstances},
+    gates::{self, GateInputs},
     history::{self, History},
     plan::{self, Plan},
     progress::Progress,
@@ -15,10 +15,10 @@ use super::{
 use crate::{
     PluginRuntime,
     abort::unless_aborted,
-    durable::{LastSteps, Ticket},
+    durable::{Attempt, LastSteps},
     error::{Error, Result, log_secondary},
     limits,
-    reply::{self, Conversation, Courier, Deliveries, Prefix, TurnParts},
+    reply::{self, Conversation, Deliverer, Deliveries, Prefix, TurnParts},
     transcript::TurnTranscript,
     types::{
         AdmissionKind, ChannelTurnAdmission, ChannelTurnStage as Stage, DispatchResult,
@@ -103,8 +103,8 @@ impl<'a, H: Host> Pipeline<'a, H> {
             // The replies are out. Failing now would invite a retry that doubles them.
             log_secondary("writing the transcript", Box::pin(turn.end(&self.outcome)).await);
         }
-        if let Some(ticket) = self.call.ticket.clone() {
-            Box::pin(self.tell_inbox(&ticket, plan)).instrument(span.clone()).await;
+        if let Some(attempt) = self.call.attempt.clone() {
+            Box::pin(self.tell_inbox(&attempt, plan)).instrument(span.clone()).await;
         }
         pin!(self.finalize()).instrument(span).await;
     }
@@ -123,8 +123,8 @@ impl<'a, H: Host> Pipeline<'a, H> {
             };
             let span = self.enter(Stage::Record);
             pin!(self.record(plan)).instrument(span).await?;
-            if let Some(ticket) = &self.call.ticket {
-                ticket.before_dispatch().await;
+            if let Some(attempt) = &self.call.attempt {
+                attempt.before_dispatch().await;
             }
             Ok::<_, Stop>(plan)
         };
@@ -175,7 +175,7 @@ impl<'a, H: Host> Pipeline<'a, H> {
         };
         self.progress.note(|log| log.message_id = Some(input.id.clone()));
         limits::check_input(&input)?;
-        if self.call.ticket.as_ref().is_some_and(|ticket| ticket.is_stale(&input)) {
+        if self.call.attempt.as_ref().is_some_and(|attempt| attempt.is_stale(&input)) {
             return Err(Stop::Refused(ChannelTurnAdmission::drop("stale")));
         }
         Ok(Ingested { input, class: default_event_class(), preflight: PreflightFacts::default() })
@@ -243,7 +243,7 @@ impl<'a, H: Host> Pipeline<'a, H> {
         let needs_route = plan.params.facts.as_ref().is_some_and(|facts| facts.route.is_none());
         let cfg = if needs_route { Some(self.host.config().await?) } else { None };
         plan.complete_facts(&self.call.params, event, cfg.as_deref())?;
-        self.progress.learn(&plan, &self.call);
+        self.progress.note_plan(&plan, &self.call);
         self.outcome.route_session_key = plan.route_session_key().map(str::to_owned);
         Ok(plan)
     }
@@ -264,12 +264,12 @@ impl<'a, H: Host> Pipeline<'a, H> {
             return Err(Stop::Refused(refusal.into()));
         }
         self.pass(admission);
-        if let Some(ticket) = &self.call.ticket {
-            ticket.admitted(&self.outcome.admission).await;
+        if let Some(attempt) = &self.call.attempt {
+            attempt.admitted(&self.outcome.admission).await;
         }
         self.host.on_admitted(&self.outcome.admission, event).await?;
-        if let Some(ticket) = &self.call.ticket
-            && let Some(handled) = ticket.interrupt_others().await
+        if let Some(attempt) = &self.call.attempt
+            && let Some(handled) = attempt.interrupt_others().await
         {
             return Err(Stop::Refused(handled));
         }
@@ -309,7 +309,7 @@ impl<'a, H: Host> Pipeline<'a, H> {
         let facts = plan.facts.as_ref()?;
         let allow_bots = plan.params.allow_bots.unwrap_or(self.runtime.allow_bots());
         let mut given =
-            Circumstances { event: event.class.kind, is_echo, allow_bots, bots_are_looping: false };
+            GateInputs { event: event.class.kind, is_echo, allow_bots, bots_are_looping: false };
         if facts.sender.is_bot != Some(true) {
             return gates::refusal(facts, given);
         }
@@ -334,11 +334,11 @@ impl<'a, H: Host> Pipeline<'a, H> {
         let Some(pending) = &mut self.history else { return Ok(()) };
         let entry = history::entry(plan.and_then(|plan| plan.facts.as_deref()), event)?;
         // The attempt before may have failed after it kept the message.
-        let is_retry = self.call.ticket.as_ref().is_some_and(|ticket| ticket.is_repeat());
+        let is_retry = self.call.attempt.as_ref().is_some_and(|attempt| attempt.is_repeat());
         if is_retry && pending.holds(self.host, self.runtime.store(), &entry).await? {
             return Ok(());
         }
-        let claim = self.call.ticket.as_ref().map(Ticket::claim);
+        let claim = self.call.attempt.as_ref().map(Attempt::claim);
         pending.keep(self.host, self.runtime.store(), entry, claim).await
     }
 
@@ -357,8 +357,8 @@ impl<'a, H: Host> Pipeline<'a, H> {
         };
         let read = self.runtime.transcripts().are_on().then(|| pending.with_ids(&entries));
         history::remove_own_message(&mut entries, plan.facts.as_deref(), event);
-        if let (Some(ticket), Some((key, id))) = (&self.call.ticket, pending.stored_read()) {
-            ticket.read_history(key, id);
+        if let (Some(attempt), Some((key, id))) = (&self.call.attempt, pending.stored_read()) {
+            attempt.read_history(key, id);
         }
         if !entries.is_empty() && plan.context.as_ref().is_some_and(|it| !it.has_history) {
             self.transcript.note_history(read, &entries);
@@ -390,9 +390,9 @@ impl<'a, H: Host> Pipeline<'a, H> {
         let mut session = ReadSessionParams::new(params.session_key.as_str());
         session.store_path.clone_from(&params.store_path);
         let ctx = self.host.question(&mut session).await?;
-        let (transcripts, ticket) = (self.runtime.transcripts(), self.call.ticket.as_ref());
+        let (transcripts, attempt) = (self.runtime.transcripts(), self.call.attempt.as_ref());
         let stored =
-            self.transcript.begin(transcripts, &session, ctx, plan.facts.as_deref(), ticket)?;
+            self.transcript.begin(transcripts, &session, ctx, plan.facts.as_deref(), attempt)?;
         self.host.record(params).await?;
         stored.await
     }
@@ -403,8 +403,8 @@ impl<'a, H: Host> Pipeline<'a, H> {
             Some(Form::Prepared) if observing => Some(reply::nothing_dispatched()),
             Some(Form::Prepared) => {
                 let run = async {
-                    if let Some(ticket) = &self.call.ticket {
-                        ticket.begin_own_dispatch().await;
+                    if let Some(attempt) = &self.call.attempt {
+                        attempt.begin_own_dispatch().await;
                     }
                     self.outcome.is_prepared = true;
                     self.host.run_dispatch().await
@@ -437,10 +437,10 @@ impl<'a, H: Host> Pipeline<'a, H> {
         let mut outbox =
             self.runtime.durability().outbox_route(channel, plan.sender_account_id(call));
         outbox.turn = self.transcript.open.as_ref();
-        let (ticket, answer) = (self.call.ticket.as_ref(), self.transcript.answer.as_ref());
-        let turn = TurnParts { ticket, outbox: Some(&outbox), conversation, answer };
-        let courier = Courier::new(&replies, &setup, target, muted, deliveries, turn)?;
-        reply::dispatch(courier, &setup, prefix, self.call.abort.as_ref()).await
+        let (attempt, answer) = (self.call.attempt.as_ref(), self.transcript.answer.as_ref());
+        let turn = TurnParts { attempt, outbox: Some(&outbox), conversation, answer };
+        let deliverer = Deliverer::new(&replies, &setup, target, muted, deliveries, turn)?;
+        reply::dispatch(deliverer, &setup, prefix, self.call.abort.as_ref()).await
     }
 
     fn is_muted(&self, plan: &Plan) -> bool {
@@ -449,13 +449,13 @@ impl<'a, H: Host> Pipeline<'a, H> {
     }
 
     /// Tells the inbox how the stages ended, and takes the last steps that it asks for.
-    async fn tell_inbox(&mut self, ticket: &Ticket, plan: Option<Box<Plan>>) {
+    async fn tell_inbox(&mut self, attempt: &Attempt, plan: Option<Box<Plan>>) {
         let code = self.outcome.error.as_ref().map(Error::code);
         let needed_store = self.has_failed_to_record || code == Some(&ErrorCode::StoreFailed);
         let lacked_store = needed_store && self.runtime.store().is_down();
         let plan = plan.filter(|plan| plan.form == Some(Form::Assembled));
         let can_reply = plan.as_ref().is_some_and(|plan| !self.is_muted(plan));
-        let steps = ticket.stages_ended(&self.outcome, lacked_store, can_reply).await;
+        let steps = attempt.stages_ended(&self.outcome, lacked_store, can_reply).await;
         if let Some(plan) = plan.filter(|_| steps.remove_draft || steps.failure_reply.is_some()) {
             // The turn may have been aborted already, so this has a limit of its own.
             let taken = timeout(LAST_STEPS_LIMIT, self.take_last_steps(&plan, steps)).await;
@@ -475,16 +475,16 @@ impl<'a, H: Host> Pipeline<'a, H> {
             .outbox_route(plan.channel(call), plan.sender_account_id(call));
         let conversation = self.conversation(plan);
         let turn = TurnParts {
-            ticket: self.call.ticket.as_ref(),
+            attempt: self.call.attempt.as_ref(),
             outbox: Some(&outbox),
             conversation,
             answer: None,
         };
-        let mut courier =
-            Courier::new(&replies, &setup, plan.target(), false, &mut deliveries, turn)?;
-        courier.draft.remove_in_haste().await;
+        let mut deliverer =
+            Deliverer::new(&replies, &setup, plan.target(), false, &mut deliveries, turn)?;
+        deliverer.draft.remove_in_haste().await;
         if let Some(text) = steps.failure_reply {
-            courier.send_notice(text).await;
+            deliverer.send_notice(text).await;
         }
         Ok(())
     }

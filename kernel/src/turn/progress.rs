@@ -6,7 +6,7 @@ use tracing::{Level, Span, field::Empty};
 
 use super::{Call, Host, plan::Plan};
 use crate::{
-    durable::Ticket,
+    durable::Attempt,
     error::Error,
     types::{ChannelTurnAdmission, ChannelTurnStage, StageEvent, StageLog},
 };
@@ -15,14 +15,14 @@ use crate::{
 pub(super) struct Progress(Option<Box<Report>>);
 
 impl Progress {
-    pub fn new(host: &impl Host, Call { params, ticket, .. }: &Call) -> Self {
+    pub fn new(host: &impl Host, Call { params, attempt, .. }: &Call) -> Self {
         let (channel, account_id) = (params.channel.as_str(), params.account_id.as_deref());
         let turn = tracing::info_span!(
             "turn",
             channel,
             account_id,
-            key = ticket.as_ref().map(Ticket::key),
-            attempt = ticket.as_ref().map(Ticket::attempt),
+            key = attempt.as_ref().map(Attempt::key),
+            attempt = attempt.as_ref().map(Attempt::number),
             message_id = Empty,
             session_key = Empty,
             admission = Empty,
@@ -71,7 +71,7 @@ impl Progress {
     }
 
     /// Takes up what a resolved turn says about itself.
-    pub fn learn(&mut self, plan: &Plan, call: &Call) {
+    pub fn note_plan(&mut self, plan: &Plan, call: &Call) {
         self.note(|known| {
             let facts = plan.facts.as_ref();
             known.channel = plan.channel(&call.params).to_owned();

@@ -42,12 +42,12 @@ pub async fn run(args: Args) -> Outcome {
     let next = Message { room: args.room, ..Message::from_sender(args.sender) };
     let is_watched = io::stdin().is_terminal() && io::stderr().is_terminal() && !args.options.json;
     let mut player = Player::new(args.options, args.stream || is_watched);
-    let outcome = chat(&mut player, Seat { next, last_room }).await;
+    let outcome = chat(&mut player, ChatState { next, last_room }).await;
     player.runtime.close().await;
     outcome
 }
 
-async fn chat(player: &mut Player, mut seat: Seat) -> Outcome {
+async fn chat(player: &mut Player, mut state: ChatState) -> Outcome {
     let is_interactive = io::stdin().is_terminal();
     if is_interactive {
         terminal::note("Write a message, or /help.\n");
@@ -55,22 +55,22 @@ async fn chat(player: &mut Player, mut seat: Seat) -> Outcome {
     let mut lines = Lines::new(io::stdin().lock());
     loop {
         if is_interactive {
-            terminal::note(format!("{}> ", terminal::escape(speaker(&seat.next))));
+            terminal::note(format!("{}> ", terminal::escape(speaker(&state.next))));
         }
         let Some(line) = lines.read()? else { break };
-        match line.text.map_err(str::to_owned).and_then(|text| seat.take(&text)) {
+        match line.text.map_err(str::to_owned).and_then(|text| state.take(&text)) {
             Ok(Action::Send(message)) => player.play(message).await?,
             Ok(Action::Help) => terminal::note(format!("{COMMANDS}\n")),
             Ok(Action::Quit) => break,
             Ok(Action::Nothing) => {}
-            Err(problem) => terminal::complain(problem),
+            Err(problem) => terminal::print_error(problem),
         }
     }
     Ok(ExitCode::from(u8::from(player.any_failed)))
 }
 
 /// Who the user is at the moment, and where.
-struct Seat {
+struct ChatState {
     next: Message,
     last_room: String,
 }
@@ -82,10 +82,10 @@ enum Action {
     Nothing,
 }
 
-impl Seat {
+impl ChatState {
     fn take(&mut self, line: &str) -> Result<Action, String> {
         match line.strip_prefix('/') {
-            Some(command) if !command.starts_with('/') => self.obey(command),
+            Some(command) if !command.starts_with('/') => self.run_command(command),
             _ if line.trim().is_empty() => Ok(Action::Nothing),
             unslashed => {
                 let text = unslashed.unwrap_or(line).to_owned();
@@ -94,7 +94,7 @@ impl Seat {
         }
     }
 
-    fn obey(&mut self, command: &str) -> Result<Action, String> {
+    fn run_command(&mut self, command: &str) -> Result<Action, String> {
         let (name, argument) = command.split_once(char::is_whitespace).unwrap_or((command, ""));
         let argument = Some(argument.trim().to_owned()).filter(|it| !it.is_empty());
         let switch = |current: bool| match argument.as_deref() {

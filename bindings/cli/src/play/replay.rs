@@ -62,7 +62,7 @@ async fn replay(player: &mut Player, file: &Path) -> Outcome {
                 player.play(message).await?;
             }
             Err(problem) => {
-                terminal::complain(format!("{place}: {problem}"));
+                terminal::print_error(format!("{place}: {problem}"));
                 (any_bad, bad_in_a_row) = (true, bad_in_a_row + 1);
             }
         }

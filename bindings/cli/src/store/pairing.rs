@@ -128,7 +128,7 @@ impl Accounts<'_> {
         let mut params = ApprovePairingParams::new(channel, code);
         params.account_id = self.id.map(str::to_owned);
         let Some(id) = self.admin.pairing().approve(&params).await? else {
-            terminal::complain(format!(
+            terminal::print_error(format!(
                 "no request on {channel} has that code: a code works once, and for an hour"
             ));
             return Ok(ExitCode::FAILURE);
@@ -143,7 +143,7 @@ impl Accounts<'_> {
             changed |= self.admin.pairing().remove_allow_from_store_entry(&params).await?.changed;
         }
         if !changed {
-            terminal::complain(format!("{id} is neither approved nor waiting on {channel}"));
+            terminal::print_error(format!("{id} is neither approved nor waiting on {channel}"));
             return Ok(ExitCode::FAILURE);
         }
         self.report("revoked", id)

@@ -108,7 +108,7 @@ async fn cancel(admin: &Admin, args: &Args, key: &str) -> Outcome {
     let mut params = CancelSendParams::new(&*args.channel, key);
     params.account_id.clone_from(&args.account);
     if !admin.cancel_send(&params).await? {
-        terminal::complain(format!(
+        terminal::print_error(format!(
             "no message waits under the key `{key}`: it is unknown, or has begun to go out"
         ));
         return Ok(ExitCode::FAILURE);

@@ -103,7 +103,7 @@ async fn check_import(file: &Path) -> Result<NamedTempFile, Failure> {
 }
 
 fn no_such_session(key: &str) -> ExitCode {
-    terminal::complain(format!("this set has no session `{key}`"));
+    terminal::print_error(format!("this set has no session `{key}`"));
     ExitCode::FAILURE
 }
 

@@ -47,14 +47,14 @@ pub async fn run(Args { options, check }: Args) -> Outcome {
             print(admin.location(), &status)
         };
         // The verdict stands even if nobody reads the table.
-        if check && !are_attended(&status.queues) {
+        if check && !all_have_workers(&status.queues) {
             return Ok(ExitCode::FAILURE);
         }
         printed.map(|()| ExitCode::SUCCESS).map_err(Into::into)
     });
     match outcome.await {
         Err(failure) if check && failure.downcast_ref().is_some_and(is_outage) => {
-            terminal::complain(failure);
+            terminal::print_error(failure);
             Ok(ExitCode::FAILURE)
         }
         outcome => outcome,
@@ -66,10 +66,10 @@ fn is_outage(error: &turnkit::Error) -> bool {
 }
 
 /// Complains of each queue that has work and no worker.
-fn are_attended(queues: &[QueueStatus]) -> bool {
+fn all_have_workers(queues: &[QueueStatus]) -> bool {
     let unattended = queues.iter().filter(|it| it.workers == 0 && it.waiting + it.running > 0);
     let complaints = unattended.inspect(|QueueStatus { kind, channel, account_id, waiting, running, .. }| {
-        terminal::complain(format_args!(
+        terminal::print_error(format_args!(
             "the {} of channel `{channel}`, account `{account_id}` has {} waiting and no live worker",
             kind.as_str(),
             waiting + running

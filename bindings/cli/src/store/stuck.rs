@@ -97,7 +97,7 @@ impl Stuck<'_> {
     async fn find(&self, id: i64) -> turnkit::Result<Option<Record>> {
         let found = self.page(id.saturating_sub(1), 1).await?.pop().filter(|it| it.id == id);
         if found.is_none() {
-            terminal::complain(format!("no {} has the id {id}", self.noun()));
+            terminal::print_error(format!("no {} has the id {id}", self.noun()));
         }
         Ok(found)
     }

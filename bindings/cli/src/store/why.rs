@@ -34,7 +34,7 @@ pub async fn run(Args { key, options }: Args) -> Outcome {
                 print(&key, &trace)?;
             }
             if trace.events.is_empty() && trace.refusals.is_empty() {
-                terminal::complain(format!(
+                terminal::print_error(format!(
                     "{} has no record of `{key}`: no inbox accepted it, or its retention has passed",
                     admin.location()
                 ));

@@ -97,6 +97,6 @@ pub fn select_model(context: String, selection: String) -> napi::Result<String, 
 
 /// Gives the findings of a conformance check's record.
 #[napi]
-pub fn judge_conformance(trial: String) -> napi::Result<String, String> {
-    export(|| encode(&turnkit::testing::judge(&decode("", &trial)?)))
+pub fn judge_conformance(record: String) -> napi::Result<String, String> {
+    export(|| encode(&turnkit::testing::judge(&decode("", &record)?)))
 }

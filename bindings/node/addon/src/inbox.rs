@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 use tokio::sync::{Mutex, mpsc, oneshot};
 use turnkit::{
     Error, Runtime,
-    host::{self, Abort, Call, ClaimedEvent, Entry, InboxCore, Outcome, Runner, Ticket},
+    host::{self, Abort, Attempt, Call, ClaimedEvent, Entry, InboxCore, Outcome, Runner},
     types::{ErrorCode, InboxOptions, RunParams},
 };
 
@@ -36,16 +36,19 @@ pub struct KernelInbox {
 /// The claims that JavaScript has been told of, and has not started yet.
 #[derive(Default)]
 struct HandedOut {
-    by_id: HashMap<u32, (Ticket, oneshot::Sender<Outcome>)>,
+    by_id: HashMap<u32, (Attempt, oneshot::Sender<Outcome>)>,
     last_id: u32,
 }
 
 impl HandedOut {
-    fn add(&mut self, (ClaimedEvent { ticket, body, is_joined }, ended): Claim) -> protocol::Claim {
+    fn add(
+        &mut self,
+        (ClaimedEvent { attempt, body, is_joined }, ended): Claim,
+    ) -> protocol::Claim {
         self.last_id = self.last_id.wrapping_add(1);
-        let (id, key, attempt) = (self.last_id, ticket.key().to_owned(), ticket.attempt());
-        self.by_id.insert(id, (ticket, ended));
-        protocol::Claim { id: id.into(), key, attempt: attempt.into(), body, is_joined }
+        let (id, key, number) = (self.last_id, attempt.key().to_owned(), attempt.number());
+        self.by_id.insert(id, (attempt, ended));
+        protocol::Claim { id: id.into(), key, attempt: number.into(), body, is_joined }
     }
 }
 
@@ -97,10 +100,10 @@ impl KernelInbox {
         let (runtime, params) = (self.runtime.clone(), self.params.clone());
         let mut js = JsHost::new(&hooks, runtime.context_visibility());
         self.starter.fetch(async move {
-            let (ticket, ended) = claim.ok_or_else(abandoned)?;
-            let abort = ticket.abort().clone();
+            let (attempt, ended) = claim.ok_or_else(abandoned)?;
+            let abort = attempt.abort().clone();
             let call =
-                Call { params, abort: Some(Abort::Waking(abort.clone())), ticket: Some(ticket) };
+                Call { params, abort: Some(Abort::Waking(abort.clone())), attempt: Some(attempt) };
             let mut turn = std::pin::pin!(host::run(&runtime, &mut js, call, Entry::Adapter));
             let early = tokio::select! {
                 biased;

@@ -79,7 +79,7 @@ impl Kernel {
             RunParams::new("")
         });
         let abort = abortable.then(CancellationToken::new);
-        let call = Call { params, abort: abort.clone().map(Abort::Polled), ticket: None };
+        let call = Call { params, abort: abort.clone().map(Abort::Polled), attempt: None };
         self.starter.fetch_abortable(abort, async move {
             let entry = if standalone { Entry::Standalone } else { Entry::Adapter };
             let outcome = host::run(&runtime, &mut js, call, entry).await;

@@ -18,7 +18,7 @@ use turnkit_openai::OpenAi;
 
 use mock_model::{END, MockModel, delta, event};
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const WAIT_LIMIT: Duration = Duration::from_secs(30);
 
 /// A chat that can edit its messages.
 struct Chat {
@@ -71,7 +71,7 @@ impl Chat {
     /// Gives the messages that the turn has left in the chat.
     async fn say(&self, text: &'static str, facts: Value) -> turnkit::Result<Vec<String>> {
         let result =
-            timeout(PATIENCE, self.runtime.run("test", self, (text, facts))).await.unwrap();
+            timeout(WAIT_LIMIT, self.runtime.run("test", self, (text, facts))).await.unwrap();
         let messages = std::mem::take(&mut *self.messages.lock().unwrap());
         result.map(|_| messages)
     }
@@ -151,7 +151,7 @@ async fn an_abort_hangs_up_on_the_server() {
         call.write(&delta("Once")).await;
         chat.posted.notified().await;
         abort.cancel();
-        timeout(PATIENCE, call.hung_up()).await.expect("the connection stayed open");
+        timeout(WAIT_LIMIT, call.hung_up()).await.expect("the connection stayed open");
     };
     let options = RunOptions::new("test").with_abort_signal(abort.clone());
     let (result, ()) = join!(chat.runtime.run(options, &chat, ("first", from("ada"))), server);

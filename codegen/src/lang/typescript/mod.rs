@@ -118,7 +118,8 @@ fn declarations(model: &Model, exports: Exports, imported: Option<&str>) -> Resu
 
 /// A TSDoc comment with its line break, or nothing.
 fn comment(docs: &Docs) -> String {
-    let mut lines: Vec<_> = comment_lines(&docs.text).iter().map(|line| harmless(line)).collect();
+    let mut lines: Vec<_> =
+        comment_lines(&docs.text).iter().map(|line| escape_comment_line(line)).collect();
     lines.extend(docs.deprecated.then(|| "@deprecated".to_owned()));
     match &lines[..] {
         [] => String::new(),
@@ -134,7 +135,7 @@ fn comment(docs: &Docs) -> String {
 }
 
 /// Keeps text from ending the comment, and from acting as a directive to the compiler.
-fn harmless(line: &str) -> String {
+fn escape_comment_line(line: &str) -> String {
     line.replace("*/", "*\\/").replace("@ts-", "@\\ts-").replace("@internal", "@\\internal")
 }
 

@@ -10,9 +10,9 @@ use tokio::{
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
+    attempt::{Attachments, Attempt, Message},
     event::{Effect, Event, Failure, Input, State, transition},
     running::{LaneEntry, RunningTurns},
-    ticket::{Attachments, Message, Ticket},
 };
 use crate::{
     durable::{
@@ -33,7 +33,7 @@ use crate::{
 /// An event whose turn is to be run.
 pub struct ClaimedEvent {
     /// Goes into the turn's call.
-    pub ticket: Ticket,
+    pub attempt: Attempt,
     /// The `raw`, as JSON.
     pub body: String,
     /// The body is an array of debounced events, which are to be merged.
@@ -59,7 +59,7 @@ pub(super) fn handler(
     Box::new(move |item, handle| {
         let (sender, messages) = mpsc::unbounded_channel();
         let driver = Driver {
-            ticket: Ticket::new(&item, &inbox.settings, Arc::clone(&handle.slot), sender),
+            attempt: Attempt::new(&item, &inbox.settings, Arc::clone(&handle.slot), sender),
             retractions: handle.queue.listen_for_retraction(&item.claim),
             refused_draft_change: None,
             entry: turns.enter(&item.claim.lane),
@@ -69,7 +69,7 @@ pub(super) fn handler(
             messages,
             timer: None,
             turn: None,
-            told: Told::default(),
+            seen: SeenSignals::default(),
         };
         Box::pin(driver.run())
     })
@@ -83,16 +83,16 @@ struct Driver {
     retractions: Listener,
     /// It is tried again after the retraction that it met, or the draft could not be removed.
     refused_draft_change: Option<Message>,
-    ticket: Ticket,
+    attempt: Attempt,
     messages: UnboundedReceiver<Message>,
     timer: Option<Instant>,
     turn: Option<AbortOnDropHandle<()>>,
-    told: Told,
+    seen: SeenSignals,
 }
 
 /// The signals that have become inputs already.
 #[derive(Default)]
-struct Told {
+struct SeenSignals {
     lost: bool,
     interrupted: bool,
     closing: bool,
@@ -141,16 +141,16 @@ impl Driver {
         if let Some(change) = self.refused_draft_change.take() {
             return change;
         }
-        let (handle, told) = (&self.handle, &mut self.told);
+        let (handle, seen) = (&self.handle, &mut self.seen);
         let (flag, input) = tokio::select! {
             biased;
-            () = handle.lost().cancelled(), if !told.lost => (&mut told.lost, Input::ClaimLost),
+            () = handle.lost().cancelled(), if !seen.lost => (&mut seen.lost, Input::ClaimLost),
             Some(message) = self.messages.recv() => return message,
-            () = self.entry.interrupted().cancelled(), if !told.interrupted => {
-                (&mut told.interrupted, Input::Interrupted)
+            () = self.entry.interrupted().cancelled(), if !seen.interrupted => {
+                (&mut seen.interrupted, Input::Interrupted)
             }
             () = self.retractions.raised() => return Input::MayBeRetracted.into(),
-            () = handle.controls.halt.cancelled(), if !told.closing => (&mut told.closing, Input::Closing),
+            () = handle.controls.halt.cancelled(), if !seen.closing => (&mut seen.closing, Input::Closing),
             () = sleep_until(self.timer.unwrap_or_else(Instant::now)), if self.timer.is_some() => {
                 self.timer = None;
                 return Input::TimerExpired.into();
@@ -169,14 +169,14 @@ impl Driver {
         let ClaimHandle { queue, claim, .. } = &self.handle;
         match effect {
             Effect::RunTurn => self.start_turn().await?,
-            Effect::AbortTurn => self.ticket.abort().cancel(),
+            Effect::AbortTurn => self.attempt.abort().cancel(),
             Effect::SetTimer { after_ms } => {
                 self.timer = Some(Instant::now() + Duration::from_millis(after_ms.unsigned_abs()));
             }
             Effect::Transcribe(fate) => {
                 let transcripts = &self.inbox.services.transcripts;
                 attached.turn =
-                    transcripts.end(claim.item, fate, self.ticket.answer_notes().as_ref());
+                    transcripts.end(claim.item, fate, self.attempt.answer_notes().as_ref());
             }
             Effect::LookForRetraction => {
                 return Some(self.handle.look_for_retraction().await?.map(Input::Retracted));
@@ -185,12 +185,12 @@ impl Driver {
                 let update = Update { turn: attached.turn.take(), ..update };
                 let ends = update.end.is_some_and(|end| end.next.delay_ms().is_none());
                 // No turn is left to remove what remains of its draft.
-                let left = ends.then(|| self.ticket.draft()).filter(|draft| !draft.is_empty());
+                let left = ends.then(|| self.attempt.draft()).filter(|draft| !draft.is_empty());
                 let sends = left.map(|it| it.into_removals(claim.item)).or(attached.sends.take());
                 let draft =
                     sends.as_ref().and_then(|sends| Some(sends.draft.as_ref()?.draft.clone()));
                 without_timer(&mut self.timer, self.handle.save(update, sends)).await?;
-                self.ticket.draft_saved(draft);
+                self.attempt.draft_saved(draft);
             }
             Effect::ConfirmClaim => without_timer(&mut self.timer, self.handle.confirm()).await?,
             Effect::AbortEarlier { clears } => {
@@ -198,7 +198,7 @@ impl Driver {
                 let retention_ms = self.inbox.settings.retention_ms;
                 let kept = self.inbox.services.transcripts.limits();
                 let abort = || queue.abort_waiting(claim, clears, retention_ms, kept);
-                self.ticket.inherit_drafts(self.handle.persist(abort).await?);
+                self.attempt.inherit_drafts(self.handle.persist(abort).await?);
             }
             Effect::CountSends => {
                 let count = self.handle.persist(|| queue.store.count_sends(claim.item)).await?;
@@ -214,16 +214,16 @@ impl Driver {
     /// The turn has a task of its own, so that it goes on while this one waits for the store.
     async fn start_turn(&mut self) -> Option<()> {
         let Some(body) = self.handle.take_body(&mut self.item).await else {
-            self.ticket.tell(Input::TurnEnded(None));
+            self.attempt.tell(Input::TurnEnded(None));
             return None;
         };
-        let (inbox, ticket) = (Arc::clone(&self.inbox), self.ticket.clone());
+        let (inbox, attempt) = (Arc::clone(&self.inbox), self.attempt.clone());
         let event =
-            ClaimedEvent { ticket: ticket.clone(), body, is_joined: self.item.claim.parts > 1 };
+            ClaimedEvent { attempt: attempt.clone(), body, is_joined: self.item.claim.parts > 1 };
         self.turn = Some(AbortOnDropHandle::new(tokio::spawn(async move {
             let ended =
                 AssertUnwindSafe(async { (inbox.runner)(event).await }).catch_unwind().await;
-            ticket.tell(Input::TurnEnded(match ended {
+            attempt.tell(Input::TurnEnded(match ended {
                 Ok(Ok(outcome)) => outcome.error.as_ref().map(Failure::of),
                 Ok(Err(error)) => Some(Failure::of(&error)),
                 Err(_) => Some(Failure::ordinary("the turn panicked")),

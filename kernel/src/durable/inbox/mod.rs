@@ -1,10 +1,10 @@
 //! An inbox, for any language: it takes events as JSON and hands out claims on them.
 
 mod arrivals;
+mod attempt;
 mod driver;
 mod event;
 mod running;
-mod ticket;
 
 use std::{
     sync::{
@@ -21,10 +21,10 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use self::arrivals::{Arrival, Arrivals, Decision};
-pub(crate) use self::ticket::{Delivering, LastSteps};
+pub(crate) use self::attempt::{Delivering, LastSteps};
 pub use self::{
+    attempt::Attempt,
     driver::{ClaimedEvent, Runner},
-    ticket::Ticket,
 };
 use super::{
     Durability, Services,
@@ -38,7 +38,7 @@ use crate::{
     error::{Error, Result},
     store::{
         InboxLock, StoreHandle,
-        queue::{Intake, Queue, QueueName, Recovery},
+        queue::{Acceptor, Queue, QueueName, Recovery},
     },
     types::{AcceptParams, AcceptResult, ErrorCode, EventOutcome, EventState, InboxCloseOptions},
 };
@@ -248,14 +248,15 @@ impl Shared {
 
     /// Runs until the inbox stops and every event that arrived before that has its answer.
     async fn store_arrivals(&self, mut receiver: UnboundedReceiver<Arrival>) {
-        let mut intake = Err(closed("inbox"));
+        let mut acceptor = Err(closed("inbox"));
         while let Some(first) = receiver.recv().await {
-            if intake.is_err() {
-                intake = self.attach().await.map(|queue| Intake::new(&queue, self.settings.limits));
+            if acceptor.is_err() {
+                acceptor =
+                    self.attach().await.map(|queue| Acceptor::new(&queue, self.settings.limits));
             }
             let waiting = std::iter::from_fn(|| receiver.try_recv().ok());
             for (event, reply) in std::iter::once(first).chain(waiting) {
-                let decision = intake.as_ref().map(|it| Box::pin(it.accept(event)) as Decision);
+                let decision = acceptor.as_ref().map(|it| Box::pin(it.accept(event)) as Decision);
                 // The caller may have stopped waiting.
                 let _ = reply.send(decision.map_err(Error::clone));
             }

@@ -20,8 +20,8 @@ pub(crate) struct StoredReply {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replaces: Option<Replaced>,
     /// What was left of a wait that the platform had asked of the draft.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub wait_ms: Option<i64>,
+    #[serde(skip)]
+    pub wait_ms: i64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub transcript: Option<TranscriptNote>,
 }
@@ -29,7 +29,7 @@ pub(crate) struct StoredReply {
 impl StoredReply {
     /// One that replaces no draft.
     pub(super) fn plain(payload: Value, target: DeliveryTarget, piece: Option<ReplyPiece>) -> Self {
-        Self { payload, target, piece, replaces: None, wait_ms: None, transcript: None }
+        Self { payload, target, piece, replaces: None, wait_ms: 0, transcript: None }
     }
 }
 
@@ -58,7 +58,6 @@ pub(super) struct Body {
     pub payload: Value,
     pub target: DeliveryTarget,
     pub piece: Option<ReplyPiece>,
-    pub wait_ms: i64,
     pub draft: Option<DraftMessage>,
     /// What is to become of `draft`.
     pub change: ChangeKind,
@@ -74,17 +73,15 @@ impl Body {
         let message: DraftMessage = serde_json::from_str(&json).ok()?;
         // A draft's text is not stored. This stands in for it if its post has to be repeated.
         let (payload, target) = (json!({ "text": "…" }), message.target.clone()?);
-        let post =
-            StoredReply { wait_ms: message.wait_ms, ..StoredReply::plain(payload, target, None) };
+        let post = StoredReply::plain(payload, target, None);
         Some(Self { draft: Some(message), change: ChangeKind::Remove, ..Self::of_reply(post) })
     }
 
     fn of_reply(reply: StoredReply) -> Self {
-        let StoredReply { payload, target, piece, replaces, wait_ms, transcript } = reply;
+        let StoredReply { payload, target, piece, replaces, transcript, .. } = reply;
         let is_shown = replaces.as_ref().is_some_and(|it| it.is_shown);
         let change = if is_shown { ChangeKind::Keep } else { ChangeKind::Edit };
         let (draft, follows) = replaces.map(|it| (it.message, it.follows)).unzip();
-        let (wait_ms, follows) = (wait_ms.unwrap_or(0), follows.flatten());
-        Self { payload, target, piece, wait_ms, draft, change, follows, transcript }
+        Self { payload, target, piece, draft, change, follows: follows.flatten(), transcript }
     }
 }

@@ -143,8 +143,7 @@ impl Driver {
             }
             Effect::CheckAccount => {
                 self.handle.confirm().await?;
-                let ms = self.pause.left_ms().max(body.wait_ms - self.item.past.age_ms);
-                return Some(Input::AccountWaits { ms });
+                return Some(Input::AccountWaits { ms: self.pause.left_ms() });
             }
             Effect::Send => registration.call(sender.send(payload(), info)).await.map(arrived),
             Effect::Reconcile => {

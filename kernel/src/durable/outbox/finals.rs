@@ -8,7 +8,7 @@ use tokio::time::{sleep, timeout};
 use super::{Outbox, StoredReply};
 use crate::{
     durable::{
-        Ticket,
+        Attempt,
         monitor::TICK,
         settings::{check_name, queue_name},
     },
@@ -118,7 +118,7 @@ impl OutboxRoute<'_> {
         &self,
         replies: Vec<StoredReply>,
         draft: Option<&mut StoredDraft>,
-        ticket: Option<&Ticket>,
+        attempt: Option<&Attempt>,
         are_last: bool,
     ) -> Result<StoredSends> {
         let mut sends = Vec::<NewSend>::with_capacity(replies.len());
@@ -128,28 +128,28 @@ impl OutboxRoute<'_> {
             if let Some(replaced) = &mut reply.replaces {
                 replaced.follows = sends.last().map(|send| send.id.clone());
             }
-            sends.push(NewSend { id, lane, body: to_json(&reply)? });
+            sends.push(NewSend { id, lane, wait_ms: reply.wait_ms, body: to_json(&reply)? });
         }
-        let queue = self.queue(ticket.is_some()).await?;
+        let queue = self.queue(attempt.is_some()).await?;
         // No item has a negative id.
-        let parent = ticket.map_or_else(|| -random_id(), Ticket::parent_of_sends);
+        let parent = attempt.map_or_else(|| -random_id(), Attempt::parent_of_sends);
         let stored = StoredSends {
             changes: queue.store.listen_for_sends(parent),
             unread: sends.iter().map(|send| send.id.clone()).collect(),
             ended: VecDeque::new(),
             must_wait: true,
             parent,
-            ticket: ticket.cloned(),
+            attempt: attempt.cloned(),
             queue: Arc::clone(&queue),
         };
         let turn = self.turn.filter(|_| are_last).and_then(OpenTurn::answered);
         let mut batch = NewSends { outbox: queue.id, parent, sends, turn, ..NewSends::default() };
         if let Some(draft) = draft {
             batch.add_removals(draft.obsolete.extract_if(.., |message| message.is_senders));
-            batch.draft = ticket.map(|_| draft.clone().into());
+            batch.draft = attempt.map(|_| draft.clone().into());
         }
-        match ticket {
-            Some(ticket) => ticket.store_finals(batch, are_last).await,
+        match attempt {
+            Some(attempt) => attempt.store_finals(batch, are_last).await,
             None => queue.add_sends(batch).await?,
         }
         Ok(stored)
@@ -178,7 +178,7 @@ pub(super) fn conversation(target: &DeliveryTarget) -> Result<String> {
 pub(crate) struct StoredSends {
     queue: Arc<Queue>,
     parent: i64,
-    ticket: Option<Ticket>,
+    attempt: Option<Attempt>,
     changes: Listener,
     /// The ids of those that are not known to have ended.
     unread: VecDeque<String>,
@@ -190,8 +190,8 @@ pub(crate) struct StoredSends {
 impl StoredSends {
     /// Waits until the next one has been sent, or left for the operator.
     pub(crate) async fn next(&mut self) -> Result<Option<MessageReceipt>> {
-        match self.ticket.clone() {
-            Some(ticket) if self.ended.is_empty() => ticket.wait_for_send(self.read()).await?,
+        match self.attempt.clone() {
+            Some(attempt) if self.ended.is_empty() => attempt.wait_for_send(self.read()).await?,
             _ => self.read().await?,
         }
         let Some(send) = self.ended.pop_front().flatten() else { return Ok(None) };
@@ -206,7 +206,7 @@ impl StoredSends {
     /// Waits for the removals that came with them. An event does that by itself.
     pub(crate) async fn removals_ended(&mut self) {
         let store = &self.queue.store;
-        while self.ticket.is_none()
+        while self.attempt.is_none()
             && store.count_sends(self.parent).await.is_ok_and(|it| it.open > 0)
         {
             let _ = timeout(TICK, self.changes.raised()).await;

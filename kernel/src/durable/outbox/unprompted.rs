@@ -112,8 +112,12 @@ fn read(body: &str) -> Option<(Message, ReplyPayload)> {
 pub(super) fn pieces(due: DueMessage, chunk: Option<&ChunkOptions>) -> Vec<NewSend> {
     // A body that was damaged in the store goes on as an empty one, which is left to the operator.
     let bodies = bodies(&due.body, chunk).unwrap_or_else(|| vec!["{}".to_owned()]);
-    let send =
-        |body| NewSend { id: uuid::Uuid::new_v4().to_string(), lane: due.lane.clone(), body };
+    let send = |body| NewSend {
+        id: uuid::Uuid::new_v4().to_string(),
+        lane: due.lane.clone(),
+        wait_ms: 0,
+        body,
+    };
     bodies.into_iter().map(send).collect()
 }
 

@@ -49,6 +49,15 @@ fn the_promises_hold_through_seeded_trouble() {
     });
 }
 
+/// In the first four the clock is set back while a stored reply waits as its draft was asked to.
+/// In the last, `maxOutageMs` runs out during `onFinalize`.
+#[test]
+fn the_seeds_that_found_rare_faults_pass() {
+    for (seed, report) in reports([17019, 24867, 38338, 54110, 34152].into_iter(), None) {
+        assert_eq!(report.broken, None, "seed {seed}");
+    }
+}
+
 #[test]
 fn a_seed_replays_step_for_step() {
     for ((seed, first), (_, again)) in reports(0..20, None).zip(reports(0..20, None)) {

@@ -20,7 +20,7 @@ use crate::{
 };
 
 /// Far longer than any wait of a plan, and far shorter than a large step of the clock.
-const PATIENCE: Duration = Duration::from_secs(240);
+const WAIT_LIMIT: Duration = Duration::from_secs(240);
 
 pub struct Report {
     /// The first promise that was broken.
@@ -47,7 +47,7 @@ pub fn simulate(seed: u64, tables: &Arc<Mutex<Tables>>) -> Report {
             drafts: Mutex::default(),
         });
         let fleet = Arc::new(Fleet { world: Arc::clone(&world), replicas: Mutex::default() });
-        let _ = timeout(PATIENCE, fleet.play()).await;
+        let _ = timeout(WAIT_LIMIT, fleet.play()).await;
         world.promises.check_end(&world.plan);
         world.promises.check_drafts(&world.plan, &world.drafts.lock().unwrap());
         world.plan.reminders.iter().for_each(|reminder| reminder.check_end(&world));
@@ -84,12 +84,17 @@ impl Fleet {
         let any_runtime = || self.replica(self.world.roll(plan.replicas)).runtime;
         let reminders = join_all(plan.reminders.iter().map(|it| it.play(&self.world, any_runtime)));
         tokio::join!(troubles, reminders, join_all((0..LANES).map(|lane| self.write(lane))));
-        while !promises.is_settled() {
-            sleep(Duration::from_millis(250)).await;
+        loop {
+            while !promises.is_settled() {
+                sleep(Duration::from_millis(250)).await;
+            }
+            database.set_fault_odds(None);
+            // What was on its way gets time to land, and to be told. A reminder may fall due meanwhile.
+            sleep(Duration::from_secs(if plan.fault_odds.is_some() { 3 } else { 1 })).await;
+            if promises.is_settled() {
+                return;
+            }
         }
-        database.set_fault_odds(None);
-        // What was on its way gets time to land, and to be told.
-        sleep(Duration::from_secs(if plan.fault_odds.is_some() { 3 } else { 1 })).await;
     }
 
     fn start(&self, id: i64) -> Replica {

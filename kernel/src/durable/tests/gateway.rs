@@ -267,7 +267,7 @@ impl Gateway {
     }
 
     pub async fn drain(&self) {
-        tokio::time::timeout(PATIENCE, self.inbox.drain())
+        tokio::time::timeout(WAIT_LIMIT, self.inbox.drain())
             .await
             .expect("it never drained")
             .unwrap();
@@ -290,7 +290,7 @@ impl Gateway {
     }
 }
 
-const PATIENCE: Duration = Duration::from_secs(60);
+const WAIT_LIMIT: Duration = Duration::from_secs(60);
 
 pub async fn until(condition: impl AsyncFn() -> bool) {
     let wait = async {
@@ -298,5 +298,5 @@ pub async fn until(condition: impl AsyncFn() -> bool) {
             tokio::time::sleep(Duration::from_millis(5)).await;
         }
     };
-    tokio::time::timeout(PATIENCE, wait).await.expect("it never happened");
+    tokio::time::timeout(WAIT_LIMIT, wait).await.expect("it never happened");
 }

@@ -12,8 +12,8 @@ use tokio::{
 
 use super::{
     ClaimHandle, Worker,
-    enrolment::Enrolment,
     host::HostCheck,
+    registration::Registration,
     slots::{Slots, SuspectPermit},
 };
 use crate::{
@@ -37,7 +37,7 @@ const CLOCK_CHECK: Duration = Duration::from_secs(30);
 
 pub(super) struct ClaimLoop<'a> {
     worker: &'a Worker,
-    enrolment: &'a Arc<Enrolment>,
+    registration: &'a Arc<Registration>,
     surveys: &'a mut Subscription,
     work: Listener,
     interrupts: Listener,
@@ -61,13 +61,13 @@ pub(super) struct ClaimLoop<'a> {
 impl<'a> ClaimLoop<'a> {
     pub(super) fn new(
         worker: &'a Worker,
-        enrolment: &'a Arc<Enrolment>,
+        registration: &'a Arc<Registration>,
         surveys: &'a mut Subscription,
     ) -> Self {
         let services = &worker.services;
         Self {
             worker,
-            enrolment,
+            registration,
             clock_steps_seen_ms: surveys.clock_steps_ms(),
             surveys,
             work: worker.queue.listen_for_work(),
@@ -90,7 +90,7 @@ impl<'a> ClaimLoop<'a> {
     /// Claims until the worker stops or its claims are lost, then waits for its tasks.
     /// Gives the token of a request that it has not acted on.
     pub(super) async fn run(mut self) -> Option<i64> {
-        let (controls, lost) = (&self.worker.controls, &self.enrolment.lost);
+        let (controls, lost) = (&self.worker.controls, &self.registration.lost);
         let mut pauses = store_pauses();
         while !controls.stop.is_cancelled() && !lost.is_cancelled() {
             let claimed = controls.unless_stopped(lost.run_until_cancelled(self.claim())).await;
@@ -109,7 +109,7 @@ impl<'a> ClaimLoop<'a> {
     }
 
     async fn claim(&mut self) -> Result<()> {
-        self.enrolment.confirmed().await;
+        self.registration.confirmed().await;
         self.tidy().await?;
         self.host.before_claim().await;
 
@@ -118,7 +118,7 @@ impl<'a> ClaimLoop<'a> {
         let suspect = suspects.flatten().map(Arc::new);
         let (slots, most) = (Arc::clone(&self.slots), suspect.as_ref().map_or(MOST_CLAIMS, |_| 1));
         let request = ClaimRequest {
-            worker: self.enrolment.id,
+            worker: self.registration.id,
             token: *self.void_request.insert(random_id()),
             room: Box::new(move || slots.room().min(most)),
             suspects: suspect.is_some(),
@@ -128,7 +128,7 @@ impl<'a> ClaimLoop<'a> {
         self.work.clear();
         self.slots.clear_changes();
         let Some(mut claimed) = self.worker.queue.claim(request).await? else {
-            self.enrolment.lost.cancel();
+            self.registration.lost.cancel();
             return Ok(());
         };
         self.plan_next(&claimed, is_due);
@@ -143,15 +143,15 @@ impl<'a> ClaimLoop<'a> {
     }
 
     async fn tidy(&mut self) -> Result<()> {
-        let (Worker { queue, recovery, .. }, enrolment) = (self.worker, self.enrolment);
+        let (Worker { queue, recovery, .. }, registration) = (self.worker, self.registration);
         if let Some(token) = self.void_request {
-            queue.void_request(enrolment.id, token).await?;
+            queue.void_request(registration.id, token).await?;
             self.void_request = None;
         }
         // If it is too soon, the next survey brings them up again.
-        if self.has_dead_neighbour && enrolment.may_take_over() {
-            let neighbours = queue.retire_dead(&enrolment.lease, *recovery).await?;
-            enrolment.has_neighbours.store(neighbours > 0, Ordering::Relaxed);
+        if self.has_dead_neighbour && registration.may_take_over() {
+            let neighbours = queue.retire_dead(&registration.lease, *recovery).await?;
+            registration.has_neighbours.store(neighbours > 0, Ordering::Relaxed);
         }
         self.has_dead_neighbour = false;
         if let Some(step_ms) = self.clock_step_ms {
@@ -176,9 +176,10 @@ impl<'a> ClaimLoop<'a> {
 
     fn start(&mut self, item: Item, suspect: Option<SuspectPermit>) {
         let Worker { queue, handler, controls, .. } = self.worker;
-        let (slot, enrolment) =
-            (self.slots.take(item.body_bytes, suspect), Arc::clone(self.enrolment));
-        let handle = ClaimHandle::new(Arc::clone(queue), &item, slot, controls.clone(), enrolment);
+        let (slot, registration) =
+            (self.slots.take(item.body_bytes, suspect), Arc::clone(self.registration));
+        let handle =
+            ClaimHandle::new(Arc::clone(queue), &item, slot, controls.clone(), registration);
         let (task, controls) =
             (controls.tasks.track_future(handler(item, handle)), controls.clone());
         while self.tasks.try_join_next().is_some() {}
@@ -199,7 +200,7 @@ impl<'a> ClaimLoop<'a> {
             let due_at = self.next_lane_at.into_iter().chain(suspect_at).min();
             tokio::select! {
                 biased;
-                finding = self.surveys.next() => if self.learn(&finding, has_room) { return },
+                finding = self.surveys.next() => if self.take_survey(&finding, has_room) { return },
                 () = self.interrupts.raised() => return self.has_interrupts = true,
                 () = self.slots.changed() => return,
                 () = self.work.raised(), if has_room => return,
@@ -209,15 +210,20 @@ impl<'a> ClaimLoop<'a> {
     }
 
     /// Takes up what a survey found. Gives `true` if there is something to do.
-    fn learn(&mut self, Finding { survey, clock_steps_ms, .. }: &Finding, has_room: bool) -> bool {
+    fn take_survey(
+        &mut self,
+        Finding { survey, clock_steps_ms, .. }: &Finding,
+        has_room: bool,
+    ) -> bool {
         let step_ms =
             clock_steps_ms - std::mem::replace(&mut self.clock_steps_seen_ms, *clock_steps_ms);
         if step_ms > 0 {
             *self.clock_step_ms.get_or_insert(0) += step_ms;
         }
         let Some(queue) = survey.queues.get(&self.worker.queue.id) else { return step_ms > 0 };
-        let others = || queue.leases.iter().filter(|(lease, _)| *lease != self.enrolment.lease.id);
-        self.enrolment.has_neighbours.store(others().next().is_some(), Ordering::Relaxed);
+        let others =
+            || queue.leases.iter().filter(|(lease, _)| *lease != self.registration.lease.id);
+        self.registration.has_neighbours.store(others().next().is_some(), Ordering::Relaxed);
         self.has_dead_neighbour = others().any(|(_, is_held)| !is_held);
         self.has_interrupts |= queue.has_waiting_interrupt;
         let has_work = queue.has_waiting_interrupt || (has_room && queue.has_ready_lane);

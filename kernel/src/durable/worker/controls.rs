@@ -7,7 +7,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 /// How long a queue that is closing waits for the store. What it could not write is recovered as
 /// after a crash.
-const CLOSING_PATIENCE: Duration = Duration::from_secs(1);
+const CLOSING_GRACE: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Default)]
 pub(in crate::durable) struct Controls {
@@ -34,7 +34,7 @@ impl Controls {
         &self,
         work: impl Future<Output = T>,
     ) -> Option<T> {
-        let output = self.patiently(&self.halt, work).await;
+        let output = self.until_grace_ends(&self.halt, work).await;
         if output.is_none() {
             self.gave_up.cancel();
         }
@@ -46,21 +46,21 @@ impl Controls {
         &self,
         work: impl Future<Output = T>,
     ) -> Option<T> {
-        let output = self.patiently(&self.stop, work).await;
+        let output = self.until_grace_ends(&self.stop, work).await;
         if output.is_none() && self.tasks.is_empty() {
             self.gave_up.cancel();
         }
         output
     }
 
-    async fn patiently<T>(
+    async fn until_grace_ends<T>(
         &self,
         signal: &CancellationToken,
         work: impl Future<Output = T>,
     ) -> Option<T> {
         let out_of_time = async {
             signal.cancelled().await;
-            sleep(CLOSING_PATIENCE).await;
+            sleep(CLOSING_GRACE).await;
         };
         tokio::select! {
             biased;

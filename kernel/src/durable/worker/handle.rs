@@ -8,7 +8,7 @@ use std::sync::{
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
-use super::{Controls, Slot, enrolment::Enrolment};
+use super::{Controls, Slot, registration::Registration};
 use crate::{
     durable::backoff::store_pauses,
     error::{Error, Result},
@@ -29,7 +29,7 @@ pub(in crate::durable) struct ClaimHandle {
     pub claim: Claim,
     pub slot: Arc<Slot>,
     pub controls: Controls,
-    enrolment: Arc<Enrolment>,
+    registration: Arc<Registration>,
     revision: i64,
     saved: Progress,
     /// Why the store will never take the last update.
@@ -44,7 +44,7 @@ impl ClaimHandle {
         item: &Item,
         slot: Slot,
         controls: Controls,
-        enrolment: Arc<Enrolment>,
+        registration: Arc<Registration>,
     ) -> Self {
         let (claim, slot, saved) = (item.claim.clone(), Arc::new(slot), item.past.progress);
         Self {
@@ -52,7 +52,7 @@ impl ClaimHandle {
             claim,
             slot,
             controls,
-            enrolment,
+            registration,
             revision: 0,
             saved,
             bad_value: None,
@@ -62,12 +62,12 @@ impl ClaimHandle {
 
     /// Is cancelled when the item may be running elsewhere.
     pub(in crate::durable) fn lost(&self) -> &CancellationToken {
-        &self.enrolment.lost
+        &self.registration.lost
     }
 
     /// Waits until it is certain that the claim still stands. Gives `None` if it does not.
     pub(in crate::durable) async fn confirm(&self) -> Option<()> {
-        self.while_held(self.enrolment.confirmed()).await
+        self.while_held(self.registration.confirmed()).await
     }
 
     /// The item's JSON.

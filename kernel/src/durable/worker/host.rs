@@ -12,18 +12,18 @@ pub type HostPing = Arc<dyn Fn() -> BoxFuture<'static, ()> + Send + Sync>;
 const FRESH: Duration = Duration::from_millis(10);
 
 /// How long claimed items wait for their host before they are given back.
-const PATIENCE: Duration = Duration::from_millis(250);
+const SHORTEST_LIMIT: Duration = Duration::from_millis(250);
 
 pub(super) struct HostCheck {
     ping: Option<HostPing>,
     answered_at: Option<Instant>,
     /// It doubles with each miss, so that a host that is always slow still gets work.
-    patience: Duration,
+    limit: Duration,
 }
 
 impl HostCheck {
     pub(super) fn new(ping: Option<HostPing>) -> Self {
-        Self { ping, answered_at: None, patience: PATIENCE }
+        Self { ping, answered_at: None, limit: SHORTEST_LIMIT }
     }
 
     /// Waits until the host is ready for work.
@@ -38,12 +38,12 @@ impl HostCheck {
         if self.ping.is_none() {
             return true;
         }
-        let (patience, asked_at) = (self.patience, Instant::now());
-        let is_ready = timeout(patience, self.ask()).await.is_ok();
+        let (limit, asked_at) = (self.limit, Instant::now());
+        let is_ready = timeout(limit, self.ask()).await.is_ok();
         if !is_ready {
-            self.patience = patience.saturating_mul(2);
-        } else if asked_at.elapsed() < PATIENCE {
-            self.patience = PATIENCE;
+            self.limit = limit.saturating_mul(2);
+        } else if asked_at.elapsed() < SHORTEST_LIMIT {
+            self.limit = SHORTEST_LIMIT;
         }
         is_ready
     }

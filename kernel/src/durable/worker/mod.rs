@@ -2,9 +2,9 @@
 
 mod claims;
 mod controls;
-mod enrolment;
 mod handle;
 mod host;
+mod registration;
 mod slots;
 
 use std::sync::Arc;
@@ -13,7 +13,7 @@ use futures_util::future::BoxFuture;
 use tokio::{sync::Semaphore, time::sleep};
 
 pub use self::host::HostPing;
-use self::{claims::ClaimLoop, enrolment::Enrolment};
+use self::{claims::ClaimLoop, registration::Registration};
 pub(super) use self::{controls::Controls, handle::ClaimHandle, slots::Slot};
 use super::{Services, backoff::store_pauses, monitor::TICK};
 use crate::{
@@ -45,30 +45,30 @@ impl Worker {
         let mut surveys = self.services.monitor.subscribe(&self.services.store);
         while !self.controls.stop.is_cancelled() {
             let id = random_id();
-            let Some(enrolment) = self.enrol(id).await.map(Arc::new) else {
+            let Some(registration) = self.register_worker(id).await.map(Arc::new) else {
                 return self.retire(id, None).await;
             };
             let follow_lease = async {
-                enrolment.follow_lease(&self.queue).await;
-                enrolment.lost.cancel();
+                registration.follow_lease(&self.queue).await;
+                registration.lost.cancel();
                 std::future::pending().await
             };
             let void_request = tokio::select! {
                 biased;
-                void_request = ClaimLoop::new(&self, &enrolment, &mut surveys).run() => void_request,
+                void_request = ClaimLoop::new(&self, &registration, &mut surveys).run() => void_request,
                 never = follow_lease => never,
             };
             self.retire(id, void_request).await;
-            if enrolment.lease.ended.is_cancelled() {
+            if registration.lease.ended.is_cancelled() {
                 return;
             }
         }
     }
 
-    async fn enrol(&self, id: i64) -> Option<Enrolment> {
+    async fn register_worker(&self, id: i64) -> Option<Registration> {
         for pause in store_pauses() {
-            match self.controls.unless_stopped(Enrolment::new(&self.queue, id)).await? {
-                Ok(enrolment) => return Some(enrolment),
+            match self.controls.unless_stopped(Registration::new(&self.queue, id)).await? {
+                Ok(registration) => return Some(registration),
                 Err(error) if *error.code() == ErrorCode::Closed => break,
                 Err(error) => tracing::debug!(%error, "could not start work on a queue"),
             }

@@ -23,10 +23,10 @@ pub(super) use self::{
 };
 use super::{
     ReplyHost, ReplySetup, TurnParts,
-    patience::{RETRY_WINDOW, SHORTEST_WAIT},
+    retry_window::{RETRY_WINDOW, SHORTEST_WAIT},
 };
 use crate::{
-    durable::{SendError, Ticket},
+    durable::{Attempt, SendError},
     error::{Error, Result, log_secondary},
     store::queue::StoredDraft,
     types::{ChannelDeliveryResult, DeliveryTarget, ThreadId},
@@ -60,16 +60,16 @@ impl<'a, H: ReplyHost> Draft<'a, H> {
         host: &'a H,
         setup: &'a ReplySetup,
         target: Option<&DeliveryTarget>,
-        TurnParts { ticket, outbox, conversation, .. }: TurnParts<'a>,
+        TurnParts { attempt, outbox, conversation, .. }: TurnParts<'a>,
     ) -> Self {
-        let mut messages = ticket.map(Ticket::draft).unwrap_or_default();
+        let mut messages = attempt.map(Attempt::draft).unwrap_or_default();
         // Those that an interrupt has inherited may be in another chat, which its `remove` may not know.
         let is_here = |it: &DeliveryTarget| target.is_none_or(|target| target.to == it.to);
         messages
             .obsolete
             .retain(|it| it.outbox.is_some() || it.target.as_ref().is_none_or(is_here));
         Self {
-            platform: Platform { host, setup, ticket, outbox, conversation },
+            platform: Platform { host, setup, attempt, outbox, conversation },
             messages,
             shown: HashMap::new(),
             posts: HashMap::new(),
@@ -90,8 +90,8 @@ impl<'a, H: ReplyHost> Draft<'a, H> {
     }
 
     async fn save(&self) {
-        if let Some(ticket) = self.platform.ticket {
-            ticket.save_draft(&self.messages, false).await;
+        if let Some(attempt) = self.platform.attempt {
+            attempt.save_draft(&self.messages, false).await;
         }
     }
 
@@ -114,7 +114,7 @@ impl<'a, H: ReplyHost> Draft<'a, H> {
     }
 
     /// Sits out a wait that the platform asked for, unless that is longer than a reply is tried.
-    pub(super) async fn obey_refusal(&mut self) {
+    pub(super) async fn wait_as_asked(&mut self) {
         match self.refusal_left() {
             Some(left) if left <= RETRY_WINDOW => self.pause_ended().await,
             Some(_) => (self.pause, self.refused_until) = (None, None),

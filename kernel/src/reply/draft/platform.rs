@@ -4,7 +4,7 @@ use futures_util::future::BoxFuture;
 use serde_json::Value;
 
 use crate::{
-    durable::{DraftSender, OutboxRoute, Ticket},
+    durable::{Attempt, DraftSender, OutboxRoute},
     error::Result,
     reply::{Conversation, Reply, ReplyHost, ReplySetup},
     store::queue::DraftMessage,
@@ -55,7 +55,7 @@ impl Piece {
 pub(super) struct Platform<'a, H> {
     pub host: &'a H,
     pub setup: &'a ReplySetup,
-    pub ticket: Option<&'a Ticket>,
+    pub attempt: Option<&'a Attempt>,
     pub outbox: Option<&'a OutboxRoute<'a>>,
     pub conversation: Option<Conversation<'a>>,
 }
@@ -78,8 +78,8 @@ impl<'a, H: ReplyHost> Platform<'a, H> {
 
     /// Waits until it is certain that no other replica runs the event.
     pub(super) async fn confirm_claim(&self) {
-        if let Some(ticket) = self.ticket {
-            ticket.before_draft_request().await;
+        if let Some(attempt) = self.attempt {
+            attempt.before_draft_request().await;
         }
     }
 

@@ -9,7 +9,7 @@ use super::{
 use crate::{
     durable::millis,
     error::{Result, log_secondary},
-    reply::{ReplyHost, patience::RETRY_WINDOW},
+    reply::{ReplyHost, retry_window::RETRY_WINDOW},
     store::queue::DraftMessage,
 };
 
@@ -30,7 +30,7 @@ impl<H: ReplyHost> Draft<'_, H> {
     pub(in crate::reply) async fn finish(&mut self) {
         // Only the answer to a post tells what there is to remove.
         if self.request.as_ref().is_some_and(|it| !it.message.ids.is_empty()) {
-            self.make_way().await;
+            self.finish_before_reply().await;
         } else {
             self.finish_request_within(RETRY_WINDOW).await;
         }
@@ -49,10 +49,10 @@ impl<H: ReplyHost> Draft<'_, H> {
         if self.request.is_none() && self.unposted.is_none() {
             return;
         }
-        if let Some(ticket) = self.platform.ticket {
+        if let Some(attempt) = self.platform.attempt {
             // An abort may have cut a write off. The store knows whether that was made.
-            ticket.before_draft_request().await;
-            self.messages = ticket.draft();
+            attempt.before_draft_request().await;
+            self.messages = attempt.draft();
         }
         if !self.finish_request_within(HASTE).await {
             self.give_up_on_request();
@@ -81,7 +81,7 @@ impl<H: ReplyHost> Draft<'_, H> {
         if let Some(message) = stays.filter(|_| is_late) {
             self.failed(&no_answer("the removal of a draft"), message.target.clone()).await;
         }
-        if self.platform.ticket.is_none() {
+        if self.platform.attempt.is_none() {
             let left = std::mem::take(&mut self.messages.obsolete);
             log_secondary("removing a draft", self.remove_later(left).await);
         }

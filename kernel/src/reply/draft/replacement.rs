@@ -7,7 +7,7 @@ use super::{
 use crate::{
     durable::{Delivering, Replaced},
     error::{Result, log_secondary},
-    reply::{ReplyHost, patience::Patience},
+    reply::{ReplyHost, retry_window::RetryWindow},
     store::queue::{DraftMessage, StoredDraft},
     types::ChannelDeliveryResult,
 };
@@ -56,8 +56,8 @@ impl<'a, H: ReplyHost> Draft<'a, H> {
             }
         };
         self.messages.current.remove(0);
-        if let Some(ticket) = self.platform.ticket {
-            ticket.save_draft(&self.messages, true).await;
+        if let Some(attempt) = self.platform.attempt {
+            attempt.save_draft(&self.messages, true).await;
         }
         let post = self.posts.remove(&message.send_id).unwrap_or_default();
         Some((post.with_message_ids(message.ids), delivering))
@@ -68,10 +68,10 @@ impl<'a, H: ReplyHost> Draft<'a, H> {
         message: &DraftMessage,
         piece: &Piece,
     ) -> Result<Option<Delivering<'a>>> {
-        let (host, mut patience) = (self.platform.host, Patience::new());
+        let (host, mut retry_window) = (self.platform.host, RetryWindow::new());
         loop {
-            let delivering = match self.platform.ticket {
-                Some(ticket) => Some(ticket.begin_last_edit().await),
+            let delivering = match self.platform.attempt {
+                Some(attempt) => Some(attempt.begin_last_edit().await),
                 None => None,
             };
             if self.shows(message, piece) {
@@ -88,7 +88,7 @@ impl<'a, H: ReplyHost> Draft<'a, H> {
             self.request = None;
             let Err(error) = edited else { return Ok(delivering) };
             drop(delivering);
-            if !patience.wait(host, &error).await {
+            if !retry_window.wait(host, &error).await {
                 return Err(error);
             }
         }

@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// How long a reply waits for a request about the draft.
-const REPLY_PATIENCE: Duration = Duration::from_secs(5);
+const REPLY_WAIT_LIMIT: Duration = Duration::from_secs(5);
 
 /// How long the last edit, or a removal, may take.
 pub(super) const REQUEST_LIMIT: Duration = Duration::from_secs(10);
@@ -67,8 +67,8 @@ impl<H: ReplyHost> Draft<'_, H> {
     }
 
     /// Lets the platform finish with the draft before a reply goes out.
-    pub(in crate::reply) async fn make_way(&mut self) {
-        if !self.is_overdue && !self.finish_request_within(REPLY_PATIENCE).await {
+    pub(in crate::reply) async fn finish_before_reply(&mut self) {
+        if !self.is_overdue && !self.finish_request_within(REPLY_WAIT_LIMIT).await {
             self.give_up_on_request();
             let target = self.request.as_ref().and_then(|it| it.message.target.clone());
             self.failed(&no_answer("a request about a draft"), target).await;

@@ -8,7 +8,7 @@ use super::{Draft, HASTE, Piece, draft_info, request::Request};
 use crate::{
     durable::DraftSender,
     error::{Error, Result, log_secondary},
-    reply::{Partial, Reply, ReplyHost, patience::SHORTEST_WAIT},
+    reply::{Partial, Reply, ReplyHost, retry_window::SHORTEST_WAIT},
     store::queue::DraftMessage,
     types::{ChannelDeliveryInfo, DeliveryTarget, ErrorCode},
 };

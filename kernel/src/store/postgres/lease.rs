@@ -22,7 +22,7 @@ const PING_PAUSE: Duration = Duration::from_secs(1);
 const PING_LIMIT: Duration = Duration::from_secs(3);
 const RECONNECT_PAUSE: Duration = Duration::from_millis(200);
 
-pub(super) struct Holder {
+pub(super) struct LeaseHolder {
     pub connector: Arc<Connector>,
     pub signals: Arc<Signals>,
     /// Tells this replica's notifications from those of others.
@@ -30,7 +30,7 @@ pub(super) struct Holder {
     pub lease: Lease,
 }
 
-impl Holder {
+impl LeaseHolder {
     /// Takes the lease, and takes it again whenever it lapses, until it has ended.
     pub(super) async fn start(self) -> Result<Lease> {
         let (mut session, lease) = (self.acquire().await?, self.lease.clone());

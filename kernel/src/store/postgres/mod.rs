@@ -46,7 +46,7 @@ use crate::{
 };
 
 /// How long `close` waits for a database that has stopped answering.
-const CLOSE_PATIENCE: Duration = Duration::from_secs(1);
+const CLOSE_WAIT_LIMIT: Duration = Duration::from_secs(1);
 
 pub(super) fn backend(url: &str, signals: Arc<Signals>, problems: Problems) -> Result<Backend> {
     let connector = Arc::new(Connector::parse(url)?);
@@ -159,7 +159,7 @@ impl Store for Postgres {
             if let Some(held) = &*current {
                 return Ok(held.clone());
             }
-            let holder = lease::Holder {
+            let holder = lease::LeaseHolder {
                 connector: Arc::clone(connector),
                 signals: Arc::clone(signals),
                 origin: *origin,
@@ -183,7 +183,7 @@ impl Store for Postgres {
             let Database { jobs, committed, closed, pool, .. } = &*self.0;
             jobs.close();
             let silence =
-                async { while timeout(CLOSE_PATIENCE, committed.notified()).await.is_ok() {} };
+                async { while timeout(CLOSE_WAIT_LIMIT, committed.notified()).await.is_ok() {} };
             tokio::select! {
                 biased;
                 () = async { submitted.await; jobs.wait().await } => {}

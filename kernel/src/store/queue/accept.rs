@@ -49,12 +49,12 @@ pub(crate) struct Limits {
 }
 
 /// The way into one inbox.
-pub(crate) struct Intake {
+pub(crate) struct Acceptor {
     store: StoreHandle,
     batcher: Batcher<Accepts>,
 }
 
-impl Intake {
+impl Acceptor {
     pub(crate) fn new(queue: &Queue, limits: Limits) -> Self {
         let batcher =
             Batcher::new(Accepts { queue: queue.id, limits, was_plain: AtomicBool::new(true) });

@@ -103,7 +103,7 @@ const LOOK_AHEAD: &str = "SELECT
 
 /// Where the answers to a request will be.
 #[derive(Default)]
-pub(super) struct Asked {
+pub(super) struct AnswerSlots {
     room: usize,
     heads: Slot,
     put_off: Slot,
@@ -116,9 +116,9 @@ pub(super) fn add(
     queue: i64,
     request: &ClaimRequest,
     room: usize,
-) -> Asked {
+) -> AnswerSlots {
     let ClaimRequest { worker, token, suspects, .. } = *request;
-    let mut asked = Asked { room, ..Asked::default() };
+    let mut asked = AnswerSlots { room, ..AnswerSlots::default() };
     if room > 0 {
         let debounces = request.debounce.is_some();
         script.add(TAKE_LANES, params![queue, worker, token, suspects, room]);
@@ -132,7 +132,7 @@ pub(super) fn add(
     asked
 }
 
-impl Asked {
+impl AnswerSlots {
     /// Gives `None` if the worker has been taken for dead.
     pub(super) fn read(self, answers: &mut Answers) -> Result<Option<Claimed>> {
         let ahead = answers.first::<(Option<i64>, Option<i64>, Option<i64>)>(self.ahead)?;

@@ -73,7 +73,8 @@ impl NewSends {
             }
             if outbox == self.outbox {
                 let id = format!("{REMOVAL_PREFIX}{}", uuid::Uuid::new_v4());
-                self.sends.push(NewSend { id, lane, body: serde_json::json!(message).to_string() });
+                let (wait_ms, body) = (message.wait_ms.unwrap_or(0), serde_json::json!(message));
+                self.sends.push(NewSend { id, lane, wait_ms, body: body.to_string() });
             }
         }
     }

@@ -26,13 +26,13 @@ mod workers;
 
 pub use self::records::{EventTrace, QueueStatus, Record, RecordState, Refusal, Trace};
 pub(crate) use self::{
-    accept::{Intake, Limits, MAX_BODY_BYTES, NewEvent},
+    accept::{Acceptor, Limits, MAX_BODY_BYTES, NewEvent},
     changes::Queue,
     claim::{ClaimRequest, Claimed},
     debounce::Debounce,
     drafts::{DraftMessage, DraftWrite, REMOVAL_PREFIX, StoredDraft},
     item::{Answered, Claim, End, EventResult, Item, ItemKind, Next, Past, Progress, Update},
-    retract::{Removal, Retraction, RetractionNotice, Standing},
+    retract::{Removal, Retraction, RetractionNotice, RetractionTarget},
     scheduled::{Due, DueMessage, NewScheduled, Scheduled},
     sends::{NewSend, NewSends, SendCount, SendProgress},
     survey::{QueueSurvey, Survey},

@@ -22,7 +22,7 @@ pub(in crate::store) const RETRACTION_STEP: i64 = 1 << 32;
 
 /// What a retraction finds.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Standing {
+pub(crate) struct RetractionTarget {
     pub state: EventState,
     pub answered: Answered,
     /// How many debounced events it stands for.
@@ -94,7 +94,7 @@ impl StoreHandle {
         inbox: &QueueName,
         key: &str,
         retention_ms: i64,
-        decide: fn(Standing) -> Removal,
+        decide: fn(RetractionTarget) -> Removal,
     ) -> Result<Option<EventState>> {
         self.write((inbox.clone(), key.to_owned()), move |tx, (inbox, key)| {
             Box::pin(async move {
@@ -119,14 +119,14 @@ struct Found {
     id: i64,
     lane: String,
     is_forgotten: bool,
-    standing: Standing,
+    target: RetractionTarget,
 }
 
 impl FromRow for Found {
     fn from_row(row: &mut Row) -> Result<Self> {
         let (id, lane, is_forgotten) = row.take()?;
         let (state, parts, answered) = row.take()?;
-        Ok(Self { id, lane, is_forgotten, standing: Standing { state, answered, parts } })
+        Ok(Self { id, lane, is_forgotten, target: RetractionTarget { state, answered, parts } })
     }
 }
 
@@ -142,11 +142,11 @@ impl Request<'_> {
     async fn carry_out(
         &self,
         tx: &mut Tx<'_>,
-        decide: fn(Standing) -> Removal,
+        decide: fn(RetractionTarget) -> Removal,
     ) -> Result<Option<EventState>> {
         let found = self.find(tx).await?;
         let known = found.as_ref().filter(|found| !found.is_forgotten);
-        let known = known.map(|found| (found, decide(found.standing)));
+        let known = known.map(|found| (found, decide(found.target)));
         let rest = match known {
             Some((found, Removal::Part)) => Some(self.rest_of_burst(tx, found.id).await?),
             Some((found, Removal::End)) => remove_drafts_of(tx, &[found.id]).await.map(|_| None)?,
@@ -162,7 +162,7 @@ impl Request<'_> {
         }
         self.add_erasure(&mut script, known.map(|(event, _)| event.id));
         tx.erase_old_copies();
-        tx.finish(script).await.map(|_| known.map(|(event, _)| event.standing.state))
+        tx.finish(script).await.map(|_| known.map(|(event, _)| event.target.state))
     }
 
     /// Also locks the inbox against an `accept` of the key, and then the event's lane and row.
@@ -223,7 +223,7 @@ impl Request<'_> {
                          expires_at = coalesce(expires_at, CASE WHEN ended_at IS NOT NULL THEN $now + $2 END),
                          error = CASE WHEN error IS NOT NULL THEN 'erased when the message was retracted' END
                      WHERE id = $1";
-        let Found { id, ref lane, standing, .. } = *event;
+        let Found { id, ref lane, target, .. } = *event;
         match (removal, rest) {
             (Removal::TextOnly, _) => {
                 script.add(erase, params![id, self.retention_ms]);
@@ -243,7 +243,7 @@ impl Request<'_> {
                 // What is behind it need not wait for its retry, or for its sender to fall quiet.
                 lanes::mark_ready(script, self.queue, [lane.as_str()]);
                 lanes::release(script, self.queue, &[lane]);
-                script.add(TALLY, params![self.queue, -i64::from(standing.parts)]);
+                script.add(TALLY, params![self.queue, -i64::from(target.parts)]);
                 tx.signal(Topic::Work(self.queue));
             }
         }

@@ -41,6 +41,8 @@ impl NewSends {
 pub(crate) struct NewSend {
     pub id: String,
     pub lane: String,
+    /// How long it is held back at first.
+    pub wait_ms: i64,
     /// JSON.
     pub body: String,
 }

@@ -134,9 +134,11 @@ fn add_sends<'a>(tx: &mut Tx<'_>, script: &mut Script<'a>, writes: &[&'a Write])
          WHERE turnkit_lanes.ready_at > excluded.ready_at"#
     );
     let insert = concat!(
-        "INSERT INTO turnkit_items (queue, key, lane, place, stops, parent, created_at, body)
-         SELECT given.outbox, given.key, given.lane, 1, 0, given.parent, $now, given.body
-         [FROM given(item, token, rev, outbox, key, lane, parent, body)] WHERE ",
+        "INSERT INTO turnkit_items
+             (queue, key, lane, place, stops, parent, created_at, waits_since, ready_at, body)
+         SELECT given.outbox, given.key, given.lane, 1, 0, given.parent, $now, $now,
+                CASE WHEN given.wait_ms > 0 THEN $now + given.wait_ms ELSE 0 END, given.body
+         [FROM given(item, token, rev, outbox, key, lane, parent, wait_ms, body)] WHERE ",
         is_due!()
     );
     let clear_history = concat!(
@@ -155,7 +157,7 @@ fn add_sends<'a>(tx: &mut Tx<'_>, script: &mut Script<'a>, writes: &[&'a Write])
     let lanes = sends().map(|(write, all, send)| write.row(params![all.outbox, &send.lane]));
     script.add_for_each(mark_lanes, params![], lanes);
     let rows = sends().map(|(write, all, send)| {
-        write.row(params![all.outbox, &send.id, &send.lane, all.parent, &send.body])
+        write.row(params![all.outbox, &send.id, &send.lane, all.parent, send.wait_ms, &send.body])
     });
     script.add_for_each(insert, params![], rows);
     let used = batches().filter_map(|(write, all)| {

@@ -35,17 +35,17 @@ impl Queue {
     }
 
     /// Adds `worker`, whose claims then last as long as `lease`.
-    pub(crate) async fn enrol(&self, worker: i64, lease: &Lease) -> Result<()> {
+    pub(crate) async fn register_worker(&self, worker: i64, lease: &Lease) -> Result<()> {
         let sql = "INSERT INTO turnkit_workers VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
         let (queue, lease) = (self.id, lease.id);
-        let enrol = self
+        let register_worker = self
             .store
             .write((), move |tx, ()| Box::pin(tx.run(sql, params![worker, queue, lease])));
-        enrol.await.map(drop)
+        register_worker.await.map(drop)
     }
 
     /// Whether nobody has taken `worker` for dead.
-    pub(crate) async fn is_enrolled(&self, worker: i64) -> Result<bool> {
+    pub(crate) async fn is_registered(&self, worker: i64) -> Result<bool> {
         let sql = "SELECT id FROM turnkit_workers WHERE id = $1";
         let found =
             self.store.read((), move |tx, ()| Box::pin(tx.first::<i64>(sql, params![worker])));

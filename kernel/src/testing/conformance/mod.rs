@@ -17,7 +17,7 @@ use futures_util::{FutureExt, future::join_all};
 use tokio_util::sync::CancellationToken;
 use tracing::{Dispatch, instrument::WithSubscriber, subscriber::NoSubscriber};
 
-pub use self::rules::{Trial, judge};
+pub use self::rules::{CheckRecord, judge};
 use self::{
     draft_rules::{DraftPasses, PostedMessage},
     listener::Listener,
@@ -30,7 +30,7 @@ use crate::{
 };
 
 /// How long the agent waits for the other turns, in case the adapter runs them one at a time.
-const PATIENCE: Duration = Duration::from_secs(1);
+const WAIT_LIMIT: Duration = Duration::from_secs(1);
 
 tokio::task_local! {
     /// The current event's case, and the sign that its turn has got as far as it can alone.
@@ -181,7 +181,7 @@ impl<A: Adapter<Raw: Clone>> Conformance<A> {
         if !first.messages.is_empty() && !self.cannot_remove {
             drafts.silent = self.play(&cases, Script::DraftThenSilence).await;
         }
-        judge(&Trial { cases, first, second, drafts, allow_preview: self.allow_preview })
+        judge(&CheckRecord { cases, first, second, drafts, allow_preview: self.allow_preview })
     }
 
     /// Runs the check.
@@ -234,10 +234,10 @@ impl<A: Adapter<Raw: Clone>> Conformance<A> {
                 let (Case { reply, draft, .. }, arrival) = TURN.get();
                 arrival.cancel();
                 let everyone = join_all(awaited.iter().map(CancellationToken::cancelled));
-                let _ = tokio::time::timeout(PATIENCE, everyone).await;
+                let _ = tokio::time::timeout(WAIT_LIMIT, everyone).await;
                 if matches!(script, Script::DraftThenAnswer | Script::DraftThenSilence) {
                     turn.on_partial_reply(&*draft);
-                    let _ = tokio::time::timeout(PATIENCE, seen.has_been_sent(&draft)).await;
+                    let _ = tokio::time::timeout(WAIT_LIMIT, seen.has_been_sent(&draft)).await;
                 }
                 Ok(Some(reply).filter(|_| script != Script::DraftThenSilence))
             }

@@ -19,7 +19,7 @@ const EXCERPT_CHARS: usize = 20;
 /// The record of one check.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Trial {
+pub struct CheckRecord {
     pub(super) cases: Vec<Case>,
     pub(super) first: Pass,
     /// With a new adapter and runtime, in reverse order, and with bots allowed.
@@ -52,29 +52,29 @@ pub(super) struct Pass {
 }
 
 /// Every mistake that the record shows.
-pub fn judge(trial: &Trial) -> Vec<ConformanceFinding> {
-    let mut findings = Vec::from_iter(gaps(&trial.cases));
+pub fn judge(record: &CheckRecord) -> Vec<ConformanceFinding> {
+    let mut findings = Vec::from_iter(gaps(&record.cases));
     let mut owners = HashMap::new();
-    let turns = trial.first.turns.iter().zip(&trial.second.turns);
-    for (index, (case, (first, second))) in trial.cases.iter().zip(turns).enumerate() {
+    let turns = record.first.turns.iter().zip(&record.second.turns);
+    for (index, (case, (first, second))) in record.cases.iter().zip(turns).enumerate() {
         let failure = failure(first).or_else(|| failure(second));
         let mistakes = match failure {
             // A turn that failed says nothing about where its reply would have gone.
-            Some(_) => [failure, None, None, trial.leak(case)],
+            Some(_) => [failure, None, None, record.leak(case)],
             None => [
                 unstable_id(first, second),
                 reused_id(&mut owners, index, first),
                 match case.expected.from_self {
                     Some(true) => answers_itself(first, second),
-                    _ => misdelivery(case, first, &trial.first.sends),
+                    _ => misdelivery(case, first, &record.first.sends),
                 },
-                trial.leak(case),
+                record.leak(case),
             ],
         };
         let locate =
             |(rule, message)| ConformanceFinding::new(rule, message).with_event(index as u64);
         findings
-            .extend(mistakes.into_iter().chain(trial.drafts.mistakes(case)).flatten().map(locate));
+            .extend(mistakes.into_iter().chain(record.drafts.mistakes(case)).flatten().map(locate));
     }
     findings
 }
@@ -181,7 +181,7 @@ fn misdelivery(case: &Case, turn: &[StageLog], sends: &[(String, String)]) -> Mi
     ))
 }
 
-impl Trial {
+impl CheckRecord {
     fn leak(&self, case: &Case) -> Mistake {
         let message = case.text.as_deref().map(excerpts).unwrap_or_default();
         let quotes = |line: &str| {

@@ -76,8 +76,8 @@ impl Fleet {
         living.collect()
     }
 
-    pub fn next_line(&self, patience: Duration) -> Option<Line> {
-        self.lines.1.recv_timeout(patience).ok()
+    pub fn next_line(&self, time_limit: Duration) -> Option<Line> {
+        self.lines.1.recv_timeout(time_limit).ok()
     }
 
     /// A message to a process that was killed goes nowhere.

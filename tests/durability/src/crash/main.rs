@@ -29,7 +29,7 @@ const LANES: usize = 50;
 
 /// Whatever is missing, a kill waits no longer than this for the next reply.
 const LULL: Duration = Duration::from_secs(3);
-const DRAIN_PATIENCE: Duration = Duration::from_secs(60);
+const DRAIN_LIMIT: Duration = Duration::from_secs(60);
 
 /// Exits with 1 if a reply was lost, doubled or out of order, or a transcript is wrong, and with 2 if it could not tell.
 #[derive(Clone, Parser)]
@@ -145,7 +145,7 @@ async fn test(options: &Options) -> HookResult<bool> {
             break;
         } else if platform.posts() > progress.0 {
             progress = (platform.posts(), Instant::now());
-        } else if progress.1.elapsed() > DRAIN_PATIENCE {
+        } else if progress.1.elapsed() > DRAIN_LIMIT {
             return Err(format!("the gateway is stuck: {queues:?}").into());
         }
     }
@@ -159,12 +159,12 @@ fn serve_until(posts: usize, platform: &mut Platform, fleet: &mut Fleet) -> Hook
 }
 
 /// Delivers what is due and answers one line. Gives `false` if none came.
-fn serve(patience: Duration, platform: &mut Platform, fleet: &mut Fleet) -> HookResult<bool> {
+fn serve(time_limit: Duration, platform: &mut Platform, fleet: &mut Fleet) -> HookResult<bool> {
     let processes = fleet.processes()?;
     for (process, event) in platform.offers(&processes) {
         fleet.tell(process, &ToGateway::Event(event))?;
     }
-    let Some((process, line)) = fleet.next_line(patience) else { return Ok(false) };
+    let Some((process, line)) = fleet.next_line(time_limit) else { return Ok(false) };
     // A dead process's last acknowledgements are lost, but its last sends arrive.
     let is_lost = matches!(line, ToPlatform::Ack(_)) && !processes.contains(&process);
     if !is_lost && let Some(answer) = platform.receive(line) {

@@ -83,15 +83,15 @@ impl Ending {
         cause: Option<Cause>,
         now_ms: i64,
     ) -> Self {
-        let judge = Judge { facts, rules, turn, now_ms };
+        let ended = EndedTurn { facts, rules, turn, now_ms };
         if facts.has_stored {
-            return judge.with_stored_replies(cause);
+            return ended.with_stored_replies(cause);
         }
         // A turn that came to its own end before the abort reached it is judged by that end.
         match (turn.cut_short_by(facts), cause) {
-            (Some(_), Some(cause)) if turn.failure.is_some() => judge.aborted(cause),
-            (Some(failure), _) => judge.failed(failure),
-            (None, _) => judge.completed(),
+            (Some(_), Some(cause)) if turn.failure.is_some() => ended.aborted(cause),
+            (Some(failure), _) => ended.failed(failure),
+            (None, _) => ended.completed(),
         }
     }
 
@@ -144,14 +144,14 @@ pub(super) fn done(rules: &InboxSettings) -> Next {
     Next::Done { retention_ms: rules.retention_ms }
 }
 
-struct Judge<'a> {
+struct EndedTurn<'a> {
     facts: &'a Facts,
     rules: &'a InboxSettings,
     turn: &'a TurnSummary,
     now_ms: i64,
 }
 
-impl Judge<'_> {
+impl EndedTurn<'_> {
     fn tried(&self, next: Next, no_reply: Option<NoReplyReason>) -> Ending {
         let admission = self.turn.admission.clone().or_else(|| self.facts.admission.clone());
         let has_result = admission.is_some() || no_reply.is_some();

@@ -48,6 +48,8 @@ struct Facts {
     is_transcribed: bool,
     /// What has been retracted under this claim.
     retraction: Option<Retraction>,
+    /// When the stages before `finalize` ended.
+    stages_ended_ms: Option<i64>,
 }
 
 impl Event {

@@ -3,11 +3,13 @@
 use super::{Ending, Facts, ending::done};
 use crate::{
     durable::settings::InboxSettings,
-    store::queue::{Answered, EventResult, Next, Removal, Retraction, Standing},
+    store::queue::{Answered, EventResult, Next, Removal, Retraction, RetractionTarget},
     types::{EventState, NoReplyReason},
 };
 
-pub(in crate::durable::inbox) fn removal(Standing { state, answered, parts }: Standing) -> Removal {
+pub(in crate::durable::inbox) fn removal(
+    RetractionTarget { state, answered, parts }: RetractionTarget,
+) -> Removal {
     match (state, answered) {
         (EventState::Done | EventState::Failed | EventState::Interrupted, _)
         | (_, Answered::Wholly | Answered::Superseded) => Removal::TextOnly,

@@ -132,10 +132,10 @@ impl Step<'_> {
             (Finalizing { mut turn, cause, is_hurried }, TurnEnded(failure)) => {
                 // What `onFinalize` throws once it has been aborted is no fault of the turn's.
                 turn.failure = turn.failure.or(failure.filter(|_| !is_hurried));
-                self.conclude(self.judge(&turn, cause))
+                self.conclude(self.ending_of(&turn, cause))
             }
             (Finalizing { turn, cause, .. }, TimerExpired) => {
-                let mut ending = self.judge(&turn, cause);
+                let mut ending = self.ending_of(&turn, cause);
                 ending
                     .error
                     .get_or_insert_with(|| "`onFinalize` did not return in time".to_owned());
@@ -227,11 +227,12 @@ impl Step<'_> {
     }
 
     fn end_stages(&mut self, turn: TurnSummary, cause: Option<Cause>) -> State {
+        self.facts.stages_ended_ms = Some(self.now_ms);
         if let Some(text) = &self.rules.failure_reply
             && turn.can_reply
             && turn.cut_short_by(&self.facts).is_some()
             && matches!(cause, None | Some(Cause::TimedOut))
-            && let ending = self.judge(&turn, cause)
+            && let ending = self.ending_of(&turn, cause)
             && ending.next.needs_operator()
         {
             self.effects.push(timer(2 * FINALIZE_GRACE_MS));
@@ -240,7 +241,7 @@ impl Step<'_> {
         if cause.is_some() {
             self.effects.push(timer(FINALIZE_GRACE_MS));
         }
-        let ends = turn.has_draft && self.judge(&turn, cause).next.delay_ms().is_none();
+        let ends = turn.has_draft && self.ending_of(&turn, cause).next.delay_ms().is_none();
         let answer = if ends { Answer::RemoveDraft } else { Answer::GoOn };
         self.answer(answer, State::Finalizing { turn, cause, is_hurried: cause.is_some() })
     }
@@ -252,15 +253,17 @@ impl Step<'_> {
         self.answer(Answer::GoOn, State::GivingUp(ending))
     }
 
-    fn judge(&self, turn: &TurnSummary, cause: Option<Cause>) -> Ending {
-        let ending = Ending::after_turn(&self.facts, self.rules, turn, cause, self.now_ms);
+    fn ending_of(&self, turn: &TurnSummary, cause: Option<Cause>) -> Ending {
+        // A slow `onFinalize` must not make a dead letter of an event that got no failure reply.
+        let ended_ms = self.facts.stages_ended_ms.unwrap_or(self.now_ms);
+        let ending = Ending::after_turn(&self.facts, self.rules, turn, cause, ended_ms);
         retraction::ending(&self.facts, self.rules, ending)
     }
 
     /// The turn is over, and never said how its stages ended.
     fn conclude_unreported(&mut self, failure: Option<Failure>, cause: Option<Cause>) -> State {
         let failure = failure.or_else(|| Some(Failure::ordinary("the turn was aborted")));
-        self.conclude(self.judge(&TurnSummary { failure, ..TurnSummary::default() }, cause))
+        self.conclude(self.ending_of(&TurnSummary { failure, ..TurnSummary::default() }, cause))
     }
 
     fn conclude(&mut self, ending: Ending) -> State {

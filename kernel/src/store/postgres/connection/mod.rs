@@ -148,11 +148,12 @@ impl Connector {
     ) -> Result<Session, Failure> {
         let addresses = self.in_order(host.resolve().await?);
         // An address that drops packets must leave time for the others.
-        let patience = self.host_timeout / addresses.len().max(1) as u32;
+        let time_limit = self.host_timeout / addresses.len().max(1) as u32;
         let mut causes = Vec::new();
         for address in &addresses {
             let attempt = async {
-                let Started { parts, announced_pid } = self.start(host, address, patience).await?;
+                let Started { parts, announced_pid } =
+                    self.start(host, address, time_limit).await?;
                 let session = Session::spawn(parts, on_notification.clone());
                 let backend = Backend::of(&session.client).await?;
                 if let Some(objection) = target.objection(backend.is_standby, backend.is_read_only)
@@ -162,7 +163,10 @@ impl Connector {
                 // Before the settings, which must not reach a server connection that others share.
                 if announced_pid != Some(backend.pid) {
                     let second = async {
-                        Ok(Session::spawn(self.start(host, address, patience).await?.parts, |_| {}))
+                        Ok(Session::spawn(
+                            self.start(host, address, time_limit).await?.parts,
+                            |_| {},
+                        ))
                     };
                     pooler.require_session_mode(&session, backend.pid, second).await?;
                 }
@@ -183,10 +187,10 @@ impl Connector {
         &self,
         host: &Host,
         address: &Address,
-        patience: Duration,
+        time_limit: Duration,
     ) -> Result<Started, Failure> {
         let attempt = async |encryption| {
-            let opened = timeout(patience, self.socket.open(address)).await;
+            let opened = timeout(time_limit, self.socket.open(address)).await;
             let socket = opened.map_err(|_| Failure::Other("connecting timed out".into()))??;
             let channel = self.tls.negotiate(socket, &host.name, encryption).await?;
             match self.login.start(host, channel.socket, channel.binding).await {

@@ -70,7 +70,7 @@ pub(super) async fn log_in(
     forbidden: Forbidden,
 ) -> Result<Started, tokio_postgres::Error> {
     let pid = Arc::default();
-    let watch = Watch { forbidden, pid: Arc::clone(&pid), head: Vec::new(), skip: 0 };
+    let watch = StartupReader { forbidden, pid: Arc::clone(&pid), head: Vec::new(), skip: 0 };
     let stream = Stream { socket, binding, watch: Some(watch) };
     // With these the driver negotiates nothing, and asks `Negotiated` for the channel binding.
     config.ssl_mode(SslMode::Require).ssl_negotiation(SslNegotiation::Direct);
@@ -78,7 +78,7 @@ pub(super) async fn log_in(
     Ok(Started { parts, announced_pid: pid.get().copied() })
 }
 
-struct Watch {
+struct StartupReader {
     /// Is emptied by the first request, since the later ones only continue it.
     forbidden: Forbidden,
     pid: Arc<OnceLock<i32>>,
@@ -88,7 +88,7 @@ struct Watch {
     skip: usize,
 }
 
-impl Watch {
+impl StartupReader {
     /// Gives `true` once the server is ready for queries.
     fn observe(&mut self, bytes: &[u8]) -> io::Result<bool> {
         for byte in bytes {
@@ -124,7 +124,7 @@ impl Watch {
 pub(super) struct Stream {
     socket: Socket,
     binding: Option<Vec<u8>>,
-    watch: Option<Watch>,
+    watch: Option<StartupReader>,
 }
 
 impl AsyncRead for Stream {
@@ -192,7 +192,8 @@ mod tests {
         for size in 1..=md5_login.len() {
             let observe = |forbidden| {
                 let forbidden = Forbidden(vec![forbidden]);
-                let mut watch = Watch { forbidden, pid: Arc::default(), head: Vec::new(), skip: 0 };
+                let mut watch =
+                    StartupReader { forbidden, pid: Arc::default(), head: Vec::new(), skip: 0 };
                 let ready = md5_login.chunks(size).map(|chunk| watch.observe(chunk));
                 ready.collect::<io::Result<Vec<_>>>().map(|ready| (ready, watch.pid.get().copied()))
             };

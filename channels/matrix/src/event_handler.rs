@@ -11,7 +11,7 @@ use ruma_events::room::{
     message::{OriginalSyncRoomMessageEvent, Relation},
 };
 use turnkit::{Inbox, types::*};
-use turnkit_channel::{Command, Standing};
+use turnkit_channel::{Command, Permission};
 
 use crate::{
     adapter::{Bot, MEMORY_TTL_MS},
@@ -45,14 +45,14 @@ impl From<ApiError> for Obstacle {
 
 type Outcome<T = ()> = Result<T, Obstacle>;
 
-pub(crate) struct Intake {
+pub(crate) struct EventHandler {
     bot: Bot,
     inbox: Inbox<Incoming>,
     /// Fetched at a room's first message, and kept current from its events.
     members: HashMap<OwnedRoomId, Members>,
 }
 
-impl Intake {
+impl EventHandler {
     pub fn new(bot: Bot, inbox: Inbox<Incoming>) -> Self {
         Self { bot, inbox, members: HashMap::new() }
     }
@@ -160,14 +160,14 @@ impl Intake {
 
     /// Joins a room, unless the one who invites could not even pair there.
     async fn take_invitation(&self, room: &RoomId, inviter: &UserId) -> Outcome {
-        if self.bot.standing(inviter, Some(room)).await? != Standing::Denied {
+        if self.bot.permission(inviter, Some(room)).await? != Permission::Denied {
             self.bot.client.join(room).await?;
         }
         Ok(())
     }
 
     async fn refuse_encryption(&self, room: &RoomId, sender: &UserId) -> Outcome {
-        if self.bot.standing(sender, Some(room)).await? != Standing::Denied {
+        if self.bot.permission(sender, Some(room)).await? != Permission::Denied {
             let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
             let key = format!("encrypted {room} {}", now.as_secs() / SECONDS_PER_DAY);
             self.bot.account.notify(room.as_str(), &key, ENCRYPTED_NOTICE).await?;

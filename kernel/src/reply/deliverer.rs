@@ -2,10 +2,10 @@
 
 use super::{
     Conversation, Draft, Reply, ReplyHost, ReplySetup, Rewrite, draft::Piece, echo::Sending,
-    patience::Patience,
+    retry_window::RetryWindow,
 };
 use crate::{
-    durable::{OutboxRoute, Ticket},
+    durable::{Attempt, OutboxRoute},
     error::{Error, Result, log_secondary},
     transcript::AnswerNotes,
     types::{
@@ -31,7 +31,7 @@ pub struct Deliveries {
     pub receipts: Vec<MessageReceipt>,
 }
 
-pub(crate) struct Courier<'a, H> {
+pub(crate) struct Deliverer<'a, H> {
     pub(super) host: &'a H,
     pub(super) chunk: Option<&'a ChunkOptions>,
     /// A host's own dispatcher does not say which final is its last.
@@ -50,7 +50,7 @@ pub(crate) struct Courier<'a, H> {
 #[derive(Clone, Default)]
 pub(crate) struct TurnParts<'a> {
     /// Present under an inbox.
-    pub ticket: Option<&'a Ticket>,
+    pub attempt: Option<&'a Attempt>,
     /// Absent outside a turn.
     pub outbox: Option<&'a OutboxRoute<'a>>,
     /// Where replies are remembered, to know their echoes. Absent if nothing names the conversation.
@@ -71,7 +71,7 @@ fn count(counts: &mut ReplyCounts, kind: ReplyKind) {
     }
 }
 
-impl<'a, H: ReplyHost> Courier<'a, H> {
+impl<'a, H: ReplyHost> Deliverer<'a, H> {
     pub fn new(
         host: &'a H,
         setup: &'a ReplySetup,
@@ -121,7 +121,7 @@ impl<'a, H: ReplyHost> Courier<'a, H> {
     /// Delivers replies in order. A turn's finals come as one batch.
     pub(super) async fn send(&mut self, kind: ReplyKind, replies: Vec<Reply>) {
         if !replies.is_empty() && self.draft.is_in_use() {
-            Box::pin(self.draft.make_way()).await;
+            Box::pin(self.draft.finish_before_reply()).await;
             self.follow_draft_into_thread();
         }
         let outbox = self.turn.outbox.filter(|_| kind == ReplyKind::Final && !self.muted);
@@ -153,7 +153,7 @@ impl<'a, H: ReplyHost> Courier<'a, H> {
     }
 
     /// A copy of `reply` for the transcript, if it belongs there.
-    pub(super) fn said(
+    pub(super) fn copy_for_transcript(
         &self,
         info: &ChannelDeliveryInfo,
         reply: &Reply,
@@ -184,7 +184,7 @@ impl<'a, H: ReplyHost> Courier<'a, H> {
     /// Later pieces wait behind one that is to be tried again, so that they keep their order.
     pub(super) async fn deliver(&mut self, kind: ReplyKind, piece: &Reply) {
         let info = self.piece_info(kind, piece);
-        self.draft.obey_refusal().await;
+        self.draft.wait_as_asked().await;
         if kind == ReplyKind::Final && self.draft.has_messages() {
             let whole = Piece { reply: piece.clone(), info: info.clone(), durable: None };
             if let Some((result, _delivering)) = self.draft.replace(whole).await {
@@ -192,11 +192,11 @@ impl<'a, H: ReplyHost> Courier<'a, H> {
                 return self.delivered(piece, &info, result, None).await;
             }
         }
-        let mut patience = Patience::new();
+        let mut retry_window = RetryWindow::new();
         loop {
-            let delivering = match self.turn.ticket {
+            let delivering = match self.turn.attempt {
                 None => None,
-                Some(ticket) => Some(ticket.begin_delivery().await),
+                Some(attempt) => Some(attempt.begin_delivery().await),
             };
             let sending = self.begin_send(piece);
             let error = match self.host.deliver(piece, &info).await {
@@ -204,12 +204,12 @@ impl<'a, H: ReplyHost> Courier<'a, H> {
                 Err(error) => error,
             };
             drop(sending);
-            if patience.allows::<H>(&error).is_none() {
+            if retry_window.allows::<H>(&error).is_none() {
                 return self.fail(info, &error).await;
             }
             // Nothing is on its way now, so an interrupt need not wait.
             drop(delivering);
-            patience.wait(self.host, &error).await;
+            retry_window.wait(self.host, &error).await;
         }
     }
 
@@ -241,7 +241,7 @@ impl<'a, H: ReplyHost> Courier<'a, H> {
     pub(super) async fn fail(&mut self, info: ChannelDeliveryInfo, error: &Error) {
         count(&mut self.failed_counts, info.kind);
         self.deliveries.failed += 1;
-        self.turn.ticket.inspect(|ticket| ticket.delivery_failed(error));
+        self.turn.attempt.inspect(|attempt| attempt.delivery_failed(error));
         if !self.muted {
             log_secondary("onError", self.host.on_error(error, &info).await);
         }

@@ -54,9 +54,9 @@ impl From<Input> for Message {
 ///
 /// What the inbox does not allow never returns: the turn is being aborted, which drops the call.
 #[derive(Clone)]
-pub struct Ticket(Arc<Attempt>);
+pub struct Attempt(Arc<Shared>);
 
-struct Attempt {
+struct Shared {
     claim: Claim,
     key: String,
     kind: ItemKind,
@@ -92,7 +92,7 @@ pub(crate) struct LastSteps {
 }
 
 /// Is held during a direct delivery, until that has been counted.
-pub(crate) struct Delivering<'a>(&'a Ticket);
+pub(crate) struct Delivering<'a>(&'a Attempt);
 
 impl Drop for Delivering<'_> {
     fn drop(&mut self) {
@@ -100,14 +100,14 @@ impl Drop for Delivering<'_> {
     }
 }
 
-impl Ticket {
+impl Attempt {
     pub(super) fn new(
         item: &Item,
         settings: &Arc<InboxSettings>,
         slot: Arc<Slot>,
         driver: UnboundedSender<Message>,
     ) -> Self {
-        Self(Arc::new(Attempt {
+        Self(Arc::new(Shared {
             claim: item.claim.clone(),
             key: item.key.clone(),
             kind: item.kind,
@@ -127,7 +127,7 @@ impl Ticket {
     }
 
     /// Counts from 1.
-    pub fn attempt(&self) -> u32 {
+    pub fn number(&self) -> u32 {
         self.0.number
     }
 

@@ -28,13 +28,13 @@ pub(crate) enum Failure {
 }
 
 #[derive(Clone)]
-pub(crate) struct Outlet {
+pub(crate) struct LineSender {
     pub requests: mpsc::Sender<Request>,
     pub state: PluginState,
     pub nick_bytes: usize,
 }
 
-impl Outlet {
+impl LineSender {
     /// Sends a reply that is not stored, such as a block.
     pub async fn deliver(&self, to: &str, reply: &ReplyPayload) -> HookResult {
         for (index, line) in self.lines(to, reply)?.into_iter().enumerate() {
@@ -78,7 +78,7 @@ impl Outlet {
     }
 }
 
-impl OutboundSender for Outlet {
+impl OutboundSender for LineSender {
     /// Counts the confirmed lines in the store, and so goes on where an earlier attempt ended.
     async fn send(&self, reply: ReplyPayload, info: SendInfo) -> HookResult<MessageReceipt> {
         let (to, key) = (&info.target.to, format!("sent {}", info.id));

@@ -18,7 +18,7 @@ use crate::{
 /// After an outage that all replicas shared, the others get this long to come back.
 const RETURN_GRACE: Duration = Duration::from_secs(3);
 
-pub(super) struct Enrolment {
+pub(super) struct Registration {
     pub id: i64,
     pub lease: Lease,
     /// Its items may be running elsewhere by now.
@@ -29,12 +29,12 @@ pub(super) struct Enrolment {
     checked: Watched<(u64, Option<Instant>)>,
 }
 
-impl Enrolment {
+impl Registration {
     pub(super) async fn new(queue: &Queue, id: i64) -> Result<Self> {
         let lease = queue.lease().await?;
         // A lapse from here on is noticed by `follow_lease`.
         let generation = lease.held().await;
-        queue.enrol(id, &lease).await?;
+        queue.register_worker(id, &lease).await?;
         let checked = Watched::new((generation, (generation > 0).then(Instant::now)));
         let (lost, has_neighbours) = (lease.ended.child_token(), AtomicBool::new(false));
         Ok(Self { id, lease, lost, has_neighbours, checked })
@@ -85,8 +85,8 @@ impl Enrolment {
     async fn check(&self, queue: &Queue) -> Option<u64> {
         for pause in store_pauses() {
             let generation = self.lease.held().await;
-            match queue.is_enrolled(self.id).await {
-                Ok(is_enrolled) => return is_enrolled.then_some(generation),
+            match queue.is_registered(self.id).await {
+                Ok(is_registered) => return is_registered.then_some(generation),
                 Err(_) => sleep(pause).await,
             }
         }

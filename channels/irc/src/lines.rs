@@ -24,9 +24,9 @@ trait Socket: AsyncRead + AsyncWrite + Send + Sync + Unpin {}
 
 impl<T: AsyncRead + AsyncWrite + Send + Sync + Unpin> Socket for T {}
 
-pub(crate) struct Wire(FramedRead<Box<dyn Socket>, AnyDelimiterCodec>);
+pub(crate) struct LineStream(FramedRead<Box<dyn Socket>, AnyDelimiterCodec>);
 
-impl Wire {
+impl LineStream {
     pub async fn connect(settings: &Settings) -> HookResult<Self> {
         let tcp = TcpStream::connect((&*settings.host, settings.port())).await?;
         tcp.set_nodelay(true)?;

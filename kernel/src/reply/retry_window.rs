@@ -16,12 +16,12 @@ pub(super) const RETRY_WINDOW: Duration = Duration::from_secs(60);
 /// However soon the platform asks for the next try, it must not be flooded.
 pub(super) const SHORTEST_WAIT: Duration = Duration::from_millis(50);
 
-pub(super) struct Patience {
+pub(super) struct RetryWindow {
     began: Instant,
     waited: Duration,
 }
 
-impl Patience {
+impl RetryWindow {
     pub(super) fn new() -> Self {
         Self { began: Instant::now(), waited: Duration::ZERO }
     }
