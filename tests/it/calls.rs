@@ -3,7 +3,6 @@
 use std::{
     fs,
     future::ready,
-    io::Seek,
     sync::{Arc, OnceLock},
     time::Duration,
 };
@@ -12,9 +11,9 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use turnkit::{AgentTurn, Delivery, Result, Runtime, RuntimeBuilder, Turn, types::*};
-use turnkit_tests::{Node, output, root};
+use turnkit_tests::root;
 
-use crate::inbox_scenarios::new_store;
+use crate::{inbox_scenarios::new_store, typescript::play_on_node};
 
 /// Replaces each `x*3` with `xxx`.
 fn expand(value: &mut Value) {
@@ -199,12 +198,7 @@ fn in_typescript() {
     for (index, scenario) in scenarios.iter_mut().enumerate() {
         scenario["store"] = shared_store(&folder, &format!("calls_typescript_{index}")).into();
     }
-    let mut input = tempfile::tempfile().unwrap();
-    serde_json::to_writer(&input, &scenarios).unwrap();
-    input.rewind().unwrap();
-    let mut node = Node::prepare().unwrap().node("tests");
-    let printed = output(node.arg("scenarios/calls/play.mjs").stdin(input)).unwrap();
-    let played: Vec<Vec<Value>> = serde_json::from_str(&printed).unwrap();
+    let played: Vec<Vec<Value>> = play_on_node("calls/play.mjs", &scenarios);
     assert_eq!(played.len(), scenarios.len());
     scenarios.iter().zip(played).for_each(|(scenario, outcomes)| check(scenario, outcomes));
 }

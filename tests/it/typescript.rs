@@ -2,11 +2,24 @@
 
 use std::{
     fs,
-    io::{self, Write},
+    io::{self, Seek, Write},
 };
 
 use anyhow::{Result, ensure};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 use turnkit_tests::{Node, output, root};
+
+/// Runs a player in `tests/scenarios`, and gives what it observed in each scenario.
+pub fn play_on_node<T: DeserializeOwned>(player: &str, scenarios: &[Value]) -> Vec<T> {
+    let mut input = tempfile::tempfile().unwrap();
+    serde_json::to_writer(&input, scenarios).unwrap();
+    input.rewind().unwrap();
+    // In the same folder as the Rust tests, since a scenario may name a store by a relative path.
+    let mut node = Node::prepare().unwrap().node("tests");
+    let printed = output(node.arg(format!("scenarios/{player}")).stdin(input)).unwrap();
+    serde_json::from_str(&printed).unwrap()
+}
 
 #[test]
 fn the_sdk_passes_its_suite() -> Result<()> {

@@ -2,10 +2,12 @@
 
 mod play;
 
-use std::{env, fs, io::Seek, process::Command, time::Duration};
+use std::{env, fs, process::Command, time::Duration};
 
 use serde_json::{Value, json};
-use turnkit_tests::{Node, output, root};
+use turnkit_tests::{output, root};
+
+use crate::typescript::play_on_node;
 
 /// The scenarios, each with an empty store of its own.
 fn scenarios(language: &str) -> Vec<Value> {
@@ -95,14 +97,7 @@ async fn rust_plays_every_scenario_as_expected() {
 
 #[test]
 fn typescript_plays_every_scenario_as_expected() {
-    let (scenarios, node) = (scenarios("typescript"), Node::prepare().unwrap());
-    let observed = scenarios.chunks(AT_ONCE).flat_map(|some| {
-        let mut input = tempfile::tempfile().unwrap();
-        serde_json::to_writer(&input, some).unwrap();
-        input.rewind().unwrap();
-        let printed =
-            output(node.node("tests").arg("scenarios/inbox/play.mjs").stdin(input)).unwrap();
-        serde_json::from_str::<Vec<Value>>(&printed).unwrap()
-    });
+    let scenarios = scenarios("typescript");
+    let observed = scenarios.chunks(AT_ONCE).flat_map(|some| play_on_node("inbox/play.mjs", some));
     check(&scenarios, observed.collect());
 }

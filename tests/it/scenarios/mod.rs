@@ -5,12 +5,12 @@ mod play;
 
 use std::{
     fs,
-    io::Seek,
     path::{Path, PathBuf},
 };
 
 use serde_json::{Value, json};
-use turnkit_tests::{Node, output};
+
+use crate::typescript::play_on_node;
 
 fn folder() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("scenarios")
@@ -23,19 +23,10 @@ fn scenarios() -> Vec<Value> {
     files.flat_map(read).collect()
 }
 
-fn play_in_typescript(scenarios: &[Value]) -> Vec<Vec<Value>> {
-    let mut input = tempfile::tempfile().unwrap();
-    serde_json::to_writer(&input, scenarios).unwrap();
-    input.rewind().unwrap();
-    // In the same folder as this test, since a scenario may name a store by a relative path.
-    let mut node = Node::prepare().unwrap().node("tests");
-    serde_json::from_str(&output(node.arg("scenarios/play.mjs").stdin(input)).unwrap()).unwrap()
-}
-
 #[tokio::test]
 async fn both_sdks_play_every_scenario_alike_and_as_expected() {
     let scenarios = scenarios();
-    let in_typescript = play_in_typescript(&scenarios);
+    let in_typescript: Vec<Vec<Value>> = play_on_node("play.mjs", &scenarios);
     assert!(!scenarios.is_empty() && scenarios.len() == in_typescript.len());
     let mut faults = Vec::new();
     for (scenario, in_typescript) in scenarios.iter().zip(in_typescript) {

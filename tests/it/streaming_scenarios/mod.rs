@@ -2,12 +2,12 @@
 
 mod play;
 
-use std::{fs, io::Seek, time::Duration};
+use std::{fs, time::Duration};
 
 use serde_json::{Value, json};
-use turnkit_tests::{Node, output, root};
+use turnkit_tests::root;
 
-use crate::inbox_scenarios::new_store;
+use crate::{inbox_scenarios::new_store, typescript::play_on_node};
 
 /// Each has connections of its own, and spends time waiting.
 const AT_ONCE: usize = 12;
@@ -64,13 +64,8 @@ async fn rust_plays_every_scenario_as_expected() {
 
 #[test]
 fn typescript_plays_every_scenario_as_expected() {
-    let (scenarios, node) = (scenarios("typescript"), Node::prepare().unwrap());
-    let observed = scenarios.chunks(AT_ONCE).flat_map(|some| {
-        let mut input = tempfile::tempfile().unwrap();
-        serde_json::to_writer(&input, some).unwrap();
-        input.rewind().unwrap();
-        let printed = output(node.node("tests").arg("scenarios/streaming/play.mjs").stdin(input));
-        serde_json::from_str::<Vec<Value>>(&printed.unwrap()).unwrap()
-    });
+    let scenarios = scenarios("typescript");
+    let observed =
+        scenarios.chunks(AT_ONCE).flat_map(|some| play_on_node("streaming/play.mjs", some));
     check(&scenarios, observed.collect());
 }
