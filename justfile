@@ -30,7 +30,7 @@ bench *parts:
 crash *args:
     cargo run --release --package turnkit-durability --bin crash -- {{ args }}
 
-# Fuzz chunk, compat, generate, openapi, sanitize, sessions or yaml. It needs cargo-fuzz and a C++ compiler.
+# Fuzz chunk, compat, draft, generate, openapi, sanitize, sessions or yaml. It needs cargo-fuzz and a C++ compiler.
 fuzz target seconds="60":
     mkdir -p tests/fuzz/corpus/{{ target }}
     cd tests/fuzz && cargo fuzz run --fuzz-dir . --sanitizer none --codegen-units 16 {{ target }} \

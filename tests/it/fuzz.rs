@@ -12,6 +12,7 @@ fn every_seed_has_its_targets_properties() {
     let targets = [
         ("chunk", properties::chunk as fn(&[u8])),
         ("compat", properties::compat),
+        ("draft", properties::draft),
         ("generate", properties::generate),
         ("openapi", properties::openapi),
         ("sanitize", properties::sanitize),

@@ -2,6 +2,7 @@
 
 mod chunk;
 mod compat;
+mod draft;
 mod generate;
 mod openapi;
 mod sanitize;
@@ -9,6 +10,6 @@ mod sessions;
 mod yaml;
 
 pub use self::{
-    chunk::chunk, compat::compat, generate::generate, openapi::openapi, sanitize::sanitize,
-    sessions::sessions, yaml::yaml,
+    chunk::chunk, compat::compat, draft::draft, generate::generate, openapi::openapi,
+    sanitize::sanitize, sessions::sessions, yaml::yaml,
 };

@@ -2,8 +2,10 @@
 
 use std::{fs, path::Path};
 
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+
 use super::*;
-use crate::types::ErrorCode;
+use crate::{store::location::POSTGRES_OPTIONS, types::ErrorCode};
 
 fn gather(location: &str, variables: &[(&str, &str)], home: Option<&Path>) -> Result<Options> {
     let variables = variables.iter().map(|(name, value)| (name.to_string(), value.to_string()));
@@ -127,37 +129,37 @@ fn each_host_has_its_own_time() {
     assert_eq!(seconds("host=a,b connect_timeout=3 target_session_attrs=prefer-standby"), 12);
 }
 
+/// `TURNKIT_STRINGS` is how many to try.
 #[test]
-fn no_string_panics() {
-    let pieces = [
-        "postgres://",
-        "host",
-        "port",
-        "password",
-        "=",
-        "@",
-        ":",
-        "/",
-        "?",
-        "&",
-        ",",
-        "[",
-        "]",
-        "%",
-        "%ff",
-        "'",
-        "\\",
-        " ",
-        "é",
-        "1",
-    ];
+fn a_random_string_never_panics_or_shows_its_password() {
+    let marks = "postgres:// = @ : / ? & , [ ] % %ff %2F %00 ' \\ é 1 65536 -1 ::1 db require ; #";
+    let marks = Vec::from_iter(marks.split(' ').chain([" ", "\n", "\t"]));
+    let count = std::env::var("TURNKIT_STRINGS").map_or(2000, |count| count.parse().unwrap());
     let mut random = fastrand::Rng::with_seed(1);
-    for _ in 0..5000 {
-        let start = ["postgres://", "host="][random.usize(..2)];
-        let rest: String =
-            (0..random.usize(..12)).map(|_| pieces[random.usize(..pieces.len())]).collect();
-        if let Err(error) = connector(&format!("{start}{rest}")) {
-            assert_eq!(*error.code(), ErrorCode::InvalidInput);
+    let options = POSTGRES_OPTIONS.iter().map(|(name, _)| format!("{name}="));
+    let words = Vec::from_iter(options.chain(marks.repeat(5).into_iter().map(str::to_owned)));
+    let words = Vec::from_iter(words.iter().map(String::as_str));
+    let mut noise = |pieces: &[&str], most: usize| -> String {
+        (0..random.usize(..most)).map(|_| pieces[random.usize(..pieces.len())]).collect()
+    };
+    for _ in 0..count {
+        // With an option's name in it, a careless password could be a valid query.
+        let password = format!("{}hunter2{}", noise(&marks, 4), noise(&marks, 4));
+        let rest = noise(&words, 12);
+        let encoded = utf8_percent_encode(&password, NON_ALPHANUMERIC);
+        let quoted = password.replace('\\', "\\\\").replace('\'', "\\'");
+        for start in [format!("postgres://bot:{encoded}@db"), format!("password='{quoted}' ")] {
+            let pairs = syntax::parse(&start).unwrap();
+            assert!(pairs.contains(&("password", password.clone().into_bytes())), "{start}");
+            let shown = connector(&format!("{start}{rest}"));
+            let shown = shown.map_or_else(|error| error.to_string(), |it| it.name());
+            assert!(!shown.contains("hunter2"), "{start}{rest}: {shown}");
+        }
+        for careless in [format!("postgres://bot:{password}@db/app"), format!("host={rest}")] {
+            if let Err(error) = connector(&careless) {
+                assert_eq!(*error.code(), ErrorCode::InvalidInput, "{careless}");
+                assert!(!error.to_string().contains("hunter2"), "{careless}: {error}");
+            }
         }
     }
 }
