@@ -39,9 +39,9 @@ import type {
 } from "./turn/types.js";
 
 /** The settings of a runtime. Any may be left out. */
-export interface PluginRuntimeOptions extends RuntimeOptions {
+export interface PluginRuntimeOptions<TAgent extends Agent = Agent> extends RuntimeOptions {
   /** Produces the reply. A turn's `replyResolver` overrides it. */
-  agent?: Agent | undefined;
+  agent?: TAgent | undefined;
   /** The configuration of turns that bring none. */
   cfg?: GatewayConfig | undefined;
   /** Is told of dead letters, outages and other trouble that no caller hears of. Default: a process warning for each. */
@@ -130,7 +130,9 @@ export interface PluginRuntime {
        * Opens the inbox of a channel and account, and resumes the events that it holds. If the store
        * turns it away, Node gets a warning, and `accept` and `drain` reject with the reason.
        */
-      open<TRaw, TDispatchResult = DispatchResult>(params: OpenInboxParams<TRaw, TDispatchResult>): Inbox<TRaw>;
+      open<TRaw, TDispatchResult = DispatchResult>(
+        params: OpenInboxParams<TRaw, TDispatchResult>,
+      ): Required<Inbox<TRaw>>;
     };
     /** Sends durable replies, and messages that answer nobody. */
     readonly outbound: {

@@ -13,7 +13,7 @@ import { createPairing } from "./pairing.js";
 import { startPlugin } from "./plugin.js";
 import { problemListener } from "./problems.js";
 import { dispatchReply } from "./reply/standalone.js";
-import type { DispatchReplyParams } from "./reply/types.js";
+import type { DispatchReplyParams, RuntimeAgent } from "./reply/types.js";
 import { resolveAgentRoute } from "./routing.js";
 import type { PluginRuntimeOptions, Runtime } from "./runtime-types.js";
 import { type RecordInboundSessionParams, readSession, recordInboundSession } from "./session.js";
@@ -49,7 +49,7 @@ function createKernel(options: PluginRuntimeOptions | undefined): Kernel {
  * const runtime = createPluginRuntime({ agent: (ctx) => ({ text: `You said: ${ctx.BodyForAgent}` }) });
  * ```
  */
-export function createPluginRuntime(options?: Input<PluginRuntimeOptions>): Runtime {
+export function createPluginRuntime(options?: Input<PluginRuntimeOptions<RuntimeAgent>>): Runtime {
   const kernel = createKernel(options);
   if (options?.agent != null) requireFunction("agent", options.agent);
   const record = (params: RecordInboundSessionParams): Promise<void> => recordInboundSession(kernel, params);

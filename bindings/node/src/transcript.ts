@@ -11,7 +11,7 @@ import type {
   TranscriptEntry,
 } from "./generated/types.js";
 import { toJson } from "./json.js";
-import type { AgentOptions } from "./reply/types.js";
+import type { RuntimeAgentOptions } from "./reply/types.js";
 
 const encodeQuestion = contextEncoder(constants.questionKeys);
 const encodeRead = encoder("ReadTranscriptParams");
@@ -42,7 +42,7 @@ export function handOverQuestion(ctx: object, session: ReadSessionParams): strin
 export class AgentMemory {
   /** What the agent last gave to `remember`, as JSON. */
   remembered: string | undefined;
-  readonly options: Pick<AgentOptions, "readTranscript" | "remember">;
+  readonly options: Pick<RuntimeAgentOptions, "readTranscript" | "remember">;
 
   /** A turn without a runtime has no `kernel`. */
   constructor(kernel: Kernel | undefined, ctx: AgentContext) {

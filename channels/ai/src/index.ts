@@ -1,6 +1,6 @@
 // An agent from a model and tools of Vercel's AI SDK.
 import { type CallSettings, type LanguageModel, type ModelMessage, stepCountIs, streamText, type ToolSet } from "ai";
-import type { Agent, AgentContext, AgentOptions } from "turnkit/plugin-sdk/core";
+import type { AgentContext, RuntimeAgent, RuntimeAgentOptions } from "turnkit/plugin-sdk/core";
 import { Answer, DEFAULT_NOTICES, type Notices } from "./answer.js";
 import { recall, rememberTools } from "./memory.js";
 import { systemPrompt, userPrompt } from "./prompt.js";
@@ -8,7 +8,7 @@ import { systemPrompt, userPrompt } from "./prompt.js";
 export type { Notices };
 
 /** A value, or a function that gives it for each turn. */
-export type PerTurn<T> = T | ((ctx: AgentContext, options: AgentOptions) => T | PromiseLike<T>);
+export type PerTurn<T> = T | ((ctx: AgentContext, options: RuntimeAgentOptions) => T | PromiseLike<T>);
 
 type StreamTextOptions = Parameters<typeof streamText>[0];
 
@@ -49,7 +49,7 @@ function wholeNumber(name: string, value: number, least: number): number {
  * const runtime = createPluginRuntime({ agent: aiAgent({ model, system: "Be brief." }), transcript: {} });
  * ```
  */
-export function aiAgent(settings: AiAgentOptions): Agent {
+export function aiAgent(settings: AiAgentOptions): RuntimeAgent {
   if (!settings?.model) throw new TypeError("`model` is missing: give a language model of the AI SDK");
   const { model, system, tools, maxSteps, historyTurns, historyLength, idleTimeoutMs, notices, ...call } = settings;
   const stopWhen = stepCountIs(wholeNumber("maxSteps", maxSteps ?? 10, 1));

@@ -1,6 +1,6 @@
 // Keeps a turn's tool calls in the transcript, and makes the model's messages of earlier turns.
 import { type ModelMessage, modelMessageSchema } from "ai";
-import type { AgentContext, AgentOptions, TranscriptEntry } from "turnkit/plugin-sdk/core";
+import type { AgentContext, RuntimeAgentOptions, TranscriptEntry } from "turnkit/plugin-sdk/core";
 import { earlierPrompt } from "./prompt.js";
 
 /** Half of what `remember` takes. A larger turn is remembered by its text. */
@@ -16,7 +16,7 @@ function hasAnsweredCalls(messages: readonly ModelMessage[]): boolean {
   return calls.length > 0 && calls.every(({ toolCallId }) => results.has(toolCallId));
 }
 
-export function rememberTools(options: AgentOptions, messages: readonly ModelMessage[]): void {
+export function rememberTools(options: RuntimeAgentOptions, messages: readonly ModelMessage[]): void {
   const usable = [messages, messages.slice(0, -1)].find(hasAnsweredCalls);
   if (!usable) return;
   const json = JSON.stringify({ modelMessages: usable }, (_, value) =>

@@ -21,7 +21,7 @@ const DELETED = Number.MAX_SAFE_INTEGER;
 
 export class Intake {
   constructor(
-    private readonly inbox: Inbox<Incoming>,
+    private readonly inbox: Required<Inbox<Incoming>>,
     private readonly state: PluginState,
   ) {}
 

@@ -26,7 +26,7 @@ export function openInbox<TRaw, TResult>(
   kernel: Kernel,
   defaults: TurnDefaults,
   params: OpenInboxParams<TRaw, TResult>,
-): Inbox<TRaw> {
+): Required<Inbox<TRaw>> {
   if (params == null) throw invalid("argument", "is missing");
   const { adapter, debounce } = params;
   requireFunction("adapter.ingest", adapter?.ingest);

@@ -45,7 +45,10 @@ export interface InboxEvent<TRaw> extends AcceptParams {
   raw: TRaw;
 }
 
-/** A durable queue in front of `run`. It keeps the process alive until it is closed. */
+/**
+ * A durable queue in front of `run`. It keeps the process alive until it is closed.
+ * `inbox.open` gives a `Required<Inbox>`: only a program's own stand-in may lack `retract`.
+ */
 export interface Inbox<TRaw> {
   /** Stores an event. Acknowledge the platform once this says `accepted` or `duplicate`. */
   accept(event: InboxEvent<TRaw>): Promise<AcceptResult>;
@@ -57,7 +60,7 @@ export interface Inbox<TRaw> {
    * store, pending history and the transcript, but replies that are stored already still go out.
    * An unknown key is remembered, so that a late `accept` is a `duplicate`.
    */
-  retract(key: string): Promise<EventState | undefined>;
+  retract?(key: string): Promise<EventState | undefined>;
   /** Resolves when nothing is waiting, running or being sent, on any replica. */
   drain(): Promise<void>;
   /** Takes no more events. Turns that outlast the grace are aborted, and wait for the next start. */

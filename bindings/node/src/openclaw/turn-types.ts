@@ -221,7 +221,7 @@ export interface InboundTurn<TDispatchResult = unknown>
   route?: { agentId: string; sessionKey: string; dmScope?: DmScope | undefined } | undefined;
   /** How replies get to the platform. */
   delivery?: InboundDelivery | undefined;
-  /** How the dispatcher dresses replies. `onSettled` is awaited after the last one. */
+  /** How the dispatcher changes replies. `onSettled` is awaited after the last one. */
   dispatcherOptions?: (ChannelTurnDispatcherOptions & { onSettled?(): unknown }) | undefined;
   /** How to record the session, and under which key if not the context's. */
   record?: (ChannelTurnRecordOptions & { sessionKey?: string | undefined }) | undefined;

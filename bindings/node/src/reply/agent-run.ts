@@ -9,10 +9,10 @@ import type { ModelSelection, ReplyKind, ReplyPayload, ResponsePrefixContext } f
 import { AgentMemory } from "../transcript.js";
 import { AnswerSoFar, isStream } from "./answer-so-far.js";
 import { resultOfPieces } from "./delivery.js";
-import type { DispatchParts } from "./parts.js";
+import type { Attempt, DispatchParts } from "./parts.js";
 import { Payloads } from "./payloads.js";
 import { ReplyQueue } from "./queue.js";
-import type { AgentOptions, DispatchReplyParams } from "./types.js";
+import type { DispatchReplyParams, RuntimeAgentOptions } from "./types.js";
 
 interface Queued {
   kind: ReplyKind;
@@ -143,7 +143,7 @@ export class AgentRun {
   }
 
   /** A plugin's own callbacks may show something, as a streamed draft does. A muted agent gets none. */
-  #replyOptions(muted: boolean): AgentMemory["options"] {
+  #replyOptions(muted: boolean): AgentMemory["options"] & Attempt {
     const all = { ...this.#parts.attempt, ...this.memory.options, ...this.#parts.replyOptions };
     if (!muted) return all;
     return Object.fromEntries(
@@ -151,7 +151,7 @@ export class AgentRun {
     ) as typeof all;
   }
 
-  #agentOptions(muted: boolean): AgentOptions {
+  #agentOptions(muted: boolean): RuntimeAgentOptions {
     const { abortSignal, replyOptions } = this.#parts;
     return {
       ...this.#replyOptions(muted),
@@ -170,7 +170,7 @@ export class AgentRun {
   #hostParams(prefix: string | undefined, muted: boolean): DispatchReplyParams {
     const { abortSignal, agent, cfg, delivery, options, pipeline } = this.#parts;
     // The kernel runs the indicator, so that it stops on every path.
-    const { onReplyStart, onIdle, onCleanup, typingCallbacks, ...dressing } = options ?? {};
+    const { onReplyStart, onIdle, onCleanup, typingCallbacks, ...forwarded } = options ?? {};
     const reported = new Set<unknown>();
     return {
       ctx: this.#ctx,
@@ -184,7 +184,7 @@ export class AgentRun {
       dispatcherOptions: {
         transformReplyPayload: pipeline?.transformReplyPayload,
         responsePrefixContextProvider: () => this.#prefixContext,
-        ...dressing,
+        ...forwarded,
         responsePrefix: prefix,
         typingCallbacks: { onReplyStart: () => this.#replyStarted() },
         deliver: async (payload, info) => {

@@ -26,7 +26,7 @@ export interface DispatchParts {
   ctx: object;
   cfg: GatewayConfig;
   agent: Agent | undefined;
-  /** A dispatcher that is not turnkit's. It runs the agent and dresses the replies itself. */
+  /** A dispatcher that is not turnkit's. It runs the agent, and transforms and prefixes the replies itself. */
   hostDispatcher: HostDispatcher | undefined;
   delivery: ChannelTurnDeliveryAdapter;
   pipeline: ChannelTurnReplyPipelineOptions | undefined;

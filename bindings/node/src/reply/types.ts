@@ -39,14 +39,17 @@ export interface ChannelTurnReplyOptions extends ReplyOptions {
   [key: string]: unknown;
 }
 
-/** An agent's way to reply before it is done, with the turn's `replyOptions`. */
+/**
+ * An agent's way to reply before it is done, with the turn's `replyOptions`. Its optional functions are
+ * so only for those who call an agent themselves: a runtime gives {@link RuntimeAgentOptions}.
+ */
 export interface AgentOptions {
   /** Sends a part of the answer. Await it: it waits if 16 replies are already waiting for the platform. */
   onBlockReply(payload: ReplyInput): Promise<void>;
   /** Sends the result of a tool, waiting as `onBlockReply` does. */
   onToolResult(payload: ReplyInput): Promise<void>;
   /** Gives the whole answer so far, for a draft. The agent still returns its final replies. */
-  onPartialReply(payload: ReplyInput): unknown;
+  onPartialReply?(payload: ReplyInput): unknown;
   /** Says that an answer is coming, which starts the typing indicator. */
   onReplyStart(): Promise<void>;
   /** Names the model that answers, for the response prefix. */
@@ -55,12 +58,12 @@ export interface AgentOptions {
    * The last turns of this turn's session, without the present one, as entries, oldest first.
    * There are none unless the runtime has `transcript`.
    */
-  readTranscript(options?: ReadTranscriptOptions): Promise<TranscriptEntry[]>;
+  readTranscript?(options?: ReadTranscriptOptions): Promise<TranscriptEntry[]>;
   /**
    * Attaches JSON, such as tool calls, to this turn's answer as its `data`. A later call replaces it.
    * It throws past 1 MiB or 100 levels of nesting, and does nothing unless the runtime has `transcript`.
    */
-  remember(data: unknown): void;
+  remember?(data: unknown): void;
   /** Fires when the turn is aborted, which discards what the agent still says, or when `replyOptions.abortSignal` does. */
   readonly abortSignal: AbortSignal;
   /** The event's key, under an inbox. With it, a tool can make its effect idempotent. */
@@ -72,9 +75,17 @@ export interface AgentOptions {
   [key: string]: unknown;
 }
 
+/** The options that a runtime gives its agent. A later release may add members. */
+export type RuntimeAgentOptions = AgentOptions &
+  Required<Pick<AgentOptions, "onPartialReply" | "readTranscript" | "remember" | "attempt">>;
+
+/** The texts of a streamed answer. It has a reply's optional fields, so that a caller of an agent may read those. */
+type TextStream = AsyncIterable<string> & ReplyInput;
+
 /**
  * Produces the reply to one message. It returns the final replies: none, one or several. A string is `{ text }`.
  * The sum of an async iterable of texts is one final reply, which a draft shows as it grows.
+ * One that uses the transcript or `onPartialReply` is a {@link RuntimeAgent}.
  */
 export type Agent = {
   // A method, so that an agent typed with a host's own, richer types is accepted.
@@ -84,8 +95,13 @@ export type Agent = {
     cfg: GatewayConfig,
   ): MaybePromise<
     // biome-ignore lint/suspicious/noConfusingVoidType: an agent may have no return statement
-    string | ReplyInput | readonly (string | ReplyInput)[] | AsyncIterable<string> | null | undefined | void
+    string | ReplyInput | readonly (string | ReplyInput)[] | TextStream | null | undefined | void
   >;
+}["answer"];
+
+/** An agent that relies on all the options that a runtime gives. It is taken wherever an `Agent` is. */
+export type RuntimeAgent = {
+  answer(ctx: AgentContext, options: RuntimeAgentOptions, cfg: GatewayConfig): ReturnType<Agent>;
 }["answer"];
 
 /** Options that ask for a reply to be stored, or anything false to deliver it directly. */
@@ -169,7 +185,7 @@ export interface ChannelTurnReplyPipelineOptions {
   ): MaybePromise<ReplyInput | null | undefined>;
 }
 
-/** How the dispatcher dresses replies, and what it reports. */
+/** How the dispatcher changes replies, and what it reports. */
 export interface ChannelTurnDispatcherOptions
   extends DispatcherOptions,
     TypingCallbacks,

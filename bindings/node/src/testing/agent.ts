@@ -1,10 +1,10 @@
 // An agent that does what a test wrote down.
 import type { AgentContext } from "../context.js";
 import type { ReplyInput } from "../input.js";
-import type { Agent } from "../reply/types.js";
+import type { Agent, RuntimeAgent } from "../reply/types.js";
 
 /** What the agent does in one turn: return final replies, throw an error, or act as another agent. */
-export type ScriptStep = string | ReplyInput | readonly (string | ReplyInput)[] | Error | Agent;
+export type ScriptStep = string | ReplyInput | readonly (string | ReplyInput)[] | Error | RuntimeAgent;
 
 /** An agent that remembers its calls. */
 export type ScriptedAgent = Agent & {
@@ -21,7 +21,7 @@ export type ScriptedAgent = Agent & {
  */
 export function scriptedAgent(...steps: ScriptStep[]): ScriptedAgent {
   const calls: AgentContext[] = [];
-  const agent: Agent = async (ctx, options, cfg) => {
+  const agent: RuntimeAgent = async (ctx, options, cfg) => {
     const step = steps[calls.push(ctx) - 1];
     if (step === undefined) throw new Error(`the scripted agent has no step for call ${calls.length}`);
     await options.onReplyStart();

@@ -13,16 +13,19 @@ import type { ChannelTurnAdapter } from "../turn/types.js";
 import { hearingConsole } from "./console.js";
 import { createTestRuntime } from "./runtime.js";
 
-/** Stands in for the platform's client during a check. Its functions work unbound. */
+/**
+ * Stands in for the platform's client during a check. Its functions work unbound.
+ * A check gives a `Required<ConformancePlatform>`: only a program's own stand-in may lack some.
+ */
 export interface ConformancePlatform {
   /** Call this where the plugin would send `text` to the conversation `to`. */
   send(to: string | number, text: string): Promise<void>;
   /** As `send`, for a plugin that streams. Resolves to the message's id, which `deliver` returns. */
-  post(to: string | number, text: string): Promise<string>;
+  post?(to: string | number, text: string): Promise<string>;
   /** Call this where the plugin would make the message with `id` show `text`. */
-  edit(id: string, text: string): Promise<void>;
+  edit?(id: string, text: string): Promise<void>;
   /** Call this where the plugin would delete the message with `id`. */
-  remove(id: string): Promise<void>;
+  remove?(id: string): Promise<void>;
   /** Call this from the plugin's logger, unless it is `console`, which the check hears itself. */
   log(...values: unknown[]): void;
 }
@@ -38,7 +41,10 @@ export interface ConformanceOptions<TRaw> {
   /** The channel's id. */
   channel: string;
   /** Makes a new adapter that sends to `platform`. Its turns run on `runtime`. */
-  adapter(platform: ConformancePlatform, runtime: PluginRuntime): MaybePromise<ChannelTurnAdapter<TRaw, unknown>>;
+  adapter(
+    platform: Required<ConformancePlatform>,
+    runtime: PluginRuntime,
+  ): MaybePromise<ChannelTurnAdapter<TRaw, unknown>>;
   /** Give replies to two conversations at least, and one event with `fromSelf`. */
   events: readonly ConformanceEvent<TRaw>[];
   /** Lets message text appear in `preview`, for a plugin that logs it on purpose. */
@@ -70,7 +76,7 @@ const draftFor = (index: number): string => `turnkit${index}draft`;
 
 const spell = (...values: unknown[]): string => formatWithOptions({ depth: 16, breakLength: Infinity }, ...values);
 
-function platformOf(pass: Pass): ConformancePlatform {
+function platformOf(pass: Pass): Required<ConformancePlatform> {
   const change = (id: string, text: string | null): void => {
     const message = pass.messages.find((it) => it.id === id && it.text !== null);
     if (message) message.text = text;
