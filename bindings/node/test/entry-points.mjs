@@ -1,24 +1,29 @@
 // For each entry point, a valid argument and a call that gives plain data about what came of it.
 import assert from "node:assert/strict";
+import { setTimeout as sleep } from "node:timers/promises";
 import * as core from "turnkit/plugin-sdk/core";
 import * as testing from "turnkit/testing";
-import { echo, wholeFacts } from "./support.mjs";
+import { openClawEntryPoints } from "./openclaw-entry-points.mjs";
+import { echo, nextTick, wholeFacts } from "./support.mjs";
+import {
+  adapter,
+  built,
+  cfg,
+  ctx,
+  facts,
+  hook,
+  of,
+  overlay,
+  payload,
+  signal,
+  summary,
+  turn,
+} from "./valid-arguments.mjs";
 
-const hook = () => {};
-const signal = () => new AbortController().signal;
-const overlay = (base, fields) => Object.create(base, Object.getOwnPropertyDescriptors(fields));
-const payload = () => ({ text: "a b", mediaUrls: ["/a"], channelData: { a: 1 }, presentation: { blocks: [1] } });
-const ctx = () => ({ Body: "b", From: "irc:group:1", ChatType: "group", MediaPaths: ["/a"], InboundHistory: [{}] });
-const facts = () => ({ sender: { id: "a" }, conversation: { kind: "direct", id: "a" } });
-const turn = () => ({ facts: facts(), delivery: { deliver: hook } });
-const adapter = () => ({ ingest: () => ({ id: "m1", rawText: "hi" }), resolveTurn: turn });
-const cfg = () => ({ bindings: [{ agentId: "a", match: { channel: "irc", roles: ["r"] } }], session: {} });
-const built = () => ({ channel: "irc", routeSessionKey: "k", ctxPayload: ctx() });
 const callbacks = () => ({ deliver: hook, onRecordError: hook, onDispatchError: hook });
-const host = ({ channel: { session, reply, routing } }) => ({
+const copyOf = ({ channel: { session, reply, routing } }) => ({
   channel: { session: { ...session }, reply: { ...reply }, routing: { ...routing } },
 });
-const summary = (result) => [result.admission.kind, result.dispatched, result.routeSessionKey];
 
 const run = (runtime) => ({
   valid: () => ({
@@ -62,7 +67,71 @@ const run = (runtime) => ({
   },
 });
 
+/** An agent that streams in both ways. It waits for a draft after each, so that `edit` and `remove` are reached. */
+const streams = (parts) => async (_, options) => {
+  options.onPartialReply(parts.partial);
+  await nextTick();
+  await options.onBlockReply({ text: "block" });
+  const deltas = parts.deltas.values();
+  const next = () => nextTick().then(() => deltas.next());
+  return { [Symbol.asyncIterator]: () => overlay({ next }, parts.iterator) };
+};
+
+const streaming = (runtime) => ({
+  valid: () => ({
+    partial: { text: "a", isReasoning: false },
+    deltas: ["b", "c"],
+    iterator: { return: hook },
+    result: { messageIds: ["p"] },
+    delivery: { stream: { minIntervalMs: 0 }, edit: hook, remove: hook, chunk: { limit: 9, captionLimit: 5 } },
+    replyOptions: { onPartialReply: hook },
+  }),
+  async call(parts) {
+    const delivery = overlay({ deliver: () => parts.result }, parts.delivery);
+    const turn = { ...built(), delivery, replyOptions: parts.replyOptions, replyResolver: streams(parts) };
+    return summary(await runtime.channel.turn.runAssembled(turn));
+  },
+});
+
 let events = 0;
+
+/** An event whose agent and sender each fail once, with the errors that ask for a wait. */
+const troubled = () => ({
+  isSlow: true,
+  valid: () => ({
+    runtime: { onProblem: hook },
+    inbox: { maxOutageMs: 50, maxPendingPerLane: 1, failureReply: "sorry" },
+    retryLater: { message: "busy", options: { afterMs: 1, cause: 1 } },
+    sendError: { message: "busy", options: { retryAfterMs: 1, scope: "account" } },
+  }),
+  async call(parts) {
+    const failures = [
+      new core.RetryLater(parts.retryLater.message, parts.retryLater.options),
+      new core.SendError(parts.sendError.message, parts.sendError.options),
+    ];
+    const failOnce = (index) => () => {
+      const failure = failures[index];
+      failures[index] = undefined;
+      if (failure) throw failure;
+      return "hi";
+    };
+    const own = testing.createTestRuntime(overlay({ agent: failOnce(0) }, parts.runtime));
+    try {
+      const retries = { channel: "irc", maxAttempts: 1, retryDelayMs: 0 };
+      own.channel.outbound.register({ ...retries, send: failOnce(1) });
+      const resolveTurn = () => ({ facts: facts(), delivery: { deliver: hook, durable: {} } });
+      const inbox = own.channel.inbox.open(
+        overlay({ ...retries, adapter: { ...adapter(), resolveTurn } }, parts.inbox),
+      );
+      await inbox.accept({ key: "k", lane: "a", raw: 1 });
+      // An odd value may be a wait that is valid, and very long.
+      await Promise.race([inbox.drain(), sleep(500, undefined, { ref: false })]);
+      return (await own.health()).store;
+    } finally {
+      await own.close();
+    }
+  },
+});
 
 /** One event, from `accept` to the sender. Whatever goes wrong on the way, the inbox must drain. */
 const durably = (runtime) => ({
@@ -72,13 +141,13 @@ const durably = (runtime) => ({
       adapter: { onFinalize: hook },
       concurrency: 2,
       maxAgeMs: 9,
-      debounce: { by: hook, merge: hook },
+      debounce: { by: hook, merge: hook, maxMs: 5 },
       log: hook,
     },
     event: { lane: "a", raw: { text: "hi" }, interrupt: false },
     payload: payload(),
-    delivery: { durable: { to: "a", threadId: 1 }, onDelivered: hook },
-    sender: { accountId: "default", reconcile: hook },
+    delivery: { durable: { to: "a", threadId: 1 }, onDelivered: hook, stream: { minIntervalMs: 0 } },
+    sender: { accountId: "default", reconcile: hook, edit: hook, remove: hook, idempotent: true, maxAgeMs: 60_000 },
     receipt: { platformMessageIds: ["p"], parts: [{ platformMessageId: "p", kind: "text", index: 0 }] },
     close: { graceMs: 0 },
   }),
@@ -89,7 +158,11 @@ const durably = (runtime) => ({
     runtime.channel.outbound.register(overlay({ ...retries, send }, parts.sender));
     const resolveTurn = () => ({
       facts: facts(),
-      replyResolver: () => parts.payload,
+      async replyResolver(_, { onPartialReply }) {
+        onPartialReply({ text: "a" });
+        await sleep(5);
+        return parts.payload;
+      },
       delivery: overlay({ deliver: hook }, parts.delivery),
     });
     const options = overlay(retries, parts.inbox);
@@ -104,7 +177,7 @@ const durably = (runtime) => ({
       const { state } = await inbox.outcome("k");
       assert.ok(["done", "failed", "interrupted"].includes(state), state);
       await inbox.close(parts.close);
-      return [state, sent];
+      return [state, sent.length > 0];
     } finally {
       await inbox.close();
     }
@@ -113,20 +186,28 @@ const durably = (runtime) => ({
 
 const conformance = () => ({
   isSlow: true,
-  valid: () => ({ channel: "irc", adapter, allowPreview: true, events: [{ raw: 1, replyTo: "a", fromSelf: false }] }),
+  valid: () => ({
+    channel: "irc",
+    adapter,
+    allowPreview: true,
+    cannotRemove: true,
+    events: [{ raw: 1, replyTo: "a", fromSelf: false }],
+  }),
   call: testing.checkConformance,
 });
 
-/** The entry points of `runtime` and of both modules, by name. */
+/** The entry points of `runtime` and of the three import paths, by name. */
 export function entryPoints(runtime) {
   const { turn: turns, session, routing, reply, inbox, outbound, state, pairing } = runtime.channel;
   const pin = () => ({ ownerRecipient: "a", senderRecipient: "b", onSkip: hook });
-  const of = (call, valid, show = (it) => it) => ({ valid, call: async (it) => show(await call(it)) });
   const assembled = () => ({ ...built(), delivery: { deliver: hook }, replyResolver: payload });
   return {
     run: run(runtime),
     durably: durably(runtime),
+    streaming: streaming(runtime),
+    troubled: troubled(),
     checkConformance: conformance(),
+    ...openClawEntryPoints(runtime),
     buildContext: of(
       turns.buildContext,
       () =>
@@ -218,9 +299,17 @@ export function entryPoints(runtime) {
     finalizeInboundContext: of((it) => reply.finalizeInboundContext({ ...it }), ctx, Object.entries),
     open: of(
       async (it) => inbox.open(it).close(),
-      () => ({ channel: "odd", adapter: adapter() }),
+      () => ({ channel: "odd", adapter: adapter(), maxPendingPerLane: 1, maxOutageMs: 1, failureReply: "sorry" }),
     ),
-    register: of(outbound.register, () => ({ channel: "odd", send: hook })),
+    register: of(outbound.register, () => ({
+      channel: "odd",
+      send: hook,
+      edit: hook,
+      remove: hook,
+      idempotent: true,
+      maxAgeMs: 1,
+      chunk: { limit: 9 },
+    })),
     send: of(
       async (it) => [await outbound.send(it), await outbound.cancel(it)],
       () => ({
@@ -266,13 +355,13 @@ export function entryPoints(runtime) {
       ...built(),
       ...callbacks(),
       route: { agentId: "main", sessionKey: "k" },
-      core: host(runtime),
+      core: copyOf(runtime),
     })),
     dispatchDirectDm: of(
       core.dispatchInboundDirectDmWithRuntime,
       () => ({
         ...callbacks(),
-        ...{ runtime: host(runtime), channel: "irc", channelLabel: "IRC", peer: { kind: "direct", id: "a" } },
+        ...{ runtime: copyOf(runtime), channel: "irc", channelLabel: "IRC", peer: { kind: "direct", id: "a" } },
         ...{ senderId: "a", conversationLabel: "A", rawBody: "hi", timestamp: 1, extraContext: { own: 1 } },
       }),
       ({ route, ctxPayload }) => [route.sessionKey, ctxPayload.BodyForAgent],
@@ -283,7 +372,14 @@ export function entryPoints(runtime) {
     ),
     createPluginRuntime: of(
       (it) => core.createPluginRuntime(it).close(),
-      () => ({ store: ":memory:", agent: hook, allowBots: true, contextVisibility: "all", cfg: cfg() }),
+      () => ({
+        store: ":memory:",
+        agent: hook,
+        onProblem: hook,
+        allowBots: true,
+        contextVisibility: "all",
+        cfg: cfg(),
+      }),
     ),
     createTestRuntime: of(
       (it) => testing.createTestRuntime(it).close(),

@@ -2,8 +2,9 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import test from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { asOpenClawRuntime, hasFinalInboundReplyDispatch, recordOutboundMessageIdentity } from "turnkit/openclaw";
-import { openRuntime, storeFile, wholeFacts } from "./support.mjs";
+import { deferred, openRuntime, storeFile, wholeFacts } from "./support.mjs";
 
 const route = { agentId: "main", sessionKey: "agent:main:irc:direct:ada" };
 
@@ -212,4 +213,32 @@ test("a session's time is read from the store, whoever recorded it", async (t) =
   assert.equal(reader.readSessionUpdatedAt(place), undefined);
   await writer.recordInboundSession({ ...place, ctx: { From: "irc:ada", Provider: "irc" } });
   assert.equal(reader.readSessionUpdatedAt(place), (await writer.readSession(place)).updatedAt);
+});
+
+test("a delivery that is an instance of a class streams", async (t) => {
+  class Chat {
+    #shown = deferred();
+    requests = [];
+    stream = { minIntervalMs: 0 };
+    deliver({ text }) {
+      this.#shown.resolve(this.requests.push(`post ${text}`));
+      return { messageIds: ["1"] };
+    }
+    edit(id, { text }) {
+      this.requests.push(`edit ${id} ${text}`);
+    }
+    async answer({ onPartialReply }) {
+      onPartialReply({ text: "Hel" });
+      await Promise.race([this.#shown.promise, sleep(5000, undefined, { ref: false })]);
+      return "Hello";
+    }
+  }
+  const delivery = new Chat();
+  const { inbound, routed } = open(t, { agent: (_, options) => delivery.answer(options) });
+  await inbound.dispatch(routed({}, { delivery }));
+  assert.deepEqual(delivery.requests, ["post Hel", "edit 1 Hello"]);
+});
+
+test("plugins that are no list are refused at once", (t) => {
+  assert.throws(() => open(t, {}, { plugins: { id: "irc" } }), { code: "invalid-input", message: /^plugins: / });
 });

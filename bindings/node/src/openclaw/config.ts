@@ -1,5 +1,6 @@
 // Reads OpenClaw's configuration, of which the kernel knows only routing and the response prefix.
 import { isRecord } from "../bridge/encode.js";
+import { invalid } from "../error.js";
 import type { GatewayConfig } from "../generated/types.js";
 import { resolveAgentRoute } from "../routing.js";
 import { responsePrefix } from "./native.js";
@@ -52,6 +53,9 @@ export function channelSections(cfg: unknown, channel: string, accountId: unknow
 export type FindPlugin = (channel: unknown) => ChannelPluginTraits | undefined;
 
 export function pluginFinder(plugins: readonly ChannelPluginTraits[]): FindPlugin {
+  if (!Array.isArray(plugins) || !plugins.every((it) => nonBlank(it?.id))) {
+    throw invalid("plugins", "expected an array of plugins, each with an `id`");
+  }
   return (channel) => plugins.find((it) => it.id.toLowerCase() === nonBlank(channel)?.toLowerCase());
 }
 

@@ -1,4 +1,5 @@
 // 2026.9's `buildContext`: the kernel's context, with the keys that were added and without those that were removed.
+import { unawaited } from "../bridge/answer.js";
 import { invalid } from "../error.js";
 import type { BuildContextParams, FinalizedMsgContext } from "../generated/types.js";
 import type { ChannelTurnRuntime } from "../runtime-types.js";
@@ -131,7 +132,7 @@ function finish(
   ctx.rawText = ctx.RawBody ?? ctx.Body;
   ctx.agentText = ctx.BodyForAgent;
   addCommand(ctx);
-  return Object.assign(ctx, params.finalize?.(ctx, params.finalizeOptions));
+  return Object.assign(ctx, unawaited(params.finalize?.(ctx, params.finalizeOptions)));
 }
 
 /** The attachments of the quoted message, unless the agent may not see it. */

@@ -45,8 +45,11 @@ export class SettlingDelivery {
   adapter(): ChannelTurnDeliveryAdapter {
     const own = this.#own;
     return {
-      ...own,
+      stream: own.stream,
+      chunk: own.chunk,
       durable: typeof own.durable === "function" ? own.durable.bind(own) : own.durable,
+      edit: own.edit?.bind(own),
+      remove: own.remove?.bind(own),
       deliver: async (payload, info) => {
         const result = await (own.deliverWithProviderMessageSending
           ? own.deliverWithProviderMessageSending(payload, { ...info, ...PROVIDER_HOOKS })

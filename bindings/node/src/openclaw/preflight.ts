@@ -1,4 +1,5 @@
 // 2026.9's preflight facts as the kernel's.
+import { unawaited } from "../bridge/answer.js";
 import type { ChannelTurnAdmission, HistoryEntry, NormalizedTurnInput } from "../generated/types.js";
 import type { PreflightFacts } from "../turn/types.js";
 import { nonBlank, valueAt } from "./config.js";
@@ -16,7 +17,9 @@ function keptText({ message }: InboundPreflight, input: NormalizedTurnInput): st
 function keepsHistory(own: InboundPreflight, input: NormalizedTurnInput): boolean {
   const { admission, history } = own;
   if (admission?.kind !== "drop" || !history || !(admission.recordHistory || history.recordOnDrop)) return false;
-  return history.limit > 0 && nonBlank(keptText(own, input)) !== undefined && (history.shouldRecord?.() ?? true);
+  return (
+    history.limit > 0 && nonBlank(keptText(own, input)) !== undefined && (unawaited(history.shouldRecord?.()) ?? true)
+  );
 }
 
 export function kernelPreflight(own: InboundPreflight, input: NormalizedTurnInput): PreflightFacts {
@@ -46,5 +49,5 @@ export async function keepImages({ history, media }: InboundPreflight, messageId
     messageId,
     history?.mediaLimit,
   );
-  if (images.length > 0 && (history?.shouldRecord?.() ?? true)) Object.assign(entry, { media: images });
+  if (images.length > 0 && (unawaited(history?.shouldRecord?.()) ?? true)) Object.assign(entry, { media: images });
 }
