@@ -1,11 +1,11 @@
 // The plugin: it starts and stops one bot, and answers its webhook.
 import { type PluginRuntime, TurnkitError } from "turnkit/plugin-sdk/core";
+import { Acceptor } from "./acceptor.js";
 import { AdapterState } from "./adapter-state.js";
 import { failureOf, withDeadline } from "./failure.js";
 import { chunkOptionsOf } from "./fit.js";
 import { Host } from "./host.js";
 import { buffered, serve } from "./http.js";
-import { Intake } from "./intake.js";
 import type { Platform, Warn } from "./platform.js";
 import { Sender } from "./sender.js";
 import { type Bot, createTurnAdapter } from "./turn.js";
@@ -38,7 +38,7 @@ async function verify(platform: Platform): Promise<void> {
   }
 }
 
-async function openQueues(bot: Bot, onStop: OnStop): Promise<Intake> {
+async function openQueues(bot: Bot, onStop: OnStop): Promise<Acceptor> {
   const { account, runtime, platform, sender, options } = bot;
   runtime.outbound.register({
     ...account,
@@ -52,7 +52,7 @@ async function openQueues(bot: Bot, onStop: OnStop): Promise<Intake> {
   onStop(() => inbox.close({ graceMs: options.graceMs }));
   // `open` does not wait for the store. This does, so that a bad store fails the start.
   await inbox.outcome("start");
-  return new Intake(inbox, bot.state);
+  return new Acceptor(inbox, bot.state);
 }
 
 type OnStop = (step: () => Promise<unknown> | undefined) => void;
@@ -61,15 +61,15 @@ async function connect(bot: Bot, onStop: OnStop): Promise<Host> {
   const { platform } = bot;
   await verify(platform);
   // An adapter that polls hands messages over from within `initialize`, and resumed turns need it initialized.
-  let open = (_: Promise<Intake>): void => {};
-  const intake = new Promise<Intake>((resolve) => {
+  let open = (_: Promise<Acceptor>): void => {};
+  const acceptor = new Promise<Acceptor>((resolve) => {
     open = resolve;
   });
-  const host = new Host(platform, intake, bot.warn);
+  const host = new Host(platform, acceptor, bot.warn);
   await withDeadline(platform.adapter.initialize(host.asChat(new AdapterState(bot.state))));
   open(openQueues(bot, onStop));
   onStop(() => withDeadline(Promise.resolve(platform.adapter.disconnect?.())));
-  await intake;
+  await acceptor;
   const connection = await platform.connect?.((handOver) => host.receive(handOver));
   onStop(() => connection?.close());
   return host;

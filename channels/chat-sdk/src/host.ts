@@ -1,10 +1,10 @@
-// Stands in for Chat SDK's `Chat` object, and passes what an adapter hands over to the intake.
+// Stands in for Chat SDK's `Chat` object, and passes what an adapter hands over to the acceptor.
 import { AsyncLocalStorage } from "node:async_hooks";
 import type { Author, Logger, StateAdapter } from "chat";
+import type { Acceptor } from "./acceptor.js";
 import { digest } from "./digest.js";
 import { failureOf } from "./failure.js";
 import type { ChatMessage } from "./incoming.js";
-import type { Intake } from "./intake.js";
 import type { Platform, Warn } from "./platform.js";
 import { Queues } from "./queues.js";
 
@@ -52,7 +52,7 @@ export class Host {
 
   constructor(
     private readonly platform: Platform,
-    private readonly intake: Promise<Intake>,
+    private readonly acceptor: Promise<Acceptor>,
     private readonly warn: Warn,
   ) {}
 
@@ -78,19 +78,19 @@ export class Host {
     return task;
   }
 
-  #inOrder(threadId: string, work: (intake: Intake) => Promise<void>): Promise<void> {
-    return this.waitUntil(this.#threads.run(threadId, async () => work(await this.intake)));
+  #inOrder(threadId: string, work: (acceptor: Acceptor) => Promise<void>): Promise<void> {
+    return this.waitUntil(this.#threads.run(threadId, async () => work(await this.acceptor)));
   }
 
   #take(threadId: string, lazy: LazyMessage, isEdit = false): Promise<void> {
-    return this.#inOrder(threadId, async (intake) => {
+    return this.#inOrder(threadId, async (acceptor) => {
       let message: ReturnType<Platform["read"]>;
       try {
         message = this.platform.read(typeof lazy === "function" ? await lazy() : lazy);
       } catch (error) {
         throw new Error(`the message cannot be read: ${failureOf(error).reason}`);
       }
-      if (message) await intake.take(isEdit ? { ...message, editedAt: message.editedAt ?? message.sentAt } : message);
+      if (message) await acceptor.take(isEdit ? { ...message, editedAt: message.editedAt ?? message.sentAt } : message);
     });
   }
 
@@ -106,7 +106,7 @@ export class Host {
       processMessageUpdated: (event: { threadId: string; message: LazyMessage }) =>
         this.#take(event.threadId, event.message, true),
       processMessageDeleted: ({ threadId, messageId }: { threadId: string; messageId: string }) =>
-        this.#inOrder(threadId, (intake) => intake.delete(this.platform.keyOf(threadId, messageId))),
+        this.#inOrder(threadId, (acceptor) => acceptor.delete(this.platform.keyOf(threadId, messageId))),
       processSlashCommand: (event: SlashCommand) => this.#take(event.channelId, messageOfCommand(event)),
     };
     const ignore = async (): Promise<void> => {};

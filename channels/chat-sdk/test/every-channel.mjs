@@ -25,7 +25,7 @@ export const LONG = {
 /** One piece for the kernel, and several messages once its first column is padded. */
 const GROWING = `| ${"wide ".repeat(8)} | b |\n|-|-|\n${numbered(140, (word) => `|x|${word}|`).join("\n")}`;
 
-export function testIntake(Mock, bot = (t, options) => startBot(t, Mock, options)) {
+export function testAcceptor(Mock, bot = (t, options) => startBot(t, Mock, options)) {
   test("a message is answered once, however often it comes", async (t) => {
     const { mock, say, deliver, inbox } = await bot(t);
     assert.equal(await deliver(await say("hello")), 200);
@@ -364,7 +364,7 @@ export function testConformance(Mock, streams, create = (mock, options) => mock.
 /** `rendered` is `SAMPLE` in the platform's markup. */
 export function testEveryChannel(Mock, rendered) {
   testStart(Mock);
-  testIntake(Mock);
+  testAcceptor(Mock);
   testAccess(Mock);
   testConversation(Mock);
   testSending(Mock, rendered);

@@ -6,7 +6,7 @@ import { createSlackAdapter } from "@chat-adapter/slack";
 import { createTelegramAdapter } from "@chat-adapter/telegram";
 import { ConsoleLogger } from "chat";
 import { chatChannel } from "turnkit-chat-sdk";
-import { HOSTILE, LONG, testConformance, testIntake, wordsOf } from "./every-channel.mjs";
+import { HOSTILE, LONG, testAcceptor, testConformance, wordsOf } from "./every-channel.mjs";
 import { DiscordMock } from "./mocks/discord.mjs";
 import { SlackMock } from "./mocks/slack.mjs";
 import { TelegramMock } from "./mocks/telegram.mjs";
@@ -22,7 +22,7 @@ for (const [Mock, create] of [
   [TelegramMock, telegram],
 ]) {
   describe(Mock.id, () => {
-    testIntake(Mock, (t, options) => startBot(t, Mock, { create, ...options }));
+    testAcceptor(Mock, (t, options) => startBot(t, Mock, { create, ...options }));
 
     test("no text is lost to the adapter's own rendering", async (t) => {
       const { mock, say } = await startBot(t, Mock, { create, agent: (ctx) => LONG[ctx.BodyForAgent] });

@@ -64,7 +64,7 @@ interface Pass {
 type Script = "answer" | "answerAfterRestart" | "draftThenAnswer" | "draftThenSilence";
 
 /** How long the agent waits for the other turns, in case the adapter runs them one at a time. */
-const PATIENCE_MS = 1000;
+const LONGEST_WAIT_MS = 1000;
 
 const encodeExpectation = encoder("ConformanceExpectation");
 
@@ -96,7 +96,7 @@ function platformOf(pass: Pass): Required<ConformancePlatform> {
 }
 
 async function hasBeenSent(pass: Pass, word: string): Promise<void> {
-  const deadline = performance.now() + PATIENCE_MS;
+  const deadline = performance.now() + LONGEST_WAIT_MS;
   while (!pass.sends.some(([, text]) => text.includes(word)) && performance.now() < deadline) await sleep(5);
 }
 
@@ -142,7 +142,7 @@ async function play<TRaw>(options: ConformanceOptions<TRaw>, script: Script): Pr
       return script === "draftThenSilence" ? [] : { text: replyFor(index) };
     },
   });
-  const patience = setTimeout(release, PATIENCE_MS);
+  const timer = setTimeout(release, LONGEST_WAIT_MS);
   const platform = platformOf(pass);
   try {
     const adapter = await options.adapter(platform, runtime);
@@ -163,7 +163,7 @@ async function play<TRaw>(options: ConformanceOptions<TRaw>, script: Script): Pr
     await hearingConsole(platform.log, () => Promise.all((restarted ? events.reverse() : events).map(turn)));
     return pass;
   } finally {
-    clearTimeout(patience);
+    clearTimeout(timer);
     await runtime.close();
   }
 }

@@ -1,6 +1,6 @@
 import type { Input } from "../input.js";
-import { createPluginRuntime } from "../runtime.js";
 import type { RuntimeAgent } from "../reply/types.js";
+import { createPluginRuntime } from "../runtime.js";
 import type { PluginRuntimeOptions, Runtime } from "../runtime-types.js";
 
 /** A throw-away runtime. Unless `options` say otherwise, its store is in memory and its agent answers `You said: …`. */

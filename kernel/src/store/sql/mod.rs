@@ -11,8 +11,10 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use serde::Serialize;
 
+#[cfg(feature = "postgres")]
+pub(crate) use self::row::Cell;
 pub(crate) use self::{
-    row::{Cell, Rows},
+    row::Rows,
     script::{Param, Statement},
 };
 pub(super) use self::{

@@ -19,7 +19,7 @@ interface Revision {
 const REVISION_TTL_MS = 30 * 24 * 3600_000;
 const DELETED = Number.MAX_SAFE_INTEGER;
 
-export class Intake {
+export class Acceptor {
   constructor(
     private readonly inbox: Required<Inbox<Incoming>>,
     private readonly state: PluginState,
