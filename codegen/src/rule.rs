@@ -166,7 +166,7 @@ rules! {
         "A keyword or a definition is ignored, though its author may count on it. This is a warning."
         "Write it as the message says, or delete it.",
     MediaTypeAdded "media_type_added"
-        "The request of a webhook or a callback may come in a media type that older receivers do not read."
+        "The request of a webhook or a callback may come in a media type that older receivers do not read, or its response has a body that they do not send."
         "Send the new media type in a new webhook, or only to receivers that ask for it.",
 }
 

@@ -145,9 +145,7 @@ impl<'s, 'a> Checker<'s, 'a> {
     }
 
     pub fn check(&mut self, subject: &Subject<'a>, way: Direction) -> Outcome<'a> {
-        if !subject.direction.includes(way)
-            || self.included.contains(&(subject.old.id(), subject.new.id()))
-        {
+        if !subject.direction.includes(way) {
             return Outcome::Safe;
         }
         let undecided = |node: &Node<'a>, cause: &dyn Display| {
@@ -158,7 +156,12 @@ impl<'s, 'a> Checker<'s, 'a> {
             );
             Outcome::Undecided(Box::new(finding.within(subject.name.as_deref())))
         };
-        let witness = match self.find_witness(subject, way) {
+        let is_included = self.included.contains(&(subject.old.id(), subject.new.id()));
+        let witness = match if is_included { Ok(None) } else { self.find_witness(subject, way) } {
+            Ok(None) if self.sends_nothing(subject, way) => {
+                let cause = "no value satisfies this schema, so any change to it would pass";
+                return undecided(&subject.new, &cause);
+            }
             Ok(None) => return Outcome::Safe,
             Ok(Some(witness)) => witness,
             Err(reason) => return undecided(&undecided_part(&subject.new, &reason), &reason.cause),
@@ -175,6 +178,16 @@ impl<'s, 'a> Checker<'s, 'a> {
                 undecided(&subject.new, &"the validator did not confirm the value that was found")
             }
         }
+    }
+
+    /// Whether a body or a parameter that has changed contradicts itself.
+    fn sends_nothing(&mut self, subject: &Subject<'a>, way: Direction) -> bool {
+        if subject.operations.is_empty() || self.unchanged.holds(&subject.old, &subject.new) {
+            return false;
+        }
+        let (writer, _) = way.roles(&subject.old, &subject.new);
+        let values = self.lowering.term(writer, Reading::Exact);
+        matches!(self.lowering.solver.find(values, &mut (LEAST_STEPS / 10)), Ok(None))
     }
 
     fn validators(&self) -> &Result<[Validators; 2]> {

@@ -1,12 +1,14 @@
 //! What is particular to the schemas of OpenAPI, and to a report on them.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
+
+use serde_json::Value;
 
 use super::align::Alignment;
 use super::findings::Findings;
 use super::subject::Subjects;
 use super::{Direction, Finding, Rule, Surface};
-use crate::load::{Flow, Node};
+use crate::load::{FlatSchema, Flow, Node};
 use crate::solve::{Adjustments, Clause, Term};
 
 /// What a reader asks of a property does not matter if that property is not sent its way.
@@ -18,9 +20,7 @@ pub(super) fn exempt_omitted_properties<'a>(
     let mut seen = HashSet::new();
     for pair in alignment.pairs.iter().filter(|pair| pair.new.file().is_openapi()) {
         let (_, reader) = way.roles(&pair.old, &pair.new);
-        for part in
-            crate::load::FlatSchema::of(reader).parts.iter().filter(|part| seen.insert(part.id()))
-        {
+        for part in FlatSchema::of(reader).parts.iter().filter(|part| seen.insert(part.id())) {
             for (name, schema) in part.members("properties") {
                 let writers = alignment.counterparts(&schema);
                 let is_omitted = |node: &Node<'a>| node.is_omitted(way.flow());
@@ -69,4 +69,55 @@ pub(super) fn report_access_changes(
             }
         }
     }
+}
+
+/// Reports each property that both versions require, and that only the writer's marks as left out.
+///
+/// The solver finds that itself, unless a `$ref` or a branch lies between the `required` and the mark.
+pub(super) fn report_lost_exemptions(
+    subjects: &Subjects<'_>,
+    alignment: &Alignment<'_>,
+    findings: &mut Findings<'_>,
+) {
+    for pair in alignment.pairs.iter().filter(|pair| pair.new.file().is_openapi()) {
+        let is_used = |way: &Direction| pair.old.flow().is_none_or(|it| it.includes(way.flow()));
+        for way in Direction::WAYS.into_iter().filter(is_used) {
+            let (writer, reader) = way.roles(&pair.old, &pair.new);
+            let exempt = required_names(writer, way.flow(), true);
+            if exempt.is_empty() {
+                continue;
+            }
+            for name in exempt.intersection(&required_names(reader, way.flow(), false)) {
+                let (rule, change) = match way.flow() {
+                    Flow::In => {
+                        (Rule::RequiredPropertyAdded, "no longer `readOnly`, so it is now required")
+                    }
+                    _ => {
+                        (Rule::RequiredPropertyRemoved, "now `writeOnly`, so it is no longer sent")
+                    }
+                };
+                let owner = subjects.owner(&pair.new);
+                let definition = owner.and_then(|index| subjects.pairs[index].name.as_deref());
+                let finding = Finding::new(rule, pair.new.place(), format!("`{name}` is {change}"));
+                let finding = finding.named(name).within(definition).breaking([Surface::Json]);
+                findings.add_once(finding, definition, Vec::new());
+            }
+        }
+    }
+}
+
+/// The names that the solver takes as required one way, and that some part marks as left out, or that none does.
+fn required_names<'a>(node: &Node<'a>, way: Flow, are_marked: bool) -> BTreeSet<&'a str> {
+    let flat = FlatSchema::wide(node);
+    let mut names = BTreeSet::new();
+    for part in &flat.parts {
+        let listed = part.value["required"].as_array().into_iter().flatten();
+        let counted = listed.filter(|name| !part.not_required(way).contains(name));
+        names.extend(counted.filter_map(Value::as_str));
+    }
+    let properties: Vec<_> = flat.keywords("properties").collect();
+    let is_marked =
+        |name: &str| properties.iter().filter_map(|all| all.get(name)).any(|it| it.is_omitted(way));
+    names.retain(|name| is_marked(name) == are_marked);
+    names
 }

@@ -71,11 +71,18 @@ pub(super) fn compare<'a>(old: &'a Schemas, new: &'a Schemas) -> Operations<'a> 
         let finding = Finding::new(Rule::OperationRemoved, place_of_removed(&node, new), message);
         found.findings.push(finding.in_operation(&operation.name).breaking([Surface::Json]));
     }
+    let templated = Vec::from_iter(old.api.operations.iter().filter(|it| it.route.contains("{}")));
     for operation in added {
-        let message = format!("the operation {} is new", title(operation));
+        let (rule, effect) = match templated.iter().find(|old| takes_calls_of(operation, old)) {
+            Some(old) => (
+                Rule::NotCompared,
+                format!(", and takes some calls of `{}`, with which it is not compared", old.name),
+            ),
+            None => (Rule::Added, String::new()),
+        };
+        let message = format!("the operation {} is new{effect}", title(operation));
         found.findings.push(
-            Finding::new(Rule::Added, new.place(&operation.at), message)
-                .in_operation(&operation.name),
+            Finding::new(rule, new.place(&operation.at), message).in_operation(&operation.name),
         );
     }
     if let Some(root) = new.entry_roots().next() {
@@ -91,6 +98,14 @@ pub(super) fn compare<'a>(old: &'a Schemas, new: &'a Schemas) -> Operations<'a> 
 fn title(operation: &Operation) -> String {
     let id = operation.id.as_ref().map_or(String::new(), |id| format!(" (`{id}`)"));
     format!("`{}`{id}", operation.name)
+}
+
+/// A server matches `/pets/mine` before `/pets/{id}`.
+fn takes_calls_of(new: &Operation, old: &Operation) -> bool {
+    let (mut news, mut olds) = (new.route.split('/'), old.route.split('/'));
+    let fits =
+        |old: &str| news.next().is_some_and(|new| old == new || old == "{}" && !new.is_empty());
+    olds.all(fits) && news.next().is_none()
 }
 
 type Pairing<'a> = (Vec<(&'a Operation, &'a Operation)>, Vec<&'a Operation>, Vec<&'a Operation>);
@@ -246,7 +261,12 @@ impl<'a> Comparison<'_, 'a> {
         {
             let change = format!("now has `{}` in {label}", body.media_type);
             // A caller asks for the type of a response, but has no say in that of a webhook's request.
-            let is_imposed = flow == Flow::Out && self.is_request(new) && !old.bodies.is_empty();
+            // An old receiver of a webhook goes on answering without a body.
+            let is_imposed = match (flow, self.is_request(new)) {
+                (Flow::Out, true) => !old.bodies.is_empty(),
+                (Flow::In, false) => old.bodies.is_empty(),
+                _ => false,
+            };
             let rule = if is_imposed { Rule::MediaTypeAdded } else { Rule::Added };
             self.report(rule, self.new.place(&body.schema), Some(&body.media_type), &change);
         }
@@ -330,6 +350,16 @@ impl<'a> Comparison<'_, 'a> {
             if let Some(before) = before {
                 self.parameter(before, now, of, flow);
             }
+            let was_elsewhere = |it: &Parameter| it.name == now.name && it.key != now.key;
+            if now.place == "path"
+                && old.parameters.iter().filter(|it| it.place == "path").any(was_elsewhere)
+            {
+                let change = format!(
+                    "has `{}` at another place in its path; old callers keep the old order",
+                    now.name
+                );
+                self.report(Rule::NotCompared, self.new.place(&now.at), name, &change);
+            }
         }
         for before in old.parameters.iter().filter(|before| find(new, &before.key).is_none()) {
             let is_counted_on = before.is_required && flow == Flow::Out;
@@ -347,6 +377,7 @@ impl<'a> Comparison<'_, 'a> {
 
     fn parameter(&mut self, before: &Parameter, now: &Parameter, of: &str, flow: Flow) {
         if before.style != now.style
+            || before.style == "matrix" && before.name != now.name
             || before.explodes != now.explodes && self.explode_matters(before)
         {
             let change = format!(

@@ -79,6 +79,12 @@ pub(super) fn annotations(
             if let Some(place) = changed("nullable") {
                 warn(Rule::NoEffect, place, NULLABLE_HAS_NO_EFFECT.to_owned());
             }
+            if old.mistyped_members() != new.mistyped_members()
+                && !new.mistyped_members().is_empty()
+            {
+                let message = "listed values changed that are not of the schema's `type`, so they were not compared";
+                warn(Rule::Undecided, new.place(), message.to_owned());
+            }
             let idle =
                 [old, new].into_iter().any(Node::has_idle_discriminator).then_some("discriminator");
             for key in ANNOTATIONS.into_iter().chain(idle).filter(|_| new.file().is_openapi()) {

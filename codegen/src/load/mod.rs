@@ -6,6 +6,7 @@ mod edit;
 pub(crate) mod files;
 mod flat;
 mod index;
+mod mistyped;
 mod node;
 pub(crate) mod openapi;
 mod pattern;
@@ -132,6 +133,7 @@ impl Schemas {
             }
             schemas.ranks = node::ranks(&schemas);
             check::linked(&schemas)?;
+            mistyped::warn(&mut schemas);
             Ok(schemas)
         })
     }

@@ -6,6 +6,7 @@ use super::conjunction::{Conjunction, Types};
 use super::lower::{Lowering, Shape, Site};
 use super::{Check, Kind, Tuple, Ty};
 use crate::error::Result;
+use crate::load::strict_pattern;
 
 type Limit = (&'static str, fn(Number) -> Check);
 
@@ -48,11 +49,23 @@ impl<'a> Lowering<'a> {
             self.limits(conjunction, &[("minLength", Check::Min), ("maxLength", Check::Max)], true);
         for node in conjunction.keywords("pattern") {
             let pattern = node.value.as_str().unwrap_or_default();
-            // One that is not valid with the `u` flag, as JSON Schema asks, is reported as not enforced.
-            if regress::Regex::with_flags(pattern, "u").is_ok() {
-                self.coverage.checked(&node);
-                checks.push(Check::Pattern(pattern.to_owned()));
+            let is_valid = |pattern: &str| regress::Regex::with_flags(pattern, "u").is_ok();
+            // JSON Schema asks for the `u` flag, but OpenAPI's patterns are older than that.
+            let is_loose = node.file().is_openapi() && !is_valid(pattern);
+            let pattern = if is_loose { strict_pattern(pattern) } else { pattern.into() };
+            if !is_valid(&pattern) {
+                let advice =
+                    "it is not valid with JavaScript's `u` flag, which refuses needless escapes";
+                self.coverage.advise(&node, advice);
+                continue;
             }
+            if self.target.validators.is_some() && needs_newer_javascript(&pattern) {
+                let message =
+                    "this `pattern` needs Node 23; on older ones the validators fail to load";
+                self.coverage.warn(&node, message.to_owned());
+            }
+            self.coverage.checked(&node);
+            checks.push(Check::Pattern(pattern.into_owned()));
         }
         checked(Ty::String, checks)
     }
@@ -127,4 +140,14 @@ impl<'a> Lowering<'a> {
         let rest = if closed { None } else { Some(self.stored_ty(rest, &rest_site)?) };
         Ok(Shape::Declared(Kind::Tuple(Tuple { items, required, rest })))
     }
+}
+
+/// Whether a pattern has a group with flags, as in `(?i:a)`, or two groups with one name.
+fn needs_newer_javascript(pattern: &str) -> bool {
+    let mut names = std::collections::HashSet::new();
+    let starts = pattern.match_indices("(?").filter(|(at, _)| !pattern[..*at].ends_with('\\'));
+    starts.map(|(at, _)| &pattern[at + 2..]).any(|group| match group.strip_prefix('<') {
+        Some(named) => !named.starts_with(['=', '!']) && !names.insert(named.split('>').next()),
+        None => group.starts_with(['i', 'm', 's', '-']),
+    })
 }

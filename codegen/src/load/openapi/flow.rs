@@ -53,9 +53,19 @@ impl<'a> Node<'a> {
             node.keyword(way.omitting_keyword()).is_some_and(|flag| *flag.value == true)
         };
         // The first test spares most schemas the search.
-        let has_parts = || self.value.get("$ref").or(self.value.get("allOf")).is_some();
-        self.file().is_openapi()
-            && (is_marked(self) || has_parts() && FlatSchema::of(self).parts.iter().any(is_marked))
+        let has_parts = |node: &Self| node.value.get("$ref").or(node.value.get("allOf")).is_some();
+        let has_mark = |node: &Self| {
+            is_marked(node) || has_parts(node) && FlatSchema::of(node).parts.iter().any(is_marked)
+        };
+        self.file().is_openapi() && (has_mark(self) || self.beside_null().iter().any(has_mark))
+    }
+
+    /// The `T` of `anyOf: [T, null]`, which is how OpenAPI 3.1 says `nullable`.
+    fn beside_null(&self) -> Option<Self> {
+        let union = ["anyOf", "oneOf"].into_iter().find(|it| self.value.get(it).is_some())?;
+        let [one, other] = <[Self; 2]>::try_from(self.elements(union)).ok()?;
+        let is_null = |branch: &Self| branch.value["type"] == "null";
+        if is_null(&one) { Some(other) } else { is_null(&other).then_some(one) }
     }
 
     /// The names in this schema's `required` that values may lack when they travel one way.

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use crate::error::Result;
 use crate::load::dialect::{Dialect, is_access_keyword};
-use crate::load::{Location, Schemas};
+use crate::load::{Location, Node, Schemas};
 
 /// With one of these, adding `null` to `type` is not enough to admit it.
 const COMBINING: [&str; 6] = ["allOf", "anyOf", "oneOf", "not", "const", "if"];
@@ -63,12 +63,13 @@ pub(super) fn admit_null(schemas: &mut Schemas) -> Result<()> {
         {
             return Err(flag.error("invalid schema: `nullable` must be true or false"));
         }
+        let only_says_so = |part: &Node<'_>| {
+            part.value["nullable"] == true
+                && part.keywords().iter().all(|(keyword, _)| is_access_keyword(keyword))
+        };
+        let has_part =
+            schemas.node(&at).is_some_and(|node| node.elements("allOf").iter().any(only_says_so));
         let Some(Value::Object(schema)) = schemas.value_mut(&at) else { continue };
-        let only_says_so = |part: &Value| *part == json!({ "nullable": true });
-        let has_part = schema
-            .get("allOf")
-            .and_then(Value::as_array)
-            .is_some_and(|all| all.iter().any(only_says_so));
         if schema.remove("nullable") != Some(true.into()) && !has_part {
             continue;
         }

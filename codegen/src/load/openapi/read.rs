@@ -130,6 +130,7 @@ impl Reader<'_, '_> {
         let mut request = self.message(body, "the request")?;
         // The operation's own parameters override those of its path.
         for holder in [at].into_iter().chain(items) {
+            let overriding = request.parameters.len();
             for listed in self.elements(&holder.child("parameters"))? {
                 let at = self.follow(&listed)?;
                 let (Some(name), Some(place)) = (self.text(&at, "name"), self.text(&at, "in"))
@@ -138,10 +139,19 @@ impl Reader<'_, '_> {
                 };
                 let before = self.uncompared.len();
                 let parameter = self.parameter(&listed, name, place, route.name, "the request")?;
-                if request.parameters.iter().all(|other| other.key != parameter.key) {
-                    request.parameters.push(parameter);
-                } else {
-                    self.uncompared.truncate(before);
+                match request.parameters.iter().position(|other| other.key == parameter.key) {
+                    None => request.parameters.push(parameter),
+                    Some(first) => {
+                        self.uncompared.truncate(before);
+                        if first >= overriding {
+                            let schemas = &mut self.linker.schemas;
+                            let message = format!(
+                                "`{}` is listed twice, and only the first counts",
+                                parameter.name
+                            );
+                            schemas.warn(schemas.place(&listed), message);
+                        }
+                    }
                 }
             }
         }

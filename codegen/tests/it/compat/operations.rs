@@ -77,6 +77,7 @@ fn the_receiver_of_a_webhook_writes_its_responses() {
         "webhooks: { done: { post: { CASE } } }",
         "
         media_type_added <- requestBody: { content: { a/b: {}«|, c/d: {}» } }
+        media_type_added <- responses: { 200: { «|content: { a/b: {} }» } }
         response_removed <- responses: { «2XX|200»: {} }
         <- responses: { «200|2XX»: {} }
         required_parameter_added <- responses: { 200: { «|headers: { X: { required: true } }» } }
@@ -128,6 +129,59 @@ fn a_schema_counts_through_merge_keys_and_access_marks() {
         type_narrowed <- type: object, properties: { a: { writeOnly: true, type: «number|integer» } }
         not_compared <- dependencies: { «|a: [b]» }
         not_compared <- discriminator: { propertyName: «a|b» }
+        ",
+    );
+}
+
+#[test]
+fn a_mark_counts_wherever_its_required_is() {
+    let schemas = "x-needs: { required: [a] }\nx-has: { properties: { a: { readOnly: true } } }\n";
+    check(
+        &format!("{schemas}paths: {{ /a: {{ put: {{ requestBody: {{ content: {{ a/b: {{ schema: {{ CASE }} }} }} }} }} }} }}"),
+        "
+        required_property_added <- allOf: [$ref: '#/x-needs'], properties: { a: { «readOnly: true|» } }
+        required_property_added <- oneOf: [$ref: '#/x-needs'], properties: { a: { «readOnly: true|» } }
+        required_property_added <- required: [a], oneOf: [properties: { a: { «readOnly: true|» } }]
+        required_property_added <- allOf: [$ref: '#/x-needs', «$ref: '#/x-has'|properties: { a: {} }»]
+        required_property_added <- required: [a], properties: { a: { anyOf: [{ «readOnly: true|» }, type: 'null'] } }
+        <- allOf: [$ref: '#/x-needs', $ref: '#/x-has'], maxProperties: «3|4»
+        ",
+    );
+}
+
+#[test]
+fn a_change_to_what_no_value_satisfies_is_not_compatible() {
+    check(
+        "paths: { /a: { put: { requestBody: { content: { a/b: { schema: { CASE } } } } } } }",
+        "
+        undecided <- properties: { a: { type: string, enum: [a, «01, 02|01»] } }
+        undecided no_effect <- properties: { a: { type: string, enum: [a«|, 01»] } }
+        undecided <- type: object, required: [a], additionalProperties: false, maxProperties: «9|3»
+        ",
+    );
+}
+
+#[test]
+fn a_nullable_part_may_have_a_description() {
+    check(
+        "paths: { /a: { put: { requestBody: { content: { a/b: { schema: { allOf: [type: string, { CASE }] } } } } } } }",
+        "
+        type_narrowed <- description: d«, nullable: true|»
+        <- nullable: true«|, description: d»
+        ",
+    );
+}
+
+#[test]
+fn a_path_that_old_calls_reach_in_another_way_is_told_of() {
+    check(
+        "x-a: &a { name: a, in: path }\nx-b: &b { name: b, in: path }\npaths: { CASE }",
+        "
+        not_compared <- '/p/{a}': { get: {} }«|, /p/mine: { get: {} }»
+        <- '/p/{a}': { get: {} }«|, /p/mine: { put: {} }, /p/mine/all: { get: {} }»
+        not_compared not_compared <- '/«{a}/{b}|{b}/{a}»': { get: { parameters: [*a, *b] } }
+        parameter_style_changed <- '/{«a|b»}': { get: { parameters: [{ <<: «*a|*b», style: matrix }] } }
+        no_effect <- /p: { get: { parameters: [{ name: a, in: header }«|, { name: A, in: header, required: true }»] } }
         ",
     );
 }

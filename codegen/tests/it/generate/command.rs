@@ -156,6 +156,17 @@ fn a_keyword_that_types_cannot_express_is_reported_with_its_place() {
 }
 
 #[test]
+fn validators_check_the_loose_patterns_of_openapi_and_warn_of_new_syntax() {
+    let api = "openapi: 3.0.3\ncomponents:\n  schemas:\n    A: { type: string, pattern: '^[\\w-.]+$' }\n    \
+               B: { type: string, pattern: '(?i:a)' }\n    C: { type: string, enum: [a, 1.0] }";
+    let project = Project::with(&[("api.yaml", api)]);
+    let printed = project.generate("api.yaml --ts api.ts --validators check.ts", 0);
+    assert_says(&project.read("check.ts").unwrap(), r"^[\\w\\-.]+$");
+    assert_says(&printed, "B/pattern): this `pattern` needs Node 23");
+    assert_says(&printed, "C/type): the listed value 1.0 is not of the schema's `type`");
+}
+
+#[test]
 fn habits_of_other_dialects_are_warned_of() {
     let schema = r#"{ "type": "string", "pattern": "^[\\w-.]+$", "nullable": true }"#;
     let printed = Project::with(&[("user.json", schema)]).generate(BOTH, 0);
