@@ -4,6 +4,7 @@
 import fs from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { createPluginRuntime, SendError } from "turnkit/plugin-sdk/core";
+import { writeConversations } from "./write-conversations.mjs";
 
 const [store, contents] = process.argv.slice(2);
 const forever = () => sleep(2 ** 30);
@@ -12,6 +13,7 @@ const hang = () => ++hanging && forever();
 
 const { channel } = createPluginRuntime({
   store,
+  transcript: {},
   async agent({ BodyForAgent: text }, { onBlockReply }) {
     if (text === "half") await onBlockReply({ text: "so far" });
     if (text === "half" || text === "broken") throw new Error("the model is down");
@@ -76,15 +78,17 @@ await receive("first", "chatty", "@bot one", "#dev");
 await receive("second", "chatty", "two", "#dev");
 await receive("turned-away", "jo");
 
+const { sessionKeys, ...conversations } = await writeConversations(channel);
+
 fs.writeFileSync("sessions.json", JSON.stringify({ "agent:main:old": { sessionId: "s1", own: { nul: "\u0000" } } }));
 const sessions = [];
 for (const params of [
   ...["ada", "cy", "di", "ed", "flo", "gil"].map((id) => ({ sessionKey: `agent:main:pager:ops:direct:${id}` })),
-  { sessionKey: "agent:main:pager:ops:group:#dev" },
+  ...["agent:main:pager:ops:group:#dev", ...sessionKeys].map((sessionKey) => ({ sessionKey })),
   { sessionKey: "agent:main:old", storePath: "sessions.json" },
 ]) {
   sessions.push({ ...params, entry: await channel.session.readSession(params) });
 }
 const events = await Promise.all(raws.map(async (raw) => ({ raw, outcome: await inbox.outcome(raw.id) })));
-fs.writeFileSync(contents, `${JSON.stringify({ sessions, events }, null, 2)}\n`);
+fs.writeFileSync(contents, `${JSON.stringify({ sessions, events, conversations }, null, 2)}\n`);
 process.kill(process.pid, "SIGKILL");

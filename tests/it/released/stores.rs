@@ -1,6 +1,10 @@
 //! Opens the stores that a release wrote, reads them in full, and finishes the work that they hold.
 
-use std::{env, fs, path::PathBuf, process::Command};
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
@@ -12,17 +16,23 @@ use turnkit::{
 };
 use turnkit_tests::{output, root};
 
-use super::plugin_0_1_0::{Pager, agent, page};
+use super::{
+    conversations::{self, Conversations},
+    plugin_0_1_0::{Pager, agent, page},
+};
 
-/// The rows are older than their retention by now. Nothing else in them is touched.
-const POSTPONE_EXPIRY: &str = "UPDATE turnkit_history SET expires_at = expires_at * 100;
-                               UPDATE turnkit_items SET expires_at = expires_at * 100;";
+/// Each release, and the tables whose rows expire that it added.
+const RELEASES: [(&str, &[&str]); 2] = [
+    ("0.1.0", &["history", "items"]),
+    ("0.2.0", &["pairing_requests", "scheduled", "state", "turns"]),
+];
 
 /// What the release itself read back, just before its process ended.
 #[derive(Deserialize)]
 struct Contents {
     sessions: Vec<Session>,
     events: Vec<Event>,
+    conversations: Option<Conversations>,
 }
 
 #[derive(Deserialize)]
@@ -38,39 +48,58 @@ struct Event {
     outcome: Value,
 }
 
-fn released(name: &str) -> PathBuf {
-    root().join("tests/released/0.1.0").join(name)
+/// Each release's folder, with the SQL that postpones the expiry of its rows. They are older than
+/// their retention by now. Nothing else in them is touched.
+fn releases() -> impl Iterator<Item = (PathBuf, String)> {
+    RELEASES.iter().scan(String::new(), |postpone, (version, tables)| {
+        for table in *tables {
+            *postpone += &format!("UPDATE turnkit_{table} SET expires_at = expires_at * 100;");
+        }
+        Some((root().join("tests/released").join(version), postpone.clone()))
+    })
 }
 
 #[tokio::test]
-async fn a_sqlite_store_of_0_1_0_opens_whole() -> Result<()> {
-    let folder = tempfile::tempdir()?;
-    let path = folder.path().join("store.db");
-    fs::copy(released("sqlite.db"), &path)?;
-    rusqlite::Connection::open(&path)?.execute_batch(POSTPONE_EXPIRY)?;
-    opens_whole(&path.display().to_string(), "sqlite.json").await
+async fn the_sqlite_store_of_each_release_opens_whole() -> Result<()> {
+    for (release, postpone) in releases() {
+        let folder = tempfile::tempdir()?;
+        let path = folder.path().join("store.db");
+        fs::copy(release.join("sqlite.db"), &path)?;
+        rusqlite::Connection::open(&path)?.execute_batch(&postpone)?;
+        opens_whole(&path.display().to_string(), &release.join("sqlite.json")).await?;
+    }
+    Ok(())
 }
 
 #[tokio::test]
 #[ignore = "needs tests/with-postgres.sh"]
-async fn a_postgres_store_of_0_1_0_opens_whole() -> Result<()> {
+async fn the_postgres_store_of_each_release_opens_whole() -> Result<()> {
     let url = env::var("TURNKIT_TEST_POSTGRES")?;
     let psql = || {
         let mut psql = Command::new("psql");
         psql.args([&url, "--no-psqlrc", "--set=ON_ERROR_STOP=1"]);
         psql
     };
-    output(psql().arg("--file").arg(released("postgres.sql")))?;
-    output(psql().args(["--command", POSTPONE_EXPIRY]))?;
-    opens_whole(&url, "postgres.json").await
+    for (release, postpone) in releases() {
+        output(psql().args(["--command", "DROP SCHEMA public CASCADE; CREATE SCHEMA public"]))?;
+        output(psql().arg("--file").arg(release.join("postgres.sql")))?;
+        output(psql().args(["--command", &postpone]))?;
+        opens_whole(&url, &release.join("postgres.json")).await?;
+    }
+    Ok(())
 }
 
-async fn opens_whole(store: &str, contents: &str) -> Result<()> {
-    let contents: Contents = serde_json::from_slice(&fs::read(released(contents))?)?;
+async fn opens_whole(store: &str, contents: &Path) -> Result<()> {
+    println!("opening the store of {}", contents.display());
+    let contents: Contents = serde_json::from_slice(&fs::read(contents)?)?;
     let admin = Admin::open(Some(store.to_owned())).await?;
     holds_every_row(&admin, &contents).await?;
     admin.close().await;
-    resumes(store, &contents).await
+    resumes(store, &contents).await?;
+    match &contents.conversations {
+        Some(written) => conversations::resume(store, written).await,
+        None => Ok(()),
+    }
 }
 
 async fn holds_every_row(admin: &Admin, contents: &Contents) -> Result<()> {
