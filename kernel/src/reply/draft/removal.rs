@@ -44,15 +44,18 @@ impl<H: ReplyHost> Draft<'_, H> {
         self.remove_obsolete(HASTE).await;
     }
 
-    /// Notes what a request that the failure of the turn has overtaken came to.
+    /// Notes what a request or a write that the failure of the turn has overtaken came to.
     pub(in crate::reply) async fn settle(&mut self) {
-        if self.request.is_none() && self.unposted.is_none() {
-            return;
-        }
-        if let Some(attempt) = self.platform.attempt {
-            // An abort may have cut a write off. The store knows whether that was made.
+        let has_request = self.request.is_some() || self.unposted.is_some();
+        if let Some(attempt) = self.platform.attempt
+            && (has_request || self.messages != attempt.draft())
+        {
+            // The failure may have cut a write off. The store knows whether that was made.
             attempt.before_draft_request().await;
             self.messages = attempt.draft();
+        }
+        if !has_request {
+            return;
         }
         if !self.finish_request_within(HASTE).await {
             self.give_up_on_request();
