@@ -19,7 +19,23 @@ test("after close, what needs the runtime fails as closed, and the rest still wo
     });
   }
   assert.deepEqual(refused, [
-    ...["run", "durably", "runAssembled", "runPrepared", "observed", "runResolved", "recordInboundSession"],
+    ...[
+      "run",
+      "durably",
+      "streaming",
+      "openclaw.removeAllowFromStoreEntry",
+      "openclaw.run",
+      "openclaw.drop",
+      "openclaw.dispatch",
+      "openclaw.dispatchReply",
+      "openclaw.runPreparedReply",
+      "openclaw.upsertPairingRequest",
+      "runAssembled",
+      "runPrepared",
+      "observed",
+      "runResolved",
+      "recordInboundSession",
+    ],
     ...[
       "readSession",
       "transcript",

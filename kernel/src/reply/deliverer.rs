@@ -1,5 +1,7 @@
 //! Hands replies to the plugin's `deliver`, one piece at a time.
 
+use tokio::time::{Instant, timeout_at};
+
 use super::{
     Conversation, Draft, Reply, ReplyHost, ReplySetup, Rewrite, draft::Piece, echo::Sending,
     retry_window::RetryWindow,
@@ -9,8 +11,8 @@ use crate::{
     error::{Error, Result, log_secondary},
     transcript::AnswerNotes,
     types::{
-        ChannelDeliveryInfo, ChannelDeliveryResult, ChunkOptions, DeliveryTarget, MessageReceipt,
-        ReplyCounts, ReplyKind, ReplyPayload,
+        ChannelDeliveryInfo, ChannelDeliveryResult, ChunkOptions, DeliveryTarget, ErrorCode,
+        MessageReceipt, ReplyCounts, ReplyKind, ReplyPayload,
     },
 };
 
@@ -148,8 +150,15 @@ impl<'a, H: ReplyHost> Deliverer<'a, H> {
     }
 
     /// Delivers a text of the kernel's own as a final reply, with no prefix.
-    pub(crate) async fn send_notice(&mut self, text: String) {
-        self.send(ReplyKind::Final, vec![ReplyPayload::from(text).into()]).await;
+    pub(crate) async fn send_notice(&mut self, text: String, deadline: Instant) -> Result<()> {
+        let sending = self.send(ReplyKind::Final, vec![ReplyPayload::from(text).into()]);
+        if timeout_at(deadline, sending).await.is_ok() {
+            return Ok(());
+        }
+        let mut info = ChannelDeliveryInfo::new(ReplyKind::Final);
+        info.target.clone_from(&self.target);
+        let cause = "the failure reply was not delivered in time";
+        self.host.on_error(&Error::new(ErrorCode::SendUnknown, cause), &info).await
     }
 
     /// A copy of `reply` for the transcript, if it belongs there.

@@ -165,6 +165,7 @@ impl<H: ReplyHost> Dispatcher<'_, '_, H> {
     async fn follow_agent(&mut self) -> Result<()> {
         let host = self.deliverer.host;
         let wants_partials = self.shows_drafts() || self.setup.typing.is_some();
+        self.deliverer.draft.remove_inherited().await;
         let mut seen = Seen::default();
         let mut next_reply = pin!(host.next_reply());
         loop {

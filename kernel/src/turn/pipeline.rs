@@ -28,6 +28,8 @@ use crate::{
 };
 
 const LAST_STEPS_LIMIT: Duration = Duration::from_secs(9);
+/// It leaves time to tell `onError`.
+const FAILURE_REPLY_LIMIT: Duration = Duration::from_secs(8);
 
 /// Runs a turn.
 pub async fn run(
@@ -482,9 +484,10 @@ impl<'a, H: Host> Pipeline<'a, H> {
         };
         let mut deliverer =
             Deliverer::new(&replies, &setup, plan.target(), false, &mut deliveries, turn)?;
+        let deadline = Instant::now() + FAILURE_REPLY_LIMIT;
         deliverer.draft.remove_in_haste().await;
         if let Some(text) = steps.failure_reply {
-            deliverer.send_notice(text).await;
+            deliverer.send_notice(text, deadline).await?;
         }
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! The inbox and the outbox, on whichever database [`TestStore`] gives.
 
 mod crashes;
+mod direct;
 mod gateway;
 mod inbox;
 mod interrupts;

@@ -106,6 +106,18 @@ async fn an_outcome_says_when_no_reply_is_known_to_have_arrived() {
 }
 
 #[tokio::test]
+async fn an_outcome_says_when_some_of_its_stored_replies_were_lost() {
+    let (place, journal) = (TestStore::new().await, Journal::new());
+    let gateway = Gateway::with_sender(&place, &journal, false).await;
+    let text = "a|rejected|lost|b";
+    gateway.say("x", text).await;
+    gateway.drain().await;
+    assert_eq!(gateway.summary(text).await, (Done, 1, 2));
+    let error = gateway.outcome(text).await.error.unwrap();
+    assert_eq!(error, "2 of 4 stored replies failed or are in doubt");
+}
+
+#[tokio::test]
 async fn an_answer_that_was_cut_off_holds_its_lane_until_its_stored_part_is_sent() {
     let (place, journal) = (TestStore::new().await, Journal::new());
     let runtime = Gateway::runtime(&place.location, &journal, Some(true));

@@ -10,9 +10,7 @@ use futures_util::{FutureExt, future::join_all};
 use super::*;
 use crate::{
     Adapter, AgentTurn, CancellationToken, Delivery, Event, HookResult, PluginRuntime, Runtime,
-    Turn, TurnInfo,
-    store::queue::QueueKind,
-    testing::{EditablePlatform, TextAdapter, direct_facts},
+    Turn, TurnInfo, store::queue::QueueKind,
 };
 
 #[tokio::test]
@@ -204,27 +202,4 @@ async fn the_agent_of_a_prepared_turn_sees_its_abort_signal_and_its_key() {
         tokio::time::timeout(Duration::from_secs(60), signal.cancelled()).await.unwrap();
         assert_eq!(key.as_deref(), Some("m"));
     }
-}
-
-#[tokio::test]
-async fn a_turn_that_fails_while_its_drafts_id_is_being_stored_removes_the_draft() {
-    let (place, platform) = (TestStore::new().await, EditablePlatform::new());
-    let watched = platform.clone();
-    let agent = move |turn: AgentTurn| {
-        let platform = watched.clone();
-        async move {
-            turn.on_partial_reply("Hel");
-            // Without a sleep, it fails before the store has had time to answer.
-            while platform.visible().is_empty() {
-                tokio::task::yield_now().await;
-            }
-            HookResult::<()>::Err("no model".into())
-        }
-    };
-    let runtime = Runtime::builder().store(&place.location).agent(agent).build();
-    let adapter = TextAdapter::new(direct_facts("ada"), platform.delivery());
-    let inbox = runtime.open_inbox(options().with_max_attempts(1), adapter).await.unwrap();
-    inbox.accept(AcceptParams::new("m", "ada"), &"hello".to_owned()).await.unwrap();
-    inbox.drain().await.unwrap();
-    assert_eq!(platform.requests(), ["post 1: Hel", "remove 1"]);
 }

@@ -26,6 +26,13 @@ impl<H: ReplyHost> Draft<'_, H> {
         self.remove_obsolete(RETRY_WINDOW).await;
     }
 
+    /// Removes what earlier turns have left, and no outbox has taken over.
+    pub(in crate::reply) async fn remove_inherited(&mut self) {
+        if self.messages.obsolete.iter().any(|message| message.outbox.is_none()) {
+            Box::pin(self.remove_obsolete(HASTE)).await;
+        }
+    }
+
     /// Removes what the final replies have not replaced.
     pub(in crate::reply) async fn finish(&mut self) {
         // Only the answer to a post tells what there is to remove.

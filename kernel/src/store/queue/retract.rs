@@ -277,7 +277,8 @@ impl Request<'_> {
         for sql in [
             erase!("turnkit_history", "event"),
             erase!("turnkit_turn_history", "event"),
-            erase!("turnkit_turns", "source"),
+            // The row of a turn whose session was reset holds no text, and keeps a new attempt out.
+            erase!("turnkit_turns", "state <> 2 AND source"),
         ] {
             script.add(sql, params![self.queue, self.key, event]);
         }

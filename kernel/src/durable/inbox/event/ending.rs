@@ -101,8 +101,12 @@ impl Ending {
             return Self { next: Next::Wait { delay_ms: SENDS_RECHECK_MS }, ..self };
         }
         let is_heard = facts.past.delivered > 0 || self.delivered > 0 || sends.sent > 0;
-        if is_heard || self.next.needs_operator() {
+        let lost = sends.failed + sends.unknown;
+        if self.next.needs_operator() || is_heard && (lost == 0 || self.error.is_some()) {
             self
+        } else if is_heard {
+            let all = lost + sends.sent;
+            self.because(format_args!("{lost} of {all} stored replies failed or are in doubt"))
         } else if sends.unknown > 0 {
             self.because("no reply is known to have arrived: its sends wait for the operator")
         } else if sends.failed > 0 {

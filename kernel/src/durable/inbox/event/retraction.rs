@@ -32,17 +32,20 @@ pub(super) fn note(facts: &mut Facts, retraction: Retraction) {
 
 /// After a retraction it does not matter how the turn ended.
 pub(super) fn ending(facts: &Facts, rules: &InboxSettings, of_turn: Ending) -> Ending {
+    let delivered = of_turn.delivered.max(facts.direct_answer);
     let result = match facts.retraction {
         None => return of_turn,
         Some(Retraction::Whole) => Some(EventResult::retracted()),
-        // An interrupt has ended the rest of its burst.
-        Some(Retraction::Part) if facts.progress.answered == Answered::Superseded => {
-            let no_reply = (of_turn.delivered == 0).then_some(NoReplyReason::Aborted);
+        // The rest of its burst has had its answer, or an interrupt has ended it.
+        Some(Retraction::Part)
+            if facts.direct_answer > 0 || facts.progress.answered == Answered::Superseded =>
+        {
+            let no_reply = (delivered == 0).then_some(NoReplyReason::Aborted);
             Some(EventResult { admission: facts.admission.clone(), no_reply })
         }
         Some(Retraction::Part) => None,
     };
     let attempted = result.is_some();
     let next = if attempted { done(rules) } else { Next::Wait { delay_ms: 0 } };
-    Ending { attempted, result, delivered: of_turn.delivered, ..Ending::untried(next) }
+    Ending { attempted, result, delivered, ..Ending::untried(next) }
 }

@@ -228,6 +228,9 @@ impl Step<'_> {
 
     fn end_stages(&mut self, turn: TurnSummary, cause: Option<Cause>) -> State {
         self.facts.stages_ended_ms = Some(self.now_ms);
+        if turn.failure.is_none() && !self.facts.has_stored {
+            self.facts.direct_answer = turn.sent;
+        }
         if let Some(text) = &self.rules.failure_reply
             && turn.can_reply
             && turn.cut_short_by(&self.facts).is_some()
