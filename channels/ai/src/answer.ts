@@ -13,6 +13,8 @@ export interface Notices {
   error: string;
   /** The model still wanted a tool when its steps ran out. */
   steps: string;
+  /** The model ended with no text. To say nothing on purpose, it writes `NO_REPLY`. */
+  empty: string;
 }
 
 export const DEFAULT_NOTICES: Notices = {
@@ -20,10 +22,13 @@ export const DEFAULT_NOTICES: Notices = {
   refused: "(The model refused to answer, or a filter cut the answer off.)",
   error: "(The answer was cut off by an error of the model.)",
   steps: "(The model stopped before it had finished with its tools.)",
+  empty: "(The model gave no answer.)",
 };
 
 /** Ends a model that never stops. */
 const MAX_LENGTH = 256 * 1024;
+
+const FAILED_ENDINGS = ["error", "abort", "insufficient_system_resource"];
 
 type Part = TextStreamPart<ToolSet>;
 
@@ -31,8 +36,8 @@ function endingOf({ finishReason, rawFinishReason }: Extract<Part, { type: "fini
   if (finishReason === "content-filter" || rawFinishReason === "refusal") return "refused";
   if (finishReason === "length") return "length";
   if (finishReason === "tool-calls") return "steps";
-  // `other` with a reason is a provider's own word for a normal end. Without one, the stream just broke off.
-  const brokeOff = finishReason === "other" && (rawFinishReason ?? "error") === "error";
+  // `other` with any further reason is a provider's own word for a normal end. Without one, the stream just broke off.
+  const brokeOff = finishReason === "other" && FAILED_ENDINGS.includes(rawFinishReason ?? "error");
   return finishReason === "error" || brokeOff ? "error" : undefined;
 }
 
@@ -89,6 +94,7 @@ export class Answer {
     } finally {
       this.#hangUp.abort();
     }
+    if (!this.#text.trim()) ending ??= "empty";
     if (ending) yield `${this.#text ? `${closingFence(this.#text)}\n\n` : ""}${this.notices[ending]}`;
     return finished;
   }

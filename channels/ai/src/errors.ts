@@ -24,6 +24,12 @@ const SETUP_ERRORS = [
   "AI_InvalidArgumentError",
 ];
 
+const HINTS: Record<number, string> = {
+  401: "the API key",
+  403: "the API key",
+  404: "the base URL and the model's name",
+};
+
 const isOutage = (status: number): boolean => status === 408 || status === 429 || status >= 500;
 
 function retryAfterMs(headers: Record<string, string> = {}): number | undefined {
@@ -48,7 +54,7 @@ export function toAgentError(thrown: unknown): Error {
     if (isOutage(status) && status < 600) return new RetryLater(said, { afterMs: retryAfterMs(responseHeaders) });
     if (isRetryable || BUSY_CODE.test(`${type}`) || BUSY_CODE.test(`${code}`))
       return new RetryLater("the model is down or busy");
-    if (status >= 400) return new Error(status === 401 || status === 403 ? `${said}: check the API key` : said);
+    if (status >= 400) return new Error(status in HINTS ? `${said}: check ${HINTS[status]}` : said);
   }
   return new Error(`the model failed (${chain[0]?.name ?? "an error in its stream"})`);
 }

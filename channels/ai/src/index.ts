@@ -51,6 +51,9 @@ function wholeNumber(name: string, value: number, least: number): number {
  */
 export function aiAgent(settings: AiAgentOptions): RuntimeAgent {
   if (!settings?.model) throw new TypeError("`model` is missing: give a language model of the AI SDK");
+  if (typeof settings.model === "object" && !settings.model.modelId) {
+    throw new TypeError("`model` has no id: check the name that its provider was given");
+  }
   const { model, system, tools, maxSteps, historyTurns, historyLength, idleTimeoutMs, notices, ...call } = settings;
   const stopWhen = stepCountIs(wholeNumber("maxSteps", maxSteps ?? 10, 1));
   const limit = wholeNumber("historyTurns", historyTurns ?? 20, 0);

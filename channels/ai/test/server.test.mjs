@@ -57,6 +57,8 @@ test("an abort hangs up on the server, and the next turn knows of it", async (t)
 });
 
 for (const [name, script, reply] of [
+  ["no text", says("", "stop"), /^\(The model gave no answer/],
+  ["abort", says("Half", "abort"), /^Half\n\n\(The answer was cut off by an error/],
   ["length", says("Half", "length"), /^Half\n\n\(The answer was cut off at its length limit/],
   ["length, within code", says("```js\nlet a", "length"), /^```js\nlet a\n```\n\n\(The answer was cut off/],
   ["content_filter", says("Half", "content_filter"), /^Half\n\n\(The model refused/],

@@ -1,7 +1,7 @@
 // Puts new, edited and deleted messages into the inbox.
 import type { Inbox, InboxEvent, PluginState } from "turnkit/plugin-sdk/core";
 import { digest } from "./digest.js";
-import { type Incoming, laneOf } from "./incoming.js";
+import type { Incoming } from "./incoming.js";
 
 /** The inbox has no room, so the platform has to send the message again. */
 class InboxFull extends Error {
@@ -23,6 +23,7 @@ export class Acceptor {
   constructor(
     private readonly inbox: Required<Inbox<Incoming>>,
     private readonly state: PluginState,
+    private readonly laneFor: (message: Incoming) => Promise<string>,
   ) {}
 
   async take(message: Incoming): Promise<void> {
@@ -56,6 +57,7 @@ export class Acceptor {
   }
 
   async #store(event: Omit<InboxEvent<Incoming>, "lane">): Promise<void> {
-    if ((await this.inbox.accept({ ...event, lane: laneOf(event.raw.place) })) === "full") throw new InboxFull();
+    const lane = await this.laneFor(event.raw);
+    if ((await this.inbox.accept({ ...event, lane })) === "full") throw new InboxFull();
   }
 }

@@ -8,7 +8,7 @@ import { Host } from "./host.js";
 import { buffered, serve } from "./http.js";
 import type { Platform, Warn } from "./platform.js";
 import { Sender } from "./sender.js";
-import { type Bot, createTurnAdapter } from "./turn.js";
+import { type Bot, createTurnAdapter, laneFor } from "./turn.js";
 import type { ChatChannel, ChatChannelOptions } from "./types.js";
 
 const WEBHOOK_TIMEOUT_MS = 20_000;
@@ -52,7 +52,7 @@ async function openQueues(bot: Bot, onStop: OnStop): Promise<Acceptor> {
   onStop(() => inbox.close({ graceMs: options.graceMs }));
   // `open` does not wait for the store. This does, so that a bad store fails the start.
   await inbox.outcome("start");
-  return new Acceptor(inbox, bot.state);
+  return new Acceptor(inbox, bot.state, (message) => laneFor(bot, message));
 }
 
 type OnStop = (step: () => Promise<unknown> | undefined) => void;

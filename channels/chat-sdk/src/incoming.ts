@@ -1,8 +1,8 @@
 // A message as an adapter hands it over, and as the inbox stores it.
-import type { Message } from "chat";
+import type { Message, Root } from "chat";
 import type { SenderFacts } from "turnkit/plugin-sdk/core";
-import { MARKDOWN, renderTree } from "./markdown.js";
-import type { ChatAttachment } from "./types.js";
+import { asText, MARKDOWN, renderTree } from "./markdown.js";
+import type { ChatAdapter, ChatAttachment } from "./types.js";
 
 /** The data of Chat SDK's `Message`, or a slash command in the same shape. */
 export interface ChatMessage<TRaw = unknown>
@@ -60,6 +60,15 @@ export function commandIn(text: string, handles: readonly string[]): Command | u
     else if (rest.endsWith(handle)) rest = rest.slice(0, -handle.length).trim();
   }
   return rest === "/stop" ? "stop" : rest === "/new" ? "new" : undefined;
+}
+
+/**
+ * Keeps a preset's adapter from parsing what people write as Markdown. That would change their
+ * text, and take seconds for a line of nested lists, before any gate has seen who wrote it.
+ */
+export function readAsWritten(adapter: ChatAdapter, decode = (text: string): string => text): void {
+  const { formatConverter } = adapter as unknown as { formatConverter: { toAst(text: string): Root } };
+  formatConverter.toAst = (text) => asText(decode(text));
 }
 
 /** For adapters whose `text` has lost its links and fences. */

@@ -160,16 +160,33 @@ export const renderTree = (tree: Root, style: Style): string => new Renderer(sty
 /** The parser takes seconds for a line with thousands of nested quotes or lists. */
 const NESTED_TOO_DEEP = /^(?:[ \t]*(?:>|[-+*][ \t]|\d{1,9}[.)][ \t])){32}/m;
 
+/** A tree that holds `value` as it is. */
+export function asText(value: string): Root {
+  return { type: "root", children: [{ type: "paragraph", children: [{ type: "text", value }] }] };
+}
+
+/** A model writes one tilde for a range or an estimate, as in `5~10`, but the parser strikes through from it. */
+function parse(markdown: string): Root {
+  const tilde: Content = { type: "text", value: "~" };
+  const keepTildes = (node: Content): Content[] => {
+    if (!("children" in node)) return [node];
+    const children = node.children.flatMap(keepTildes);
+    const isSingle = node.type === "delete" && !markdown.startsWith("~~", node.position?.start.offset);
+    return isSingle ? [tilde, ...children, tilde] : [{ ...node, children } as Content];
+  };
+  return { type: "root", children: parseMarkdown(markdown).children.flatMap(keepTildes) };
+}
+
 /** Writes parsed Markdown. What is nested too deep, or would show nothing, is written as a paragraph of text. */
 export function convert(markdown: string, write: (tree: Root) => string): string {
   try {
-    const written = NESTED_TOO_DEEP.test(markdown) ? "" : write(parseMarkdown(markdown));
+    const written = NESTED_TOO_DEEP.test(markdown) ? "" : write(parse(markdown));
     if (written.trim()) return written;
   } catch (error) {
     // The stack overflowed.
     if (!(error instanceof RangeError)) throw error;
   }
-  return write({ type: "root", children: [{ type: "paragraph", children: [{ type: "text", value: markdown }] }] });
+  return write(asText(markdown));
 }
 
 export const render = (markdown: string, style: Style): string => convert(markdown, (tree) => renderTree(tree, style));

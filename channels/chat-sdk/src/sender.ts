@@ -10,6 +10,8 @@ import { type Failure, failureOf, toSendError, withDeadline } from "./failure.js
 import { fit } from "./fit.js";
 import type { Platform } from "./platform.js";
 
+export const DRAFT_TOO_LONG = "the draft outgrew one message";
+
 /** As long as an operator may take to retry a send. */
 const PROGRESS_TTL_MS = 30 * 24 * 3600_000;
 
@@ -64,7 +66,7 @@ export class Sender {
   #oneMessage(payload: ReplyPayload): string {
     const { format } = this.platform;
     const text = format.render(markdownOf(payload));
-    if (format.size(text) > format.limit) throw new SendError("the draft outgrew one message", { permanent: true });
+    if (format.size(text) > format.limit) throw new SendError(DRAFT_TOO_LONG, { permanent: true });
     return text;
   }
 

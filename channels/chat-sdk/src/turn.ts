@@ -1,20 +1,19 @@
 // Tells the kernel what a stored message means, and how to answer it.
-import {
-  type ChannelTurnAdapter,
-  type ChannelTurnDeliveryAdapter,
-  type ImplicitMentionKind,
-  type PluginRuntime,
-  type PluginState,
-  type ReplyResolver,
-  SendError,
-  type TurnFacts,
+import type {
+  ChannelTurnAdapter,
+  ChannelTurnDeliveryAdapter,
+  ImplicitMentionKind,
+  PluginRuntime,
+  PluginState,
+  ReplyResolver,
+  TurnFacts,
 } from "turnkit/plugin-sdk/core";
 import { digest } from "./digest.js";
 import { failureOf, withDeadline } from "./failure.js";
 import { chunkOptionsOf } from "./fit.js";
 import { type Incoming, laneOf } from "./incoming.js";
 import type { Platform, Warn } from "./platform.js";
-import type { Sender } from "./sender.js";
+import { DRAFT_TOO_LONG, type Sender } from "./sender.js";
 import type { ChatChannelOptions } from "./types.js";
 
 /** All that the turns of one bot need. */
@@ -43,10 +42,19 @@ async function allowlistOf({ account, runtime, options }: Bot): Promise<(id: str
   return (id) => ids.has(id);
 }
 
+const isAllowed = ({ sender, aliases = [] }: Incoming, allows: (id: string) => boolean): boolean =>
+  [sender.id, ...aliases].some(allows);
+
+/** The gates refuse a stranger in a group. In the conversation's lane that would wait for a turn, and fill the lane. */
+export async function laneFor(bot: Bot, message: Incoming): Promise<string> {
+  const isAside = !message.place.direct && !isAllowed(message, await allowlistOf(bot));
+  return isAside ? `strangers:${laneOf(message.place)}` : laneOf(message.place);
+}
+
 async function factsOf(bot: Bot, message: Incoming): Promise<TurnFacts> {
   const { place, sender, quote, attachments } = message;
   const allows = await allowlistOf(bot);
-  const allowed = [sender.id, ...(message.aliases ?? [])].some(allows);
+  const allowed = isAllowed(message, allows);
   const followKey = followKeyOf(bot, message);
   const implicit: ImplicitMentionKind[] = [];
   if (quote?.sender.isSelf) implicit.push("reply_to_bot");
@@ -86,7 +94,7 @@ async function factsOf(bot: Bot, message: Incoming): Promise<TurnFacts> {
         sender: quote.sender.name,
         senderAllowed: quote.sender.isSelf || allows(quote.sender.id),
       },
-      forwarded: message.forwardedFrom === undefined ? undefined : { from: message.forwardedFrom },
+      forwarded: message.forwardedFrom === undefined ? undefined : { from: message.forwardedFrom, senderAllowed: true },
     },
     extra: attachments.length > 0 ? { ChatAttachments: attachments } : undefined,
   };
@@ -106,9 +114,9 @@ function deliveryOf({ platform, sender, options, warn }: Bot, message: Incoming)
         ? (options.stream ?? { minIntervalMs: drafts.intervalMs(message) })
         : undefined,
     onError(error, { draft }) {
-      // A draft that is refused costs nothing: the answer follows it.
-      if (draft && error instanceof SendError) return;
-      warn(`a ${draft ? "draft" : "reply"} failed: ${error instanceof Error ? error.message : error}`);
+      const message = error instanceof Error ? error.message : `${error}`;
+      // That is no fault: the answer follows in pieces.
+      if (!message.includes(DRAFT_TOO_LONG)) warn(`a ${draft ? "draft" : "reply"} failed: ${message}`);
     },
   };
 }

@@ -113,6 +113,19 @@ function testAccess(Mock) {
   }
 
   if (!Mock.can.groups) return;
+  test("strangers cannot fill the lane of a turn that is running", async (t) => {
+    const { write, turns, log } = await startBot(t, Mock, { inbox: { maxPendingPerLane: 3 } });
+    await write({ group: true, mention: true, text: "wait" });
+    await until(() => turns.length === 1);
+    const thread = turns[0].MessageThreadId;
+    const place = { group: true, ...(thread && { thread }) };
+    for (let sent = 1; sent <= 5; sent++) {
+      await write({ ...place, from: "eve", text: "spam" });
+      await until(() => log.filter(({ stage, event }) => stage === "finalize" && event === "done").length === sent);
+    }
+    await write({ ...place, mention: true, text: "mine" });
+  });
+
   test("in a group a mention is answered, with the history of allowed senders alone", async (t) => {
     const { mock, say, turns } = await startBot(t, Mock);
     await say({ group: true, text: "lunch at noon" });
@@ -133,6 +146,22 @@ function testAccess(Mock) {
 }
 
 function testConversation(Mock) {
+  test("the agent gets a text as it was written, however it would parse", async (t) => {
+    const { say, turns } = await startBot(t, Mock, { agent: () => "ok" });
+    const texts = [String.raw`C:\Users\.ssh __init__.py 2*3*4`, "+ a\n1. b\n1. c\n    d", `${"- ".repeat(999)}x`];
+    for (const text of texts) await say(text);
+    assert.deepEqual(
+      turns.map((ctx) => ctx.BodyForAgent),
+      texts,
+    );
+  });
+
+  test("a single tilde in an answer stays", async (t) => {
+    const { mock, say } = await startBot(t, Mock, { agent: () => "5~10 or 20~30" });
+    await say("how many?");
+    assert.match(mock.texts[0], /^5\\?~10 or 20\\?~30$/);
+  });
+
   test("/stop aborts the running turn, unless a stranger says it", async (t) => {
     const { mock, say, write, turns, log } = await startBot(t, Mock);
     const place = Mock.can.groups ? { group: true, mention: true } : {};
@@ -309,6 +338,16 @@ function testStreaming(Mock) {
   });
 
   if (!Mock.can.drafts) return;
+  test("a draft that outgrows one message is no cause for a warning", async (t) => {
+    async function* agent() {
+      yield GROWING;
+      await sleep(300);
+    }
+    const { say, warnings } = await startBot(t, Mock, { agent, stream: { minIntervalMs: 0 } });
+    await say("go");
+    assert.deepEqual(warnings, []);
+  });
+
   test("a draft that outgrows its message loses no text, and keeps its order", async (t) => {
     const { mock, say } = await stream(t, "Here:\n\n", GROWING, "\n\n", LONG.prose.slice(0, 6000));
     await say("table");

@@ -29,10 +29,14 @@ test("a mention is answered in its thread, which then needs no mention", async (
   assert.equal(turns[0].SessionKey, turns[1].SessionKey);
 });
 
-test("the agent gets links and code as Markdown", async (t) => {
-  const { say, turns } = await startBot(t, SlackMock);
+test("the agent gets links as Markdown, and a forwarded message as text", async (t) => {
+  const { mock, say, deliver, inbox, turns } = await startBot(t, SlackMock);
   await say("see <https://example.com/a|this> and snake_case &amp; ```x &lt; y```");
-  assert.equal(turns[0].BodyForAgent, "see [this](https://example.com/a) and snake_case &\n\n```\nx < y\n```");
+  assert.equal(turns[0].BodyForAgent, "see [this](https://example.com/a) and snake_case & ```x < y```");
+  const attachments = [{ is_share: true, is_msg_unfurl: true, author_name: "Bob", text: "a &lt; b" }];
+  await deliver({ ...mock.message({ text: "" }), attachments });
+  await inbox.drain();
+  assert.deepEqual([turns[1].BodyForAgent, turns[1].ForwardedFrom], ["a < b", "Bob"]);
 });
 
 test("a deleted message that leaves a tombstone is taken back", async (t) => {

@@ -100,10 +100,18 @@ impl Answer {
             "error" | "abort" | "insufficient_system_resource" => Some(Ending::Failed),
             "" if chunk["error"].is_null() => None,
             // The server had answered 200 before it met the error.
-            "" => return Err(refusal(chunk["error"]["code"].as_u64().unwrap_or(500), None)),
+            "" => return Err(refusal(status_of(&chunk["error"]), None)),
             _ => Some(stop(self)),
         })
     }
+}
+
+/// The status that an error within a stream stands for. One that does not blame the request is an outage.
+fn status_of(error: &Value) -> u64 {
+    let code = error["code"].as_u64().or_else(|| error["code"].as_str()?.parse().ok());
+    let is_invalid =
+        error["type"] == "invalid_request_error" || error["code"] == "context_length_exceeded";
+    code.unwrap_or(if is_invalid { 400 } else { 500 })
 }
 
 fn check_status(response: Response) -> HookResult<Response> {

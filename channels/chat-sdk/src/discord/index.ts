@@ -2,7 +2,7 @@
 import type { DeliveryTarget } from "turnkit/plugin-sdk/core";
 import { createChannel } from "../channel.js";
 import { SILENT } from "../host.js";
-import { type ChatMessage, commandIn, commonFields, type Incoming } from "../incoming.js";
+import { type ChatMessage, commandIn, commonFields, type Incoming, readAsWritten } from "../incoming.js";
 import { MARKDOWN, render, type Style } from "../markdown.js";
 import { type Platform, required, type Warn } from "../platform.js";
 import type { ChatChannel, ChatChannelOptions } from "../types.js";
@@ -88,6 +88,7 @@ function platformOf(options: DiscordOptions, warn: Warn): Platform {
     throw new Error(`DISCORD_PUBLIC_KEY must be 64 hexadecimal digits: ${GENERAL_HINT}`);
   }
   const adapter = new Adapter({ ...settings, logger: SILENT });
+  readAsWritten(adapter);
   let botId: string | undefined;
 
   return {

@@ -3,10 +3,11 @@ import { SlackAdapter, type SlackEvent } from "@chat-adapter/slack";
 import type { WebhookOptions } from "chat";
 import { createChannel } from "../channel.js";
 import { SILENT } from "../host.js";
-import { type ChatMessage, commandIn, commonFields, type Incoming, markdownOf } from "../incoming.js";
+import { type ChatMessage, commandIn, commonFields, type Incoming, markdownOf, readAsWritten } from "../incoming.js";
 import { MARKDOWN, render, type Style, withoutFences } from "../markdown.js";
 import { type Platform, required } from "../platform.js";
 import type { ChatChannel, ChatChannelOptions } from "../types.js";
+import { decodeText, forwardedIn } from "./written.js";
 
 /** The settings of a Slack app in one workspace. */
 export interface SlackOptions extends ChatChannelOptions {
@@ -75,6 +76,7 @@ function platformOf(options: SlackOptions): Platform {
     // The client's own retries would double a reply after a cut connection.
     webClientOptions: { retryConfig: { retries: 0 }, rejectRateLimitedCalls: true, timeout: REQUEST_TIMEOUT_MS },
   });
+  readAsWritten(adapter, decodeText);
   const { auth, chat, assistant } = adapter.webClient;
   const keyOf: Platform["keyOf"] = (threadId, ts) => `${adapter.decodeThreadId(threadId).channel}:${ts}`;
 
@@ -83,8 +85,11 @@ function platformOf(options: SlackOptions): Platform {
     const direct = adapter.isDM(message.threadId);
     // The event's own text still has the bot's id, where the adapter's has a name.
     const written = message.isSlashCommand ? message.text : ((message.raw as SlackEvent).text ?? "");
+    const [fields, forwarded] = [commonFields(message, markdownOf), forwardedIn(message.raw as SlackEvent)];
     return {
-      ...commonFields(message, markdownOf),
+      ...fields,
+      text: [fields.text, forwarded?.text].filter(Boolean).join("\n\n"),
+      forwardedFrom: forwarded?.from,
       key: keyOf(message.threadId, message.id),
       // Each top-level message is a thread of its own, so history belongs to the channel.
       place: { to: channel, threadId: threadTs || undefined, direct, historyKey: direct ? undefined : channel },

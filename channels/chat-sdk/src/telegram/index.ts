@@ -3,7 +3,16 @@ import { randomUUID } from "node:crypto";
 import type { DeliveryTarget } from "turnkit/plugin-sdk/core";
 import { createChannel } from "../channel.js";
 import { SILENT } from "../host.js";
-import { type ChatMessage, commandIn, commonFields, type Incoming, markdownOf, type Place } from "../incoming.js";
+import {
+  type ChatMessage,
+  commandIn,
+  commonFields,
+  type Incoming,
+  markdownOf,
+  type Place,
+  readAsWritten,
+} from "../incoming.js";
+import { MARKDOWN, render } from "../markdown.js";
 import { type Platform, required, type Warn } from "../platform.js";
 import type { ChatChannel, ChatChannelOptions } from "../types.js";
 import { Adapter, type RawMessage } from "./adapter.js";
@@ -45,7 +54,7 @@ function addressOf({ to, threadId }: DeliveryTarget) {
 
 /** The adapter's `text` is Markdown, except for a rich message. */
 const textOf = (message: ChatMessage): string =>
-  (message.raw as RawMessage).rich_message ? markdownOf(message) : message.text;
+  (message.raw as RawMessage).rich_message ? render(markdownOf(message), MARKDOWN) : message.text;
 
 function forwardedFrom({ forward_origin: origin }: RawMessage): string | undefined {
   if (!origin) return undefined;
@@ -93,6 +102,7 @@ function platformOf(options: TelegramOptions, warn: Warn): Platform {
     mode: "webhook",
     logger: SILENT,
   });
+  readAsWritten(adapter);
   const content = (text: string) => ({ text, parse_mode: "HTML", link_preview_options: { is_disabled: true } });
   const sent = (target: DeliveryTarget, id: string) => ({ chat_id: addressOf(target).chat_id, message_id: Number(id) });
 

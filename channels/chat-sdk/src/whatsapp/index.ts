@@ -2,7 +2,7 @@
 import { WhatsAppAdapter, WhatsAppApiError, type WhatsAppRawMessage } from "@chat-adapter/whatsapp";
 import { createChannel } from "../channel.js";
 import { SILENT } from "../host.js";
-import { type ChatMessage, commandIn, commonFields, type Incoming } from "../incoming.js";
+import { type ChatMessage, commandIn, commonFields, type Incoming, readAsWritten } from "../incoming.js";
 import { MARKDOWN, render, type Style, withoutFences } from "../markdown.js";
 import { type Platform, required } from "../platform.js";
 import type { ChatChannel, ChatChannelOptions } from "../types.js";
@@ -84,6 +84,7 @@ function platformOf(options: WhatsAppOptions): Platform {
     apiUrl: options.apiUrl ?? process.env.WHATSAPP_API_URL,
   };
   const adapter = new Adapter({ ...settings, userName: "bot", logger: SILENT });
+  readAsWritten(adapter);
   return {
     adapter,
     format: { render: (text) => render(text, WHATSAPP_MARKUP), size: (text) => text.length, limit: MESSAGE_LIMIT },

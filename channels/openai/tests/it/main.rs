@@ -195,7 +195,8 @@ async fn an_outage_is_retried_later_and_no_error_quotes_the_server() {
         assert!(error.contains(expected) && !error.contains("secret"), "{error}");
         assert_eq!(is_retried, is_outage, "{error}");
     };
-    let failure = |code| event(json!({ "error": { "code": code, "message": "secret" } }));
+    let with_code = |code: Value| event(json!({ "error": { "code": code, "message": "secret" } }));
+    let failure = |code: u16| with_code(code.into());
     for (status, body, expected, is_outage) in [
         (429, failure(429), "answered 429", true),
         (503, failure(503), "answered 503", true),
@@ -204,6 +205,8 @@ async fn an_outage_is_retried_later_and_no_error_quotes_the_server() {
         (200, delta("secret") + "data: {", "broke off", true),
         (401, failure(401), "OPENAI_API_KEY", false),
         (200, failure(400), "answered 400", false),
+        (200, with_code("400".into()), "answered 400", false),
+        (200, with_code("context_length_exceeded".into()), "answered 400", false),
         (200, "<p>secret".to_owned(), "no stream", false),
         (200, "data: secret\n\n".to_owned(), "no stream", false),
         (200, END.to_owned(), "was empty", false),
