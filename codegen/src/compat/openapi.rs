@@ -83,11 +83,11 @@ pub(super) fn report_lost_exemptions(
         let is_used = |way: &Direction| pair.old.flow().is_none_or(|it| it.includes(way.flow()));
         for way in Direction::WAYS.into_iter().filter(is_used) {
             let (writer, reader) = way.roles(&pair.old, &pair.new);
-            let exempt = required_names(writer, way.flow(), true);
+            let exempt = Requirements::of(writer, way.flow()).exempt;
             if exempt.is_empty() {
                 continue;
             }
-            for name in exempt.intersection(&required_names(reader, way.flow(), false)) {
+            for name in exempt.intersection(&Requirements::of(reader, way.flow()).needed) {
                 let (rule, change) = match way.flow() {
                     Flow::In => {
                         (Rule::RequiredPropertyAdded, "no longer `readOnly`, so it is now required")
@@ -106,18 +106,37 @@ pub(super) fn report_lost_exemptions(
     }
 }
 
-/// The names that the solver takes as required one way, and that some part marks as left out, or that none does.
-fn required_names<'a>(node: &Node<'a>, way: Flow, are_marked: bool) -> BTreeSet<&'a str> {
-    let flat = FlatSchema::wide(node);
-    let mut names = BTreeSet::new();
-    for part in &flat.parts {
-        let listed = part.value["required"].as_array().into_iter().flatten();
-        let counted = listed.filter(|name| !part.not_required(way).contains(name));
-        names.extend(counted.filter_map(Value::as_str));
+/// The names that the solver takes as required of a schema's values, when they travel one way.
+struct Requirements<'a> {
+    /// Those that a part which applies to the same value marks as left out.
+    exempt: BTreeSet<&'a str>,
+    needed: BTreeSet<&'a str>,
+}
+
+impl<'a> Requirements<'a> {
+    /// A branch is paired with what is outside its union, and never with a sibling.
+    fn of(node: &Node<'a>, way: Flow) -> Self {
+        let is_marked = |flat: &FlatSchema<'a>, name: &str| {
+            flat.keywords("properties").filter_map(|all| all.get(name)).any(|it| it.is_omitted(way))
+        };
+        let outer = FlatSchema::of(node);
+        let branches = Vec::from_iter(outer.branches().iter().map(FlatSchema::of));
+        let (mut exempt, mut needed): (BTreeSet<_>, BTreeSet<_>) = required(&outer, way)
+            .partition(|name| [&outer].into_iter().chain(&branches).any(|it| is_marked(it, name)));
+        for branch in &branches {
+            for name in required(branch, way).filter(|name| !is_marked(branch, name)) {
+                let set = if is_marked(&outer, name) { &mut exempt } else { &mut needed };
+                set.insert(name);
+            }
+        }
+        needed.retain(|name| !exempt.contains(name));
+        Self { exempt, needed }
     }
-    let properties: Vec<_> = flat.keywords("properties").collect();
-    let is_marked =
-        |name: &str| properties.iter().filter_map(|all| all.get(name)).any(|it| it.is_omitted(way));
-    names.retain(|name| is_marked(name) == are_marked);
-    names
+}
+
+fn required<'a>(flat: &FlatSchema<'a>, way: Flow) -> impl Iterator<Item = &'a str> {
+    flat.parts.iter().flat_map(move |part| {
+        let listed = part.value["required"].as_array().into_iter().flatten();
+        listed.filter(move |name| !part.not_required(way).contains(name)).filter_map(Value::as_str)
+    })
 }

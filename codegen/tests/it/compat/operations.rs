@@ -144,6 +144,7 @@ fn a_mark_counts_wherever_its_required_is() {
         required_property_added <- required: [a], oneOf: [properties: { a: { «readOnly: true|» } }]
         required_property_added <- allOf: [$ref: '#/x-needs', «$ref: '#/x-has'|properties: { a: {} }»]
         required_property_added <- required: [a], properties: { a: { anyOf: [{ «readOnly: true|» }, type: 'null'] } }
+        <- anyOf: [$ref: '#/x-needs', properties: { a: { «readOnly: true|» } }]
         <- allOf: [$ref: '#/x-needs', $ref: '#/x-has'], maxProperties: «3|4»
         ",
     );
