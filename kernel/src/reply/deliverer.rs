@@ -41,6 +41,8 @@ pub(crate) struct Deliverer<'a, H> {
     pub(super) target: Option<DeliveryTarget>,
     /// Replies are counted, but no delivery hook is called.
     pub(super) muted: bool,
+    /// The outbox has taken some of the replies.
+    pub(super) has_stored: bool,
     pub(super) deliveries: &'a mut Deliveries,
     pub(super) counts: ReplyCounts,
     pub(super) failed_counts: ReplyCounts,
@@ -97,6 +99,7 @@ impl<'a, H: ReplyHost> Deliverer<'a, H> {
             deliveries,
             counts,
             failed_counts,
+            has_stored: false,
             draft,
             turn,
         })
@@ -152,7 +155,7 @@ impl<'a, H: ReplyHost> Deliverer<'a, H> {
     /// Delivers a text of the kernel's own as a final reply, with no prefix.
     pub(crate) async fn send_notice(&mut self, text: String, deadline: Instant) -> Result<()> {
         let sending = self.send(ReplyKind::Final, vec![ReplyPayload::from(text).into()]);
-        if timeout_at(deadline, sending).await.is_ok() {
+        if timeout_at(deadline, sending).await.is_ok() || self.has_stored {
             return Ok(());
         }
         let mut info = ChannelDeliveryInfo::new(ReplyKind::Final);

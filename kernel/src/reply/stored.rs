@@ -72,6 +72,7 @@ impl<H: ReplyHost> Deliverer<'_, H> {
         let has_draft = !draft_before.is_empty();
         let draft = Some(self.draft.messages()).filter(|_| has_draft);
         let mut sends = outbox.store(stored, draft, self.turn.attempt, is_last).await;
+        self.has_stored |= sends.is_ok();
         if sends.is_err() {
             *self.draft.messages() = draft_before;
         }

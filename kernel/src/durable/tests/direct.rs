@@ -1,10 +1,10 @@
-//! Drafts and failure replies that go through `deliver`, and that no outbox can take over.
+//! Drafts and failure replies that go through `deliver`, with no outbox to take them over.
 
 use std::time::Duration;
 
 use super::*;
 use crate::{
-    AgentTurn, Delivery, HookResult, RetryLater, Runtime, SendError,
+    AgentTurn, Delivery, HookResult, OutboundSender, RetryLater, Runtime, SendError,
     testing::{EditablePlatform, TextAdapter, direct_facts},
 };
 
@@ -58,19 +58,39 @@ async fn an_interrupt_that_meets_the_outage_too_removes_the_draft_before_its_own
     assert_eq!(platform.requests(), ["post 1: one", "remove 1", "post 2: two"]);
 }
 
+struct RateLimited;
+
+impl RateLimited {
+    fn refusal<T>() -> HookResult<T> {
+        Err(SendError::new("429").with_retry_after(Duration::from_secs(30)).into())
+    }
+}
+
+impl OutboundSender for RateLimited {
+    async fn send(&self, _: ReplyPayload, _: SendInfo) -> HookResult<MessageReceipt> {
+        Self::refusal()
+    }
+}
+
 #[tokio::test]
-async fn a_failure_reply_that_cannot_wait_as_long_as_it_is_asked_to_is_reported() {
-    let (errors, mut told) = tokio::sync::mpsc::unbounded_channel();
-    let refusal = || SendError::new("429").with_retry_after(Duration::from_secs(30));
-    let delivery =
-        Delivery::new(move |_, _| async move { HookResult::<()>::Err(refusal().into()) })
+async fn a_failure_reply_that_must_wait_too_long_is_reported_unless_it_is_stored() {
+    let errors_of = async |durable: Option<DurableOptions>| {
+        let (errors, mut told) = tokio::sync::mpsc::unbounded_channel();
+        let delivery = Delivery::new(|_, _| async { RateLimited::refusal::<()>() })
+            .with_durable_fn(move |_, _| durable.clone())
             .on_error(move |error, _| errors.send(error.to_string()).unwrap());
-    let agent = async |_| HookResult::<()>::Err("no model".into());
-    let runtime = Runtime::builder().store(":memory:").agent(agent).build();
-    let options = options().with_max_attempts(1).with_failure_reply("sorry");
-    let adapter = TextAdapter::new(direct_facts("ada"), delivery);
-    let inbox = runtime.open_inbox(options, adapter).await.unwrap();
-    inbox.accept(AcceptParams::new("m", "ada"), &"hello".to_owned()).await.unwrap();
-    inbox.drain().await.unwrap();
-    assert_eq!(told.try_recv().unwrap(), "the failure reply was not delivered in time");
+        let agent = async |_| HookResult::<()>::Err("no model".into());
+        let runtime = Runtime::builder().store(":memory:").agent(agent).build();
+        runtime.register_sender(&SenderOptions::new("test"), RateLimited).unwrap();
+        let options = options().with_max_attempts(1).with_failure_reply("sorry");
+        let adapter = TextAdapter::new(direct_facts("ada"), delivery);
+        let inbox = runtime.open_inbox(options, adapter).await.unwrap();
+        inbox.accept(AcceptParams::new("m", "ada"), &"hello".to_owned()).await.unwrap();
+        until(async || inbox.outcome("m").await.unwrap().unwrap().state == Failed).await;
+        told.try_recv().ok()
+    };
+    let (direct, stored) =
+        tokio::join!(errors_of(None), errors_of(Some(DurableOptions::default())));
+    assert_eq!(direct.unwrap(), "the failure reply was not delivered in time");
+    assert_eq!(stored, None);
 }

@@ -44,7 +44,7 @@ struct Facts {
     has_delivered: bool,
     /// This attempt has stored final replies.
     has_stored: bool,
-    /// How many replies this attempt delivered, if it came to its own end with all of them direct.
+    /// How many replies this attempt delivered, if it delivered all of them directly and ended.
     direct_answer: u32,
     /// The transcript has the turn's answer.
     is_transcribed: bool,
