@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Runs the benchmarks of docs/performance.md.
 #
-# usage: run.sh [side-by-side] [rust] [soak] [streaming] [postgres] [codegen]    Default: all
+# usage: run.sh [side-by-side] [rust] [soak] [streaming] [store] [postgres] [codegen]    Default: all
 # OPENCLAW_VERSION  the release that side-by-side runs: 2026.9.6, or 2026.5.12
 set -euo pipefail
 cd "$(dirname "$0")/../.."
@@ -13,7 +13,7 @@ build_sdk() {
   node bindings/node/scripts/build.mjs
 }
 
-(($#)) || set -- side-by-side rust soak streaming postgres codegen
+(($#)) || set -- side-by-side rust soak streaming store postgres codegen
 for part; do
   case $part in
     side-by-side)
@@ -26,6 +26,15 @@ for part; do
     rust) cargo bench --package turnkit-bench ;;
     soak) build_sdk && node --expose-gc tests/bench/soak.mjs ;;
     streaming) build_sdk && node tests/bench/streaming.mjs bindings/node ;;
+    store)
+      cargo build --release --package turnkit-durability
+      built=${CARGO_TARGET_DIR:-target}/release
+      "$built/inbox-bench" --backlog 1000000
+      for bench in transcript-bench send-bench; do
+        "$built/$bench"
+        tests/with-postgres.sh "$built/$bench" --postgres
+      done
+      ;;
     postgres)
       peers=${XDG_CACHE_HOME:-$HOME/.cache}/turnkit/queues
       [ -d "$peers/node_modules/pg-boss" ] ||
@@ -36,6 +45,6 @@ for part; do
       tests/with-postgres.sh node tests/bench/postgres-scale.mjs bindings/node
       ;;
     codegen) codegen/bench/run.sh ;;
-    *) echo "no benchmark is named $part: try side-by-side, rust, soak, streaming, postgres or codegen" >&2 && exit 2 ;;
+    *) echo "no benchmark is named $part: try side-by-side, rust, soak, streaming, store, postgres or codegen" >&2 && exit 2 ;;
   esac
 done
