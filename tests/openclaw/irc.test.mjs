@@ -4,12 +4,14 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import test from "node:test";
 import { createPluginRuntime } from "turnkit/plugin-sdk/core";
-import { joinAs, startProgram, startServer, temporaryFolder } from "./network.mjs";
+import { connectAs } from "../irc/network.mjs";
+import { startNgircd } from "../irc/servers.mjs";
+import { startProgram, temporaryFolder } from "../support/programs.mjs";
 
 for (const release of ["2026.5.12", "2026.9.6"]) {
   test(`the IRC plugin on ${release} answers, pairs a stranger and records its sessions`, async (t) => {
-    const [port, folder] = [await startServer(t), temporaryFolder(t)];
-    const ada = await joinAs(t, port, "ada", "#room");
+    const [{ port }, folder] = [await startNgircd(t), temporaryFolder(t)];
+    const ada = await connectAs(t, port, "ada", "#room");
     const env = { HOME: folder, OPENCLAW_STATE_DIR: folder, TURNKIT_ADDON: process.env.TURNKIT_ADDON };
     const bot = await startProgram(t, [process.execPath, "irc-host.mjs", release, port, folder], env);
     await bot.log.next(/connected to/);

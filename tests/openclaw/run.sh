@@ -16,14 +16,16 @@ if [ -z "${TURNKIT_ADDON:-}" ]; then node "$sdk/scripts/build.mjs" --debug; fi
 export TURNKIT_ADDON=${TURNKIT_ADDON:-$sdk/debug/turnkit.node}
 
 # A scratch project that depends on both, as a plugin that is moving over would.
-work=$(realpath "$(mktemp -d)")
-trap 'rm -rf "$work"' EXIT
-mkdir "$work/node_modules"
+scratch=$(realpath "$(mktemp -d)")
+trap 'rm -rf "$scratch"' EXIT
+work=$scratch/openclaw
+mkdir -p "$work/node_modules"
+ln -s "$here/../irc" "$here/../support" "$scratch"
 ln -s "$peer/node_modules/openclaw" "$sdk/node_modules/@types" "$work/node_modules/"
 ln -s "$newer/node_modules/openclaw" "$work/node_modules/openclaw-2026.9.6"
 ln -s "$newer/node_modules/@openclaw" "$work/node_modules/"
 ln -s "$sdk" "$work/node_modules/turnkit"
-cp "$here"/*.ts "$here"/*.mjs "$here/../irc/network.mjs" "$here/tsconfig.json" "$work"
+cp "$here"/*.ts "$here"/*.mjs "$here/tsconfig.json" "$work"
 cd "$work"
 echo '{ "type": "module" }' > package.json
 

@@ -49,7 +49,7 @@ export interface AgentOptions {
   /** Sends the result of a tool, waiting as `onBlockReply` does. */
   onToolResult(payload: ReplyInput): Promise<void>;
   /** Gives the whole answer so far, for a draft. The agent still returns its final replies. */
-  onPartialReply?(payload: ReplyInput): unknown;
+  onPartialReply?(payload: ReplyInput): void;
   /** Says that an answer is coming, which starts the typing indicator. */
   onReplyStart(): Promise<void>;
   /** Names the model that answers, for the response prefix. */

@@ -67,3 +67,10 @@ export async function start(plugin: Plugin, given: PluginRuntime): Promise<Runni
 
 declare const hookArguments: Parameters<typeof adapter.resolveTurn>;
 export const turn: ChannelTurnResolved = await adapter.resolveTurn(...hookArguments);
+
+/** A host's resolver, whose own options have some of the names that turnkit's have gained. */
+declare function resolver(
+  ctx: object,
+  opts?: { onPartialReply?: (it: { text?: string }) => void | Promise<void> },
+): string;
+export const hosted: DispatchReplyParams["replyResolver"] = resolver;
