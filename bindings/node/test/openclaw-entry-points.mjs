@@ -1,8 +1,10 @@
 // The entry points of `turnkit/openclaw`, in the form of those in entry-points.mjs.
 import * as openclaw from "turnkit/openclaw";
 import { wholeFacts } from "./support.mjs";
-import { adapter, built, ctx, facts, hook, of, overlay, payload, signal, summary } from "./valid-arguments.mjs";
+import { adapter, built, ctx, facts, hook, of, payload, signal, summary } from "./valid-arguments.mjs";
 
+/** `turnkit/openclaw` spreads a turn, so it does not see inherited fields. */
+const merged = (base, fields) => Object.defineProperties({ ...base }, Object.getOwnPropertyDescriptors(fields));
 const same = (it) => it;
 const pairingAdapter = () => ({ normalizeAllowEntry: same, resolveApprovalStoreEntry: ({ id }) => id });
 const plugin = () => ({
@@ -113,8 +115,8 @@ function turns({ inbound, reply }) {
     run: of(
       ({ call, hooks, preflight }) => {
         const resolveTurn = () => ({ ...routed(), delivery: { deliver: hook } });
-        const own = overlay({ preflight: () => preflight, resolveTurn }, hooks);
-        return inbound.run(overlay({ adapter: own }, call));
+        const own = merged({ preflight: () => preflight, resolveTurn }, hooks);
+        return inbound.run(merged({ adapter: own }, call));
       },
       () => ({
         call: { channel: "irc", log: hook, turnAdoptionLifecycle: lifecycle(), abortSignal: signal() },
@@ -135,7 +137,7 @@ function turns({ inbound, reply }) {
     ),
     dispatch: of(
       ({ turn, delivery, result }) =>
-        inbound.dispatch(overlay({ delivery: overlay({ deliver: () => result }, delivery) }, turn)),
+        inbound.dispatch(merged({ delivery: merged({ deliver: () => result }, delivery) }, turn)),
       () => ({
         turn: {
           ...routed(),

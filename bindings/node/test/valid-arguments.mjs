@@ -1,8 +1,8 @@
 // The parts that valid arguments of the entry points are made of. Each call gives a fresh one, to be changed.
 export const hook = () => {};
 export const signal = () => new AbortController().signal;
-/** `base` with `fields`, whose getters are not called. */
-export const overlay = (base, fields) => Object.defineProperties({ ...base }, Object.getOwnPropertyDescriptors(fields));
+/** `fields`, whose getters are not called, on an object that inherits `base`. */
+export const overlay = (base, fields) => Object.create(base, Object.getOwnPropertyDescriptors(fields));
 export const payload = () => ({ text: "a b", mediaUrls: ["/a"], channelData: { a: 1 }, presentation: { blocks: [1] } });
 export const ctx = () => ({
   Body: "b",

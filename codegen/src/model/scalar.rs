@@ -51,14 +51,14 @@ impl<'a> Lowering<'a> {
             let pattern = node.value.as_str().unwrap_or_default();
             let is_valid = |pattern: &str| regress::Regex::with_flags(pattern, "u").is_ok();
             // JSON Schema asks for the `u` flag, but OpenAPI's patterns are older than that.
-            let is_loose = node.file().is_openapi() && !is_valid(pattern);
-            let pattern = if is_loose { strict_pattern(pattern) } else { pattern.into() };
-            if !is_valid(&pattern) {
+            let respelled = || node.file().is_openapi().then(|| strict_pattern(pattern));
+            let valid = is_valid(pattern).then(|| pattern.into());
+            let Some(pattern) = valid.or_else(|| respelled().filter(|it| is_valid(it))) else {
                 let advice =
                     "it is not valid with JavaScript's `u` flag, which refuses needless escapes";
                 self.coverage.advise(&node, advice);
                 continue;
-            }
+            };
             if self.target.validators.is_some() && needs_newer_javascript(&pattern) {
                 let message =
                     "this `pattern` needs Node 23; on older ones the validators fail to load";

@@ -158,8 +158,7 @@ impl<'a, H: ReplyHost> Deliverer<'a, H> {
         if timeout_at(deadline, sending).await.is_ok() || self.has_stored {
             return Ok(());
         }
-        let mut info = ChannelDeliveryInfo::new(ReplyKind::Final);
-        info.target.clone_from(&self.target);
+        let info = self.info(ReplyKind::Final);
         let cause = "the failure reply was not delivered in time";
         self.host.on_error(&Error::new(ErrorCode::SendUnknown, cause), &info).await
     }
