@@ -1,5 +1,7 @@
 //! Reading and writing the fields of a stored entry.
 
+use std::mem::take;
+
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
@@ -14,18 +16,25 @@ pub(super) fn text<'a>(entry: &'a Entry, field: &str) -> Option<&'a str> {
 
 /// Sets a field, or removes it.
 pub(super) fn put(entry: &mut Entry, field: &str, value: Option<impl Into<Value>>) {
-    match value {
-        Some(value) => entry.insert(field.to_owned(), value.into()),
-        None => entry.remove(field),
-    };
+    match (entry.get_mut(field), value) {
+        (Some(old), Some(value)) => *old = value.into(),
+        (None, Some(value)) => drop(entry.insert(field.to_owned(), value.into())),
+        (Some(_), None) => drop(entry.remove(field)),
+        (None, None) => {}
+    }
+}
+
+/// Sets a field to a copy of `value`, unless it has that value already, as it mostly does.
+pub(super) fn copy_into(entry: &mut Entry, field: &str, value: Option<&Value>) {
+    if entry.get(field) != value {
+        put(entry, field, value.cloned());
+    }
 }
 
 /// The object in a field, made if there is none.
 pub(super) fn edit_object(entry: &mut Entry, field: &str, edit: impl FnOnce(&mut Entry)) {
-    let mut object = match entry.remove(field) {
-        Some(Value::Object(object)) => object,
-        _ => Entry::new(),
-    };
+    let mut object =
+        entry.get_mut(field).and_then(Value::as_object_mut).map(take).unwrap_or_default();
     edit(&mut object);
     put(entry, field, Some(object).filter(|object| !object.is_empty()));
 }

@@ -54,7 +54,9 @@ impl Group {
         for (field, name) in
             [("subject", &self.subject), ("groupChannel", &self.room), ("space", &self.space)]
         {
-            entry.extend(name.as_deref().map(|name| (field.to_owned(), name.into())));
+            if name.is_some() {
+                put(entry, field, name.as_deref());
+            }
         }
         let name = display_name(entry, session_key);
         put(entry, "displayName", Some(name));

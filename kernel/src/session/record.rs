@@ -6,7 +6,7 @@ use serde_json::Value;
 use uuid::Uuid;
 
 use super::{
-    entry::{Entry, edit_object, text},
+    entry::{Entry, copy_into, edit_object, text},
     group::Group,
     route::{Route, thread_value},
 };
@@ -122,7 +122,9 @@ impl Recording {
     }
 
     fn describe(&self, entry: &mut Entry) {
-        edit_object(entry, "origin", |origin| origin.extend(self.origin.clone()));
+        edit_object(entry, "origin", |origin| {
+            self.origin.iter().for_each(|(field, value)| copy_into(origin, field, Some(value)));
+        });
         if let Some(group) = &self.group {
             group.write(entry, &self.keys[OWN]);
         }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::entry::{Entry, edit_object, put, text};
+use super::entry::{Entry, copy_into, edit_object, text};
 use crate::{
     routing::{fold, slug},
     text::non_blank,
@@ -70,7 +70,7 @@ impl Route {
         let values = [channel, to, account, self.thread];
         let put_all = |object: &mut Entry, fields: [&str; 4]| {
             for (field, value) in fields.into_iter().zip(&values) {
-                put(object, field, value.clone());
+                copy_into(object, field, value.as_ref());
             }
         };
         edit_object(entry, "deliveryContext", |context| put_all(context, FIELDS));
