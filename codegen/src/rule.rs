@@ -160,7 +160,7 @@ rules! {
         "Credentials that met an operation's `security` no longer do, or must be sent in another way."
         "Keep the old requirement as one of the alternatives.",
     NotCompared "not_compared"
-        "A part of an OpenAPI document changed that the checker does not compare. This is a warning."
+        "Something changed that the checker does not compare, such as the `servers` of an OpenAPI document. This is a warning."
         "Review the change.",
     NoEffect "no_effect"
         "A keyword or a definition is ignored, though its author may count on it. This is a warning."

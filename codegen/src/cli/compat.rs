@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use turnkit_codegen::compat::{
-    Direction, Mode, Options, Report, Rule, Verdict, compare, compare_with_baseline,
-    compare_with_revision,
+    Direction, Mode, Options, Report, Rule, Verdict, compare, compare_dropped_targets,
+    compare_with_baseline, compare_with_revision,
 };
 use turnkit_codegen::{Config, Schemas, Target};
 
@@ -85,6 +85,10 @@ pub fn run(args: Args) -> super::Outcome {
     for target in args.targets()? {
         report.merge(args.check(target)?);
     }
+    if let (None, Some(revision)) = (&args.old, &args.against) {
+        let options = args.options(Target::default());
+        report.merge(compare_dropped_targets(args.config_path(), &options, revision)?);
+    }
     super::print(&match args.format {
         Format::Human => report.to_string(),
         Format::Json => report.to_json(),
@@ -98,13 +102,14 @@ pub fn run(args: Args) -> super::Outcome {
 }
 
 impl Args {
+    fn config_path(&self) -> &Path {
+        self.config.as_deref().unwrap_or(Path::new(Config::DEFAULT_PATH))
+    }
+
     fn targets(&self) -> Result<Vec<Target>, Box<dyn Error>> {
         let schema = match (&self.old, &self.new, &self.against) {
             (None, ..) => {
-                let mut targets = Config::load(
-                    self.config.as_deref().unwrap_or(Path::new(Config::DEFAULT_PATH)),
-                )?
-                .targets;
+                let mut targets = Config::load(self.config_path())?.targets;
                 if self.against.is_none() && targets.iter().any(|target| target.baseline.is_some())
                 {
                     for target in targets.extract_if(.., |target| target.baseline.is_none()) {
@@ -134,7 +139,7 @@ impl Args {
         Ok(vec![target])
     }
 
-    fn check(&self, target: Target) -> turnkit_codegen::Result<Report> {
+    fn options(&self, target: Target) -> Options {
         let mut options = Options::sdk(target);
         options.mode = match self.mode {
             ModeName::Sdk => Mode::Sdk,
@@ -145,6 +150,11 @@ impl Args {
             DirectionName::Forward => Direction::Forward,
             DirectionName::Both => Direction::Both,
         });
+        options
+    }
+
+    fn check(&self, target: Target) -> turnkit_codegen::Result<Report> {
+        let options = self.options(target);
         let schema = &options.target.schema;
         match (&self.against, &self.old) {
             (None, None) => compare_with_baseline(&options),

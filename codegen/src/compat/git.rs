@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::path::{Component, MAIN_SEPARATOR, Path, PathBuf};
 use std::process::Command;
 
+use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::load::Schemas;
 use crate::load::files::{Files, decode, or_current, schema_files};
@@ -152,6 +153,16 @@ impl Revision {
                 .place()
                 .map_or_else(|| Error::new(&message), |place| Error::at(place.clone(), &message))
         })
+    }
+
+    /// The config at `path`, if the revision has one there that can be read.
+    pub fn config(&self, path: &Path) -> Option<Config> {
+        Config::parse(path, &self.read(path)?.ok()?).ok()
+    }
+
+    /// Whether two paths lead to the same place in the revision.
+    pub fn is_same_path(&self, a: &Path, b: &Path) -> bool {
+        a == b || matches!((self.resolve(a), self.resolve(b)), (Ok(a), Ok(b)) if a == b)
     }
 
     /// Whether git is told never to commit a path.

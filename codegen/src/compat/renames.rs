@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use super::git::Revision;
 use super::outline::Outline;
 use super::{Finding, Options, Report, Rule, compare};
-use crate::config::{Config, Target};
+use crate::config::Target;
 use crate::error::{Error, Place, Result};
 use crate::load::Schemas;
-use crate::load::files::{Files, may_be_schema};
+use crate::load::files::may_be_schema;
 
 /// Each takes a run of git to read.
 const MAX_DELETED_FILES: usize = 500;
@@ -22,36 +22,61 @@ pub fn compare_with_revision(options: &Options, revision: &str) -> Result<Option
     let path = &options.target.schema;
     let new = Schemas::load(path)?;
     let revision = Revision::open(path, revision)?;
+    Ok(match predecessor(&options.target, &new, &revision)? {
+        Predecessor::None => None,
+        Predecessor::SamePath(old) => Some(compare(&old, &new, options)?),
+        Predecessor::Uncertain(gone) => Some(unpaired(path, &gone, options)),
+        Predecessor::Renamed(old_path, old) => {
+            let mut report = compare(&old, &new, options)?;
+            let message =
+                format!("this is compared with {} of `{}`", old_path.display(), revision.name);
+            let note = Finding::new(Rule::Refactored, start(&new, path), message);
+            report.merge(Report::of([note], options));
+            Some(report)
+        }
+    })
+}
+
+/// What a revision had in the place of a schema.
+pub(super) enum Predecessor {
+    None,
+    SamePath(Schemas),
+    Renamed(PathBuf, Schemas),
+    /// Says what is gone, as the start of a sentence.
+    Uncertain(String),
+}
+
+pub(super) fn predecessor(
+    target: &Target,
+    new: &Schemas,
+    revision: &Revision,
+) -> Result<Predecessor> {
+    let path = &target.schema;
     if let Some(old) = revision.load(path)? {
-        return compare(&old, &new, options).map(Some);
+        return Ok(Predecessor::SamePath(old));
     }
     if revision.ignores(path)? {
         let cause = "so no revision has it; commit it, or compare two files";
         return Err(Error::new(format!("git ignores {}, {cause}", path.display())));
     }
-    let (old_path, old) = match configured_before(&options.target, &revision)? {
-        Some(found) => found,
-        None => {
-            let mut deleted = revision.deleted_files()?;
-            deleted.retain(|path| may_be_schema(path));
-            if deleted.len() > MAX_DELETED_FILES {
-                return Ok(Some(unpaired(path, &format!("{} files are", deleted.len()), options)));
-            }
-            let mut gone = deleted_schemas(deleted, path.is_dir(), &revision);
-            let Some((first, _)) = gone.first() else { return Ok(None) };
-            let outlines: Vec<_> = gone.iter().map(|(_, old)| Outline::of(old.roots())).collect();
-            match Outline::of(new.roots()).closest(&outlines) {
-                Some(index) => gone.swap_remove(index),
-                None => {
-                    return Ok(Some(unpaired(path, &format!("{} is", first.display()), options)));
-                }
-            }
+    if let Some((old_path, old)) = configured_before(target, revision)? {
+        return Ok(Predecessor::Renamed(old_path, old));
+    }
+    let mut deleted = revision.deleted_files()?;
+    deleted.retain(|path| may_be_schema(path));
+    if deleted.len() > MAX_DELETED_FILES {
+        return Ok(Predecessor::Uncertain(format!("{} files are", deleted.len())));
+    }
+    let mut gone = deleted_schemas(deleted, path.is_dir(), revision);
+    let Some((first, _)) = gone.first() else { return Ok(Predecessor::None) };
+    let outlines: Vec<_> = gone.iter().map(|(_, old)| Outline::of(old.roots())).collect();
+    Ok(match Outline::of(new.roots()).closest(&outlines) {
+        Some(index) => {
+            let (old_path, old) = gone.swap_remove(index);
+            Predecessor::Renamed(old_path, old)
         }
-    };
-    let mut report = compare(&old, &new, options)?;
-    let message = format!("this is compared with {} of `{}`", old_path.display(), revision.name);
-    report.merge(Report::of([Finding::new(Rule::Refactored, start(&new, path), message)], options));
-    Ok(Some(report))
+        None => Predecessor::Uncertain(format!("{} is", first.display())),
+    })
 }
 
 fn start(schemas: &Schemas, path: &Path) -> Place {
@@ -67,8 +92,7 @@ fn unpaired(path: &Path, gone: &str, options: &Options) -> Report {
 
 /// The schema from which the revision's config generated one of the target's files.
 fn configured_before(target: &Target, revision: &Revision) -> Result<Option<(PathBuf, Schemas)>> {
-    let config = target.config.as_ref();
-    let config = config.and_then(|path| Config::parse(path, &revision.read(path)?.ok()?).ok());
+    let config = target.config.as_ref().and_then(|path| revision.config(path));
     let shares_output =
         |old: &Target| old.outputs().any(|path| target.outputs().any(|other| other == path));
     let old = config.and_then(|config| config.targets.into_iter().find(shares_output));

@@ -85,6 +85,11 @@ pub(super) fn annotations(
                 let message = "listed values changed that are not of the schema's `type`, so they were not compared";
                 warn(Rule::Undecided, new.place(), message.to_owned());
             }
+            if old.unmatched_mappings() != new.unmatched_mappings() {
+                let place = new.get("discriminator").as_ref().unwrap_or(new).place();
+                let message = "an entry of `mapping` changed that leads to no branch or subtype, so it was not compared";
+                warn(Rule::Undecided, place, message.to_owned());
+            }
             let idle =
                 [old, new].into_iter().any(Node::has_idle_discriminator).then_some("discriminator");
             for key in ANNOTATIONS.into_iter().chain(idle).filter(|_| new.file().is_openapi()) {

@@ -1,6 +1,6 @@
 //! Turns each `discriminator` into a required constant in each branch of its union.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde_json::{Value, json};
 
@@ -21,7 +21,7 @@ pub(super) fn add_tags(schemas: &mut Schemas) {
         components.map(|named| (named.at.clone(), named.name.clone())).collect();
     let families = families(schemas, &tagged);
     let unions = unite_subtypes(schemas, families);
-    let mut edits = Vec::new();
+    let (mut edits, mut unmatched) = (Vec::new(), Vec::new());
     for at in &tagged {
         let union = schemas.node(unions.get(at).unwrap_or(at));
         let Some((holder, union)) = schemas.node(at).zip(union) else { continue };
@@ -30,8 +30,10 @@ pub(super) fn add_tags(schemas: &mut Schemas) {
             mapped.entry(named_schema(target, &names).location).or_default().push(value.into());
         }
         let tag = tag_of(&holder).unwrap_or_default();
+        let mut matched = HashSet::new();
         for branch in branches(&union) {
             let target = branch.target().map(|target| named_schema(target, &names).location);
+            matched.extend(target.clone());
             let own_name = |at| Some(vec![names.get(at)?.as_str().into()]);
             let values =
                 target.as_ref().and_then(|at| mapped.get(at).cloned().or_else(|| own_name(at)));
@@ -39,7 +41,15 @@ pub(super) fn add_tags(schemas: &mut Schemas) {
                 edits.push((branch.location, tag.to_owned(), values));
             }
         }
+        let outside = mapping(&holder).into_iter().filter(|(_, target)| {
+            !matched.contains(&named_schema(target.clone(), &names).location)
+        });
+        let values = Vec::from_iter(outside.map(|(value, _)| value.to_owned()));
+        if !values.is_empty() && !holder.has_idle_discriminator() {
+            unmatched.push((at.clone(), values));
+        }
     }
+    schemas.api.unmatched_mappings.extend(unmatched);
     for (branch, tag, values) in edits {
         require_tag(schemas, &branch, &tag, values);
     }
@@ -49,6 +59,13 @@ impl Node<'_> {
     /// Whether this schema has a `discriminator`, but neither branches nor subtypes for it to tell apart.
     pub(crate) fn has_idle_discriminator(&self) -> bool {
         tag_of(self).is_some() && branches(self).is_empty() && self.value.get(SUBTYPES).is_none()
+    }
+
+    /// The entries of this schema's `mapping` that lead to none of its branches, and so became no tag.
+    pub(crate) fn unmatched_mappings(&self) -> BTreeMap<&str, Option<&str>> {
+        let values = self.schemas().api.unmatched_mappings.get(&self.location);
+        let target = |value: &str| self.value["discriminator"]["mapping"][value].as_str();
+        values.into_iter().flatten().map(|value| (value.as_str(), target(value))).collect()
     }
 }
 

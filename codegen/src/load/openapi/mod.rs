@@ -29,6 +29,8 @@ pub(crate) struct Api {
     pub(super) definitions: Vec<NamedSchema>,
     /// Where each entry of a discriminator's `mapping` leads.
     pub(super) mappings: FxHashMap<Location, Location>,
+    /// For a schema with a discriminator, the values that its `mapping` leads to none of its branches.
+    pub(super) unmatched_mappings: FxHashMap<Location, Vec<String>>,
     /// Which way each schema that an operation uses travels.
     pub(super) flows: FxHashMap<NodeId, Flow>,
 }

@@ -130,6 +130,30 @@ fn a_target_that_takes_another_schema_is_compared_with_its_last() {
 }
 
 #[test]
+#[ignore = "needs git"]
+fn deleting_a_target_hides_no_break() {
+    let config = |schemas: &[&str]| -> String {
+        schemas.iter().map(|schema| format!("[[target]]\nschema = \"{schema}\"\n")).collect()
+    };
+    let project = Project::with(&[
+        ("schema/user.json", USER),
+        ("schema/tags.json", r#"{ "enum": ["a"] }"#),
+        ("schema/codegen.toml", &config(&["tags.json", "user.json"])),
+    ])
+    .committed();
+    project.write("schema/codegen.toml", &config(&["./tags.json"]));
+    assert!(project.compat("--against HEAD", 0).contains("user.json is no target any more"));
+    project.write("schema/user.json", &broken_user());
+    assert!(project.compat("--against HEAD", 1).contains("type_narrowed"));
+    fs::remove_file(project.0.path().join("schema/user.json")).unwrap();
+    assert!(project.compat("--against HEAD", 3).contains("and its schema are gone"));
+
+    project.write("schema/person.json", USER);
+    project.write("schema/codegen.toml", &config(&["tags.json", "person.json"]));
+    assert!(!project.compat("--against HEAD", 0).contains("are gone"));
+}
+
+#[test]
 #[cfg(unix)]
 #[ignore = "needs git"]
 fn links_are_followed_and_annotations_start_at_the_root() {

@@ -78,6 +78,8 @@ fn each_edit_gets_its_findings_in_both_modes() {
         ("lives: { type: integer }", "lives: { type: number }", "type_widened"),
         ("radius: { type: number }", "radius: { type: number, minimum: 0 }", ""),
         ("{ card: \"#", "{ plastic: \"#", "variant_removed variant_added"),
+        ("{ card: \"#", "{ pet: Dog, card: \"#", "undecided"),
+        ("{ cat: Cat }", "{ cat: Cat, cash: Cash }", "undecided"),
         (
             "servers:",
             "security: [{ key: [] }]\nservers:",

@@ -1,0 +1,52 @@
+//! Finds the targets that a config has lost, so that deleting one hides no break.
+
+use std::path::Path;
+
+use super::git::Revision;
+use super::renames::{Predecessor, predecessor};
+use super::{Finding, Options, Report, Rule, compare};
+use crate::config::Config;
+use crate::error::{Place, Result};
+use crate::load::Schemas;
+
+/// Reports on each target that the config at `path` had at a git revision, and has no successor for.
+///
+/// Only the mode and the direction of `options` count.
+#[doc(hidden)]
+pub fn compare_dropped_targets(path: &Path, options: &Options, revision: &str) -> Result<Report> {
+    let mut report = Report::default();
+    let revision = Revision::open(path, revision)?;
+    let Some(Config { targets: mut dropped }) = revision.config(path) else { return Ok(report) };
+    let targets = Config::load(path)?.targets;
+    dropped
+        .retain(|old| !targets.iter().any(|new| revision.is_same_path(&old.schema, &new.schema)));
+    if dropped.is_empty() {
+        return Ok(report);
+    }
+    for target in &targets {
+        let new = Schemas::load(&target.schema)?;
+        if let Predecessor::Renamed(old_path, _) = predecessor(target, &new, &revision)? {
+            dropped.retain(|old| !revision.is_same_path(&old.schema, &old_path));
+        }
+    }
+    for mut target in dropped {
+        let Some(old) = revision.load(&target.schema)? else { continue };
+        // They were for changes that the revision already has.
+        target.waivers.clear();
+        let options = Options { target, ..options.clone() };
+        let (schema, place) = (&options.target.schema, Place::at_line(path, 1));
+        let name = schema.display();
+        let finding = if schema.exists() {
+            report.merge(compare(&old, &Schemas::load(schema)?, &options)?);
+            let message = format!("{name} is no target any more, so later changes go unchecked");
+            Finding::new(Rule::NotCompared, place, message)
+        } else {
+            let message = format!(
+                "the target {name} and its schema are gone; if nobody relies on them, remove the target first, and the schema in a later change"
+            );
+            Finding { fix: "", ..Finding::new(Rule::Undecided, place, message) }
+        };
+        report.merge(Report::of([finding], &options));
+    }
+    Ok(report)
+}
