@@ -6,10 +6,11 @@ use crate::lang::text::escape_hidden;
 use crate::model::names::{Scope, type_name};
 use crate::model::{Kind, Model, Rest, Ty, TypeId};
 
+/// CommonJS reserves `exports` and `require`.
 const RESERVED: &str = "abstract any arguments as asserts await bigint boolean break case catch class const continue \
-    debugger declare default delete do else enum eval export extends false finally for function globalThis if \
+    debugger declare default delete do else enum eval export exports extends false finally for function globalThis if \
     implements import in infer instanceof interface intrinsic keyof let never new null number object package private \
-    protected public readonly return static string super switch symbol this throw true try type typeof undefined \
+    protected public readonly require return static string super switch symbol this throw true try type typeof undefined \
     unique unknown var void while with yield";
 
 /// The identifier of each type that is declared. The others are written where they are used.

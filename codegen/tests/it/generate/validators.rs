@@ -83,7 +83,7 @@ fn near_miss(value: &Value, rng: &mut Rng) -> Value {
 pub fn agree_with_rust(compiled: &Compiled) {
     let folder = tempfile::tempdir().unwrap();
     let strict = "--strict --exactOptionalPropertyTypes --noUncheckedIndexedAccess --noUnusedLocals --noImplicitReturns \
-                  --declaration --noEmit --target es2022 --module preserve --lib es2022";
+                  --declaration --noEmit --target es2022 --module node16 --lib es2022";
     let mut args = vec![tsc().to_string_lossy().into_owned()];
     args.extend(strict.split_whitespace().map(str::to_owned));
     for module in &compiled.modules {
