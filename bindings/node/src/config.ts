@@ -1,8 +1,8 @@
 // Reads routing and the response prefix out of a gateway's configuration, and nothing else.
 import { encoder, writer } from "./bridge/encode.js";
-import type { Shape } from "./generated/shapes.js";
+import { type Shape, scalars } from "./generated/shapes.js";
 
-const responsePrefix: Shape = { kind: "scalar", types: ["string"] };
+const responsePrefix = scalars.string;
 const accounts: Shape = { kind: "map", values: { kind: "object", fields: { responsePrefix } } };
 
 /** Each plugin shapes its own section freely, and may keep tokens there. */

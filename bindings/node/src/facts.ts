@@ -1,8 +1,8 @@
 // The encoders of what an adapter says about an event.
 import { encoder, skip, type Writer, writer } from "./bridge/encode.js";
-import { shapes } from "./generated/shapes.js";
+import { scalars, shapes } from "./generated/shapes.js";
 
-const text = writer({ kind: "scalar", types: ["string"] });
+const text = writer(scalars.string);
 
 /** Only the types demand a reason. The kernel does not need one, so a turn does not fail for it. */
 const reason: Writer = (value, admission) =>

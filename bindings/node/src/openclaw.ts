@@ -1,4 +1,7 @@
 // `turnkit/openclaw`. Its values are listed in schema/entry-points.json too.
+// With this, the build puts all of the core into one shared file.
+import "./core.js";
+
 export { type OutboundMessageIdentity, recordOutboundMessageIdentity } from "./openclaw/echo.js";
 export {
   type DispatchSignals,

@@ -1,4 +1,7 @@
 // `turnkit/testing`. Its values are listed in schema/entry-points.json too.
+// With this, the build puts all of the core into one shared file.
+import "./core.js";
+
 export type { ConformanceExpectation, ConformanceFinding, ConformanceRule } from "./generated/types.js";
 export { type ScriptedAgent, type ScriptStep, scriptedAgent } from "./testing/agent.js";
 export {

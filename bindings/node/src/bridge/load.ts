@@ -45,7 +45,7 @@ function besideBundle(start: string): string {
 function locate(): string {
   if (process.env.TURNKIT_ADDON) return resolve(process.env.TURNKIT_ADDON);
   const folder = ownFolder();
-  const isPackage = basename(folder) === "dist" && ["sdk.js", "sdk.d.ts"].every((it) => existsSync(join(folder, it)));
+  const isPackage = basename(folder) === "dist" && ["sdk.js", "core.d.ts"].every((it) => existsSync(join(folder, it)));
   return isPackage ? join(folder, "..", PREBUILT) : besideBundle(folder);
 }
 

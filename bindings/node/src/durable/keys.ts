@@ -1,5 +1,7 @@
 // A JavaScript string may hold half a surrogate pair, and the kernel's may not. Keys cross without losing it.
+
 import { quote, type Writer, wellFormed, writer } from "../bridge/encode.js";
+import { scalars } from "../generated/shapes.js";
 
 /** With the `u` flag, the range matches no half of a whole pair. */
 const NEEDS_ESCAPE = /[\ud800-\udfff\ufffd]/gu;
@@ -20,7 +22,7 @@ export function formerStoredKey(key: string): string | undefined {
   return toStoredKey(key) === key || fromStoredKey(former) !== former ? undefined : former;
 }
 
-const writeText = writer({ kind: "scalar", types: ["string"] });
+const writeText = writer(scalars.string);
 
 /** The writer of a field that holds a key. */
 export const writeKey: Writer = (key) => (typeof key === "string" ? quote(toStoredKey(key)) : writeText(key));

@@ -1,14 +1,16 @@
 // Stores and cancels messages that answer nobody.
+
 import { encoder, isRecord, type Writer, writer } from "../bridge/encode.js";
 import type { Kernel } from "../bridge/native.js";
 import { Operation } from "../bridge/operation.js";
 import { invalid } from "../error.js";
+import { scalars } from "../generated/shapes.js";
 import type { CancelSendParams, SendResult } from "../generated/types.js";
 import { toStorableJson } from "../json.js";
 import { writeKey } from "./keys.js";
 import type { OutboundMessage } from "./types.js";
 
-const writeNumber = writer({ kind: "scalar", types: ["number"] });
+const writeNumber = writer(scalars.number);
 
 /** Elsewhere such a number counts as absent. Here that would send a reminder at once. */
 const writeTime: Writer = (at) => {

@@ -1,10 +1,12 @@
 // Keeps a dispatch's payloads in JavaScript, behind the handles that the kernel knows them by.
+
 import { inspect } from "node:util";
 import { compose } from "../bridge/answer.js";
 import { encoder, isRecord, quote, type Writer, wellFormed, writer } from "../bridge/encode.js";
 import { constants } from "../bridge/native.js";
 import { invalid } from "../error.js";
 import type { HeldReply, QueuedReply, ReplyRef } from "../generated/protocol.js";
+import { scalars } from "../generated/shapes.js";
 import type { ReplyKind, ReplyPayload } from "../generated/types.js";
 
 /** Enough of a value for the kernel to tell whether it is empty. The value may be cyclic. */
@@ -17,7 +19,7 @@ const outline: Writer = (value) => {
 const encodePayload = encoder("ReplyPayload", {
   lenient: true,
   fields: {
-    "ReplyPayload.text": writer({ kind: "scalar", types: ["string"] }),
+    "ReplyPayload.text": writer(scalars.string),
     "ReplyPayload.presentation": outline,
     "ReplyPayload.interactive": outline,
     "ReplyPayload.channelData": outline,

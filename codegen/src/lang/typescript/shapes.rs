@@ -72,10 +72,13 @@ impl Emitter<'_> {
                 let types = ["string", "number", "boolean"]
                     .into_iter()
                     .filter(|name| scalars.contains(name));
-                format!(
-                    "{{ kind: \"scalar\", types: [{}] }}",
-                    types.map(string).collect::<Vec<_>>().join(", ")
-                )
+                match Vec::from_iter(types)[..] {
+                    [only] => format!("scalars.{only}"),
+                    ref all => {
+                        let all = Vec::from_iter(all.iter().map(|name| string(name)));
+                        format!("{{ kind: \"scalar\", types: [{}] }}", all.join(", "))
+                    }
+                }
             }
             ([], _, [], None) => {
                 format!("{{ kind: \"list\", items: {} }}", self.shape(&items, depth))
