@@ -35,7 +35,7 @@ pub(super) struct Checker<'s, 'a> {
     starved: usize,
     /// What the structure alone shows to be safe, under the assumptions in force.
     included: FxHashSet<(NodeId, NodeId)>,
-    unchanged: Unchanged<'a>,
+    pub unchanged: Unchanged<'a>,
     /// For the old and the new version, made when first needed.
     validators: OnceCell<Result<[Validators; 2]>>,
     /// The way that values travel, in a schema where that matters.

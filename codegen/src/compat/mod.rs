@@ -22,6 +22,7 @@ mod describe;
 mod diff;
 mod dropped_targets;
 mod entry_points;
+mod exemptions;
 mod findings;
 mod git;
 mod notes;
@@ -110,7 +111,7 @@ pub fn compare(old: &Schemas, new: &Schemas, options: &Options) -> Result<Report
         }
         causes::compare(&mut checker, options.mode, &mut findings);
         openapi::report_access_changes(&subjects, &checker.alignment, &mut findings);
-        openapi::report_lost_exemptions(&subjects, &checker.alignment, &mut findings);
+        exemptions::report_lost(&checker, &mut findings);
         uncompared::add(&subjects, options, &mut findings);
         let not_compared = uncompared::annotations(&subjects, &mut findings);
         notes::add(&mut checker, options.mode, &mut findings);

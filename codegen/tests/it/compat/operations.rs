@@ -144,6 +144,15 @@ fn a_mark_counts_wherever_its_required_is() {
         required_property_added <- required: [a], oneOf: [properties: { a: { «readOnly: true|» } }]
         required_property_added <- allOf: [$ref: '#/x-needs', «$ref: '#/x-has'|properties: { a: {} }»]
         required_property_added <- required: [a], properties: { a: { anyOf: [{ «readOnly: true|» }, type: 'null'] } }
+        required_property_added <- required: [a], oneOf: [oneOf: [properties: { a: { «readOnly: true|» } }]]
+        required_property_added <- allOf: [oneOf: [$ref: '#/x-needs'], oneOf: [properties: { a: { «readOnly: true|» } }]]
+        required_property_added <- required: [a], anyOf: [$ref: '#/x-has', { minProperties: 2, properties: { a: { «readOnly: true|» } } }]
+        required_property_added <- required: [a], if: { minProperties: 2 }, then: { properties: { a: { «readOnly: true|» } } }
+        required_property_added <- required: [a], allOf: [anyOf: [maxProperties: 3]«, anyOf: [$ref: '#/x-has']|»]
+        <- required: [a], anyOf: [anyOf: [$ref: '#/x-has', minProperties: 2]], maxProperties: «3|4»
+        <- required: [a], anyOf: [$ref: '#/x-has', minProperties: 2], maxProperties: «3|4»
+        <- required: [a], anyOf: [$ref: '#/x-has', minProperties: «3|2»]
+        <- required: [a], allOf: [anyOf: [$ref: '#/x-has', minProperties: 2], anyOf: [maxProperties: «3|4»]]
         <- anyOf: [$ref: '#/x-needs', properties: { a: { «readOnly: true|» } }]
         <- allOf: [$ref: '#/x-needs', $ref: '#/x-has'], maxProperties: «3|4»
         ",
