@@ -5,7 +5,7 @@ use std::path::Path;
 use super::git::Revision;
 use super::renames::{Predecessor, predecessor};
 use super::{Finding, Options, Report, Rule, compare};
-use crate::config::Config;
+use crate::config::{Config, Target};
 use crate::error::{Place, Result};
 use crate::load::Schemas;
 
@@ -16,10 +16,13 @@ use crate::load::Schemas;
 pub fn compare_dropped_targets(path: &Path, options: &Options, revision: &str) -> Result<Report> {
     let mut report = Report::default();
     let revision = Revision::open(path, revision)?;
-    let Some(Config { targets: mut dropped }) = revision.config(path) else { return Ok(report) };
-    let targets = Config::load(path)?.targets;
-    dropped
-        .retain(|old| !targets.iter().any(|new| revision.is_same_path(&old.schema, &new.schema)));
+    let (mut dropped, targets) = (former_targets(path, &revision)?, Config::load(path)?.targets);
+    let covers = |new: &Target, old: &Path| {
+        // A folder's files make up its schema.
+        let folder = old.parent().filter(|_| old.is_file());
+        [old].into_iter().chain(folder).any(|old| revision.is_same_path(old, &new.schema))
+    };
+    dropped.retain(|old| !targets.iter().any(|new| covers(new, &old.schema)));
     if dropped.is_empty() {
         return Ok(report);
     }
@@ -49,4 +52,14 @@ pub fn compare_dropped_targets(path: &Path, options: &Options, revision: &str) -
         report.merge(Report::of([finding], &options));
     }
     Ok(report)
+}
+
+/// The targets of the revision's config at `path`. If it has none there, those of the configs that were deleted since.
+fn former_targets(path: &Path, revision: &Revision) -> Result<Vec<Target>> {
+    if let Some(config) = revision.config(path) {
+        return Ok(config.targets);
+    }
+    let mut deleted = revision.deleted_files()?;
+    deleted.retain(|path| path.extension().is_some_and(|it| it == "toml"));
+    Ok(deleted.iter().filter_map(|path| revision.config(path)).flat_map(|it| it.targets).collect())
 }

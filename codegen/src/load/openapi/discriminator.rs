@@ -41,10 +41,12 @@ pub(super) fn add_tags(schemas: &mut Schemas) {
                 edits.push((branch.location, tag.to_owned(), values));
             }
         }
-        let outside = mapping(&holder).into_iter().filter(|(_, target)| {
-            !matched.contains(&named_schema(target.clone(), &names).location)
+        let outside = entries(&holder).into_iter().filter_map(|(value, entry)| {
+            let target = target_of(&entry).map(|target| named_schema(target, &names).location);
+            let is_matched = target.as_ref().is_some_and(|at| matched.contains(at));
+            (!is_matched).then(|| (value.to_owned(), target.map(|at| at.pointer)))
         });
-        let values = Vec::from_iter(outside.map(|(value, _)| value.to_owned()));
+        let values = BTreeMap::from_iter(outside);
         if !values.is_empty() && !holder.has_idle_discriminator() {
             unmatched.push((at.clone(), values));
         }
@@ -62,10 +64,8 @@ impl Node<'_> {
     }
 
     /// The entries of this schema's `mapping` that lead to none of its branches, and so became no tag.
-    pub(crate) fn unmatched_mappings(&self) -> BTreeMap<&str, Option<&str>> {
-        let values = self.schemas().api.unmatched_mappings.get(&self.location);
-        let target = |value: &str| self.value["discriminator"]["mapping"][value].as_str();
-        values.into_iter().flatten().map(|value| (value.as_str(), target(value))).collect()
+    pub(crate) fn unmatched_mappings(&self) -> Option<&BTreeMap<String, Option<String>>> {
+        self.schemas().api.unmatched_mappings.get(&self.location)
     }
 }
 
@@ -77,16 +77,18 @@ fn branches<'a>(node: &Node<'a>) -> Vec<Node<'a>> {
     [node.elements("oneOf"), node.elements("anyOf")].concat()
 }
 
+fn entries<'a>(holder: &Node<'a>) -> Vec<(&'a str, Node<'a>)> {
+    let mapping = holder.get("discriminator").and_then(|it| it.get("mapping"));
+    mapping.map(|it| it.entries()).unwrap_or_default()
+}
+
+fn target_of<'a>(entry: &Node<'a>) -> Option<Node<'a>> {
+    entry.schemas().node(entry.schemas().api.mappings.get(&entry.location)?)
+}
+
 fn mapping<'a>(holder: &Node<'a>) -> Vec<(&'a str, Node<'a>)> {
-    let schemas = holder.schemas();
-    let entries =
-        holder.get("discriminator").and_then(|it| it.get("mapping")).map(|it| it.entries());
-    let target = |entry: &Node<'a>| schemas.node(schemas.api.mappings.get(&entry.location)?);
-    entries
-        .into_iter()
-        .flatten()
-        .filter_map(|(value, entry)| Some((value, target(&entry)?)))
-        .collect()
+    let entries = entries(holder).into_iter();
+    entries.filter_map(|(value, entry)| Some((value, target_of(&entry)?))).collect()
 }
 
 /// Passes over a component that only stands for a schema in another file.

@@ -7,6 +7,8 @@ mod nullable;
 mod read;
 mod reader;
 
+use std::collections::BTreeMap;
+
 use rustc_hash::FxHashMap;
 
 use super::{Location, NodeId, Schemas};
@@ -29,8 +31,9 @@ pub(crate) struct Api {
     pub(super) definitions: Vec<NamedSchema>,
     /// Where each entry of a discriminator's `mapping` leads.
     pub(super) mappings: FxHashMap<Location, Location>,
-    /// For a schema with a discriminator, the values that its `mapping` leads to none of its branches.
-    pub(super) unmatched_mappings: FxHashMap<Location, Vec<String>>,
+    /// For a schema with a discriminator, the values that its `mapping` leads to none of its branches,
+    /// each with the pointer of the schema that it leads to, if there is one.
+    pub(super) unmatched_mappings: FxHashMap<Location, BTreeMap<String, Option<String>>>,
     /// Which way each schema that an operation uses travels.
     pub(super) flows: FxHashMap<NodeId, Flow>,
 }

@@ -151,6 +151,12 @@ fn deleting_a_target_hides_no_break() {
     project.write("schema/person.json", USER);
     project.write("schema/codegen.toml", &config(&["tags.json", "person.json"]));
     assert!(!project.compat("--against HEAD", 0).contains("are gone"));
+
+    let folder = project.0.path();
+    fs::rename(folder.join("schema"), folder.join("api")).unwrap();
+    project.compat("--against HEAD --config api/codegen.toml", 0);
+    project.write("api/codegen.toml", &config(&["tags.json"]));
+    assert!(project.compat("--against HEAD --config api/codegen.toml", 3).contains("are gone"));
 }
 
 #[test]

@@ -79,6 +79,7 @@ fn each_edit_gets_its_findings_in_both_modes() {
         ("radius: { type: number }", "radius: { type: number, minimum: 0 }", ""),
         ("{ card: \"#", "{ plastic: \"#", "variant_removed variant_added"),
         ("{ card: \"#", "{ pet: Dog, card: \"#", "undecided"),
+        ("{ cat: Cat }", "{ cat: Cat, fox: Fox }", "undecided no_effect"),
         ("{ cat: Cat }", "{ cat: Cat, cash: Cash }", "undecided"),
         (
             "servers:",
