@@ -99,6 +99,9 @@ impl Play {
         self.note("read", Vec::from_iter(earlier.into_iter().map(|it| it.text)).join(" "));
         turn.remember(&json!({ "attempt": turn.attempt() }))?;
         self.note("ran", format!("{key} {}", turn.attempt()));
+        if self.scenario["events"][key]["tool"] == true {
+            turn.on_tool_result("tool").await;
+        }
         if self.scenario["events"][key]["block"] == true {
             turn.on_block_reply("block").await;
         }

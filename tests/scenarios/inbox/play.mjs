@@ -55,10 +55,11 @@ class Play {
     if (action.retryAfterMs) throw new SendError("refused", action);
   }
 
-  async agent({ BodyForAgent: text }, { key, attempt, onBlockReply, readTranscript, remember }) {
+  async agent({ BodyForAgent: text }, { key, attempt, onBlockReply, onToolResult, readTranscript, remember }) {
     this.seen.read.push((await readTranscript()).map((entry) => entry.text).join(" "));
     remember({ attempt });
     this.seen.ran.push(`${key} ${attempt}`);
+    if (this.scenario.events?.[key]?.tool) await onToolResult({ text: "tool" });
     if (this.scenario.events?.[key]?.block) await onBlockReply({ text: "block" });
     await this.act(key, "agent");
     return text;

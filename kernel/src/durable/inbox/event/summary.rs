@@ -14,6 +14,8 @@ pub(in crate::durable::inbox) struct TurnSummary {
     /// The replies that were sent, and those that failed, other than through the outbox.
     pub sent: u32,
     pub failed: u32,
+    /// A block or a final is among those that failed. A tool result is no part of the answer.
+    pub lacks_answer: bool,
     /// Why nothing was delivered, if nothing was and the kernel can tell.
     pub no_reply: Option<NoReplyReason>,
     pub failure: Option<Failure>,
@@ -62,7 +64,10 @@ impl TurnSummary {
         }
         let no_reply = no_reply(outcome).filter(|_| sent == 0);
         let admission = Some(outcome.admission.clone());
-        Self { admission, sent, failed, no_reply, failure, ..Self::default() }
+        let failed_counts =
+            outcome.dispatch_result.as_ref().and_then(|it| it.failed_counts.as_ref());
+        let lacks_answer = u64::from(failed) > failed_counts.map_or(0, |counts| counts.tool);
+        Self { admission, sent, failed, lacks_answer, no_reply, failure, ..Self::default() }
     }
 }
 

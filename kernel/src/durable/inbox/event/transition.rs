@@ -228,7 +228,7 @@ impl Step<'_> {
 
     fn end_stages(&mut self, turn: TurnSummary, cause: Option<Cause>) -> State {
         self.facts.stages_ended_ms = Some(self.now_ms);
-        if turn.failure.is_none() && turn.failed == 0 && !self.facts.has_stored {
+        if turn.failure.is_none() && !turn.lacks_answer && !self.facts.has_stored {
             self.facts.direct_answer = turn.sent;
         }
         if let Some(text) = &self.rules.failure_reply
