@@ -55,6 +55,7 @@ async function factsOf(bot: Bot, message: Incoming): Promise<TurnFacts> {
   const { place, sender, quote, attachments } = message;
   const allows = await allowlistOf(bot);
   const allowed = isAllowed(message, allows);
+  const isOwnText = message.forwardedFrom === undefined;
   const followKey = followKeyOf(bot, message);
   const implicit: ImplicitMentionKind[] = [];
   if (quote?.sender.isSelf) implicit.push("reply_to_bot");
@@ -74,7 +75,7 @@ async function factsOf(bot: Bot, message: Incoming): Promise<TurnFacts> {
     access: {
       dm: { decision: allowed ? "allow" : bot.options.strangers === "ignore" ? "deny" : "pairing" },
       group: { policy: "allowlist", routeAllowed: true, senderAllowed: allowed },
-      commands: { authorized: allowed, allowTextCommands: true },
+      commands: { authorized: allowed && isOwnText, allowTextCommands: isOwnText },
       mentions: {
         requireMention: bot.options.requireMention ?? true,
         canDetectMention: true,
@@ -94,7 +95,7 @@ async function factsOf(bot: Bot, message: Incoming): Promise<TurnFacts> {
         sender: quote.sender.name,
         senderAllowed: quote.sender.isSelf || allows(quote.sender.id),
       },
-      forwarded: message.forwardedFrom === undefined ? undefined : { from: message.forwardedFrom, senderAllowed: true },
+      forwarded: isOwnText ? undefined : { from: message.forwardedFrom, senderAllowed: true },
     },
     extra: attachments.length > 0 ? { ChatAttachments: attachments } : undefined,
   };

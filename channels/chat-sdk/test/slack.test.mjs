@@ -39,6 +39,40 @@ test("the agent gets links as Markdown, and a forwarded message as text", async 
   assert.deepEqual([turns[1].BodyForAgent, turns[1].ForwardedFrom], ["a < b", "Bob"]);
 });
 
+test("an address reaches the agent as it was written", async (t) => {
+  const { say, turns } = await startBot(t, SlackMock);
+  for (const [sent, written] of [
+    ["<https://example.com/*/a/*?b=~1~&amp;c>", "https://example.com/*/a/*?b=~1~&c"],
+    ["<https://example.com|2*3*4 | 5>", "[2*3*4 | 5](https://example.com)"],
+    ["git clone <mailto:git@example.com|git@example.com>:a/b", "git clone git@example.com:a/b"],
+    ["run <http://setup.py|setup.py>, or call <tel:123|123>", "run setup.py, or call 123"],
+  ]) {
+    await say(sent);
+    assert.equal(turns.at(-1).BodyForAgent, written);
+  }
+});
+
+test("every forwarded message arrives, and none is a command", async (t) => {
+  const { mock, say, deliver, inbox, turns } = await startBot(t, SlackMock);
+  const share = (author_name, rest) => ({ is_share: true, is_msg_unfurl: true, author_name, ...rest });
+  await say("/status");
+  for (const attachments of [
+    [share("Bob", { text: "/status" })],
+    [share("Bob", { files: [{}] }), share("Eve", { text: "b" })],
+  ]) {
+    await deliver({ ...mock.message({ text: "" }), attachments });
+    await inbox.drain();
+  }
+  assert.deepEqual(
+    turns.map((it) => [it.BodyForAgent, it.ForwardedFrom, it.CommandAuthorized]),
+    [
+      ["/status", undefined, true],
+      ["/status", "Bob", false],
+      ["<file>\n\nb", "Bob, Eve", false],
+    ],
+  );
+});
+
 test("a deleted message that leaves a tombstone is taken back", async (t) => {
   const { say, deliver, transcript } = await startBot(t, SlackMock);
   const previous_message = await say({ group: true, mention: true, text: "secret" });

@@ -2,10 +2,22 @@
 import type { SlackEvent } from "@chat-adapter/slack";
 import { slackMrkdwnToMarkdown, unescapeSlackText } from "@chat-adapter/slack/format";
 
+/** Slack makes a link of whatever looks like an address, and keeps what was written as its label. */
+const ADDED_SCHEME = /^(?:mailto:|tel:|https?:\/\/)/;
+
+/** The library would also take the asterisks and tildes of an address for markup. */
+function decodeToken(token: string): string {
+  if (/^<[@#!]/.test(token)) return slackMrkdwnToMarkdown(token);
+  const [url = "", ...rest] = unescapeSlackText(token.slice(1, -1)).split("|");
+  const label = rest.join("|");
+  if (!label || label === url) return url;
+  return label === url.replace(ADDED_SCHEME, "") ? label : `[${label}](${url})`;
+}
+
 /** Slack adds angle brackets around mentions and links, and escapes `&`, `<` and `>`. All else is the author's. */
 export function decodeText(text: string): string {
   const decode = (part: string, index: number): string =>
-    index % 2 === 1 ? slackMrkdwnToMarkdown(part) : unescapeSlackText(part);
+    index % 2 === 1 ? decodeToken(part) : unescapeSlackText(part);
   return text
     .split(/(<[^<>]*>)/)
     .map(decode)
@@ -16,10 +28,14 @@ interface Shared {
   is_share?: boolean;
   text?: string;
   author_name?: string;
+  files?: unknown[];
 }
 
-/** The message that an event forwards. The adapter leaves it out, as it does the preview of a link. */
+/** The messages that an event forwards. The adapter leaves them out, as it does the preview of a link. */
 export function forwardedIn(event: SlackEvent): { from: string; text: string } | undefined {
-  const shared = (event.attachments as Shared[] | undefined)?.find((it) => it.is_share);
-  return shared && { from: shared.author_name ?? "unknown", text: decodeText(shared.text ?? "") };
+  const shared = (event.attachments as Shared[] | undefined)?.filter((it) => it.is_share);
+  if (!shared?.length) return undefined;
+  const authors = new Set(shared.map((it) => it.author_name ?? "unknown"));
+  const texts = shared.map(({ text, files = [] }) => (text ? decodeText(text) : files.map(() => "<file>").join(" ")));
+  return { from: [...authors].join(", "), text: texts.filter(Boolean).join("\n\n") };
 }
