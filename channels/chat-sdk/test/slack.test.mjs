@@ -56,11 +56,12 @@ test("every forwarded message arrives, and none is a command", async (t) => {
   const { mock, say, deliver, inbox, turns } = await startBot(t, SlackMock);
   const share = (author_name, rest) => ({ is_share: true, is_msg_unfurl: true, author_name, ...rest });
   await say("/status");
-  for (const attachments of [
-    [share("Bob", { text: "/status" })],
-    [share("Bob", { files: [{}] }), share("Eve", { text: "b" })],
+  for (const [text, ...attachments] of [
+    ["", share("Bob", { text: "/status" })],
+    ["", share("Bob", { text: "see", files: [{}] }), share("Eve", { text: "", fallback: "Build failed" })],
+    ["true?", share("Bob", { text: "a\nb" })],
   ]) {
-    await deliver({ ...mock.message({ text: "" }), attachments });
+    await deliver({ ...mock.message({ text }), attachments });
     await inbox.drain();
   }
   assert.deepEqual(
@@ -68,7 +69,8 @@ test("every forwarded message arrives, and none is a command", async (t) => {
     [
       ["/status", undefined, true],
       ["/status", "Bob", false],
-      ["<file>\n\nb", "Bob, Eve", false],
+      ["Bob wrote:\n> see <file>\n\nEve wrote:\n> Build failed", "Bob, Eve", false],
+      ["true?\n\nBob wrote:\n> a\n> b", "Bob", false],
     ],
   );
 });

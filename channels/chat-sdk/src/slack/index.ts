@@ -7,7 +7,7 @@ import { type ChatMessage, commandIn, commonFields, type Incoming, markdownOf, r
 import { MARKDOWN, render, type Style, withoutFences } from "../markdown.js";
 import { type Platform, required } from "../platform.js";
 import type { ChatChannel, ChatChannelOptions } from "../types.js";
-import { decodeText, forwardedIn } from "./written.js";
+import { decodeText, withForwards } from "./written.js";
 
 /** The settings of a Slack app in one workspace. */
 export interface SlackOptions extends ChatChannelOptions {
@@ -85,11 +85,10 @@ function platformOf(options: SlackOptions): Platform {
     const direct = adapter.isDM(message.threadId);
     // The event's own text still has the bot's id, where the adapter's has a name.
     const written = message.isSlashCommand ? message.text : ((message.raw as SlackEvent).text ?? "");
-    const [fields, forwarded] = [commonFields(message, markdownOf), forwardedIn(message.raw as SlackEvent)];
+    const fields = commonFields(message, markdownOf);
     return {
       ...fields,
-      text: [fields.text, forwarded?.text].filter(Boolean).join("\n\n"),
-      forwardedFrom: forwarded?.from,
+      ...withForwards(fields.text, message.raw as SlackEvent),
       key: keyOf(message.threadId, message.id),
       // Each top-level message is a thread of its own, so history belongs to the channel.
       place: { to: channel, threadId: threadTs || undefined, direct, historyKey: direct ? undefined : channel },

@@ -1,6 +1,7 @@
 // Turns the text of a Slack event back into what its author wrote.
 import type { SlackEvent } from "@chat-adapter/slack";
 import { slackMrkdwnToMarkdown, unescapeSlackText } from "@chat-adapter/slack/format";
+import type { Incoming } from "../incoming.js";
 
 /** Slack makes a link of whatever looks like an address, and keeps what was written as its label. */
 const ADDED_SCHEME = /^(?:mailto:|tel:|https?:\/\/)/;
@@ -29,13 +30,26 @@ interface Shared {
   text?: string;
   author_name?: string;
   files?: unknown[];
+  /** Stands for a message that has only blocks. */
+  fallback?: string;
 }
 
-/** The messages that an event forwards. The adapter leaves them out, as it does the preview of a link. */
-export function forwardedIn(event: SlackEvent): { from: string; text: string } | undefined {
-  const shared = (event.attachments as Shared[] | undefined)?.filter((it) => it.is_share);
-  if (!shared?.length) return undefined;
-  const authors = new Set(shared.map((it) => it.author_name ?? "unknown"));
-  const texts = shared.map(({ text, files = [] }) => (text ? decodeText(text) : files.map(() => "<file>").join(" ")));
-  return { from: [...authors].join(", "), text: texts.filter(Boolean).join("\n\n") };
+const authorOf = (shared: Shared): string => shared.author_name ?? "unknown";
+
+function textOf({ text = "", files = [], fallback }: Shared): string {
+  const parts = [decodeText(text), ...files.map(() => "<file>")];
+  return parts.filter(Boolean).join(" ") || decodeText(fallback ?? "") || "<message>";
+}
+
+const asQuote = (shared: Shared): string => `${authorOf(shared)} wrote:\n${textOf(shared).replace(/^/gm, "> ")}`;
+
+/** Adds the messages that an event forwards to its `comment`. The adapter leaves them out, as it does the preview of a link. */
+export function withForwards(comment: string, event: SlackEvent): Pick<Incoming, "text" | "forwardedFrom"> {
+  const shared = (event.attachments as Shared[] | undefined)?.filter((it) => it.is_share) ?? [];
+  if (shared.length === 0) return { text: comment };
+  const hasOneAuthor = !comment && shared.length === 1;
+  return {
+    text: [comment, ...shared.map(hasOneAuthor ? textOf : asQuote)].filter(Boolean).join("\n\n"),
+    forwardedFrom: [...new Set(shared.map(authorOf))].join(", "),
+  };
 }
