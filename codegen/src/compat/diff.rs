@@ -74,6 +74,22 @@ impl<'a> Unchanged<'a> {
     pub fn holds(&self, old: &Node<'_>, new: &Node<'_>) -> bool {
         self.pairs.contains(&(old.id(), new.id()))
     }
+
+    /// As [`Self::holds`], also for two schemas that are not in the same place.
+    pub fn holds_anywhere(&self, old: &Node<'a>, new: &Node<'a>) -> bool {
+        let (mut pending, mut seen) = (vec![(old.clone(), new.clone())], FxHashSet::default());
+        while let Some((old, new)) = pending.pop() {
+            if self.holds(&old, &new) || !seen.insert((old.id(), new.id())) {
+                continue;
+            }
+            let (is_alike, inner) = compare_keywords(&old, &new);
+            if !is_alike || old.value.get("$dynamicRef").is_some() {
+                return false;
+            }
+            pending.extend(inner.into_iter().chain(old.target().zip(new.target())));
+        }
+        true
+    }
 }
 
 fn is_ambiguous(node: &Node<'_>) -> bool {

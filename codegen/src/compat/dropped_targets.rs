@@ -16,22 +16,11 @@ use crate::load::Schemas;
 pub fn compare_dropped_targets(path: &Path, options: &Options, revision: &str) -> Result<Report> {
     let mut report = Report::default();
     let revision = Revision::open(path, revision)?;
-    let (mut dropped, targets) = (former_targets(path, &revision)?, Config::load(path)?.targets);
-    let covers = |new: &Target, old: &Path| {
-        // A folder's files make up its schema.
-        let folder = old.parent().filter(|_| old.is_file());
-        [old].into_iter().chain(folder).any(|old| revision.is_same_path(old, &new.schema))
+    let targets = Config::load(path)?.targets;
+    let dropped = match revision.config(path) {
+        Some(config) => without_successor(config.targets, &targets, &revision)?,
+        None => dropped_from_moved_config(&targets, &revision)?,
     };
-    dropped.retain(|old| !targets.iter().any(|new| covers(new, &old.schema)));
-    if dropped.is_empty() {
-        return Ok(report);
-    }
-    for target in &targets {
-        let new = Schemas::load(&target.schema)?;
-        if let Predecessor::Renamed(old_path, _) = predecessor(target, &new, &revision)? {
-            dropped.retain(|old| !revision.is_same_path(&old.schema, &old_path));
-        }
-    }
     for mut target in dropped {
         let Some(old) = revision.load(&target.schema)? else { continue };
         // They were for changes that the revision already has.
@@ -54,12 +43,39 @@ pub fn compare_dropped_targets(path: &Path, options: &Options, revision: &str) -
     Ok(report)
 }
 
-/// The targets of the revision's config at `path`. If it has none there, those of the configs that were deleted since.
-fn former_targets(path: &Path, revision: &Revision) -> Result<Vec<Target>> {
-    if let Some(config) = revision.config(path) {
-        return Ok(config.targets);
-    }
+/// A deleted config was today's if one of its targets has a successor.
+fn dropped_from_moved_config(targets: &[Target], revision: &Revision) -> Result<Vec<Target>> {
     let mut deleted = revision.deleted_files()?;
     deleted.retain(|path| path.extension().is_some_and(|it| it == "toml"));
-    Ok(deleted.iter().filter_map(|path| revision.config(path)).flat_map(|it| it.targets).collect())
+    let mut dropped = Vec::new();
+    for config in deleted.iter().filter_map(|path| revision.config(path)) {
+        let count = config.targets.len();
+        let rest = without_successor(config.targets, targets, revision)?;
+        if rest.len() < count {
+            dropped.extend(rest);
+        }
+    }
+    Ok(dropped)
+}
+
+fn without_successor(
+    mut former: Vec<Target>,
+    targets: &[Target],
+    revision: &Revision,
+) -> Result<Vec<Target>> {
+    let covers = |new: &Target, old: &Path| {
+        // A folder's files make up its schema.
+        let folder = old.parent().filter(|_| old.is_file());
+        [old].into_iter().chain(folder).any(|old| revision.is_same_path(old, &new.schema))
+    };
+    former.retain(|old| !targets.iter().any(|new| covers(new, &old.schema)));
+    for target in targets {
+        if !former.is_empty()
+            && let new = Schemas::load(&target.schema)?
+            && let Predecessor::Renamed(old_path, _) = predecessor(target, &new, revision)?
+        {
+            former.retain(|old| !revision.is_same_path(&old.schema, &old_path));
+        }
+    }
+    Ok(former)
 }

@@ -15,15 +15,18 @@ use crate::load::{FlatSchema, Flow, Node, NodeId};
 /// Reports each property that both versions require, and that only the writer's marks as left out.
 pub(super) fn report_lost(checker: &Checker<'_, '_>, findings: &mut Findings<'_>) {
     let Checker { subjects, alignment, .. } = checker;
-    for pair in alignment.pairs.iter().filter(|pair| pair.new.file().is_openapi()) {
+    // A branch is reached from the schema that holds its union.
+    let outermost =
+        alignment.pairs.iter().filter(|it| it.around_old.is_none() && it.around_new.is_none());
+    for pair in outermost.filter(|pair| pair.new.file().is_openapi()) {
         let is_used = |way: &Direction| pair.old.flow().is_none_or(|it| it.includes(way.flow()));
         for direction in Direction::WAYS.into_iter().filter(is_used) {
             let ((writer, reader), way) = (direction.roles(&pair.old, &pair.new), direction.flow());
             let everywhere = FlatSchema::wide(writer);
             let names = BTreeSet::from_iter(required(&everywhere, way));
             for name in names.into_iter().filter(|name| marks(&everywhere, name, way)) {
-                let (known, seen) = Default::default();
-                let mut search = Search { checker, name, direction, known, seen };
+                let (known, answers) = Default::default();
+                let mut search = Search { checker, name, direction, known, answers };
                 if !search.is_lost(writer, reader, Default::default()) {
                     continue;
                 }
@@ -88,21 +91,33 @@ struct Search<'s, 'a> {
     name: &'s str,
     direction: Direction,
     known: FxHashMap<NodeId, Status>,
-    seen: FxHashSet<(NodeId, NodeId, [Status; 2])>,
+    answers: FxHashMap<(NodeId, NodeId, [Status; 2]), bool>,
 }
 
 impl<'a> Search<'_, 'a> {
     /// `around` is what applies beside the writer's schema, and beside the reader's.
     fn is_lost(&mut self, writer: &Node<'a>, reader: &Node<'a>, around: [Status; 2]) -> bool {
-        if !self.seen.insert((writer.id(), reader.id(), around)) {
-            return false;
+        let key = (writer.id(), reader.id(), around);
+        if let Some(answer) = self.answers.get(&key) {
+            return *answer;
         }
         let (written, read) = (around[0] | self.status(writer), around[1] | self.status(reader));
-        if written.is_required && written.is_marked && read.is_needed {
-            return true;
-        }
-        let (old, new) = self.direction.roles(writer, reader);
-        if self.checker.unchanged.holds(old, new) {
+        // A mark that only the branches have is judged there, beside the reader's like branch.
+        let is_marked = (around[0] | self.own_status(&FlatSchema::of(writer))).is_marked;
+        let is_suspect = written.is_required && is_marked && read.is_needed
+            || self.is_lost_in_a_branch(writer, reader, around);
+        let answer = is_suspect && !self.is_kept_as_a_branch(writer, reader, around);
+        self.answers.insert(key, answer);
+        answer
+    }
+
+    fn is_lost_in_a_branch(
+        &mut self,
+        writer: &Node<'a>,
+        reader: &Node<'a>,
+        around: [Status; 2],
+    ) -> bool {
+        if self.is_unchanged(writer, reader) {
             return false;
         }
         let (ours, theirs) = (self.branches(writer), self.branches(reader));
@@ -112,6 +127,9 @@ impl<'a> Search<'_, 'a> {
             let mut others = Vec::from_iter(
                 others.filter_map(|other| Some((other, around[1] | *theirs.get(&other.id())?))),
             );
+            // Branches are paired by likeness, and one that requires more may not take these values.
+            let names = FlatSchema::of(branch).required();
+            others.retain(|(other, _)| FlatSchema::of(other).required().is_subset(&names));
             // The reader may have dropped this union, and the mark in it.
             if others.is_empty() {
                 others.push((reader, around[1]));
@@ -119,6 +137,35 @@ impl<'a> Search<'_, 'a> {
             let beside = around[0] | *beside;
             others.into_iter().any(|(other, read)| self.is_lost(branch, other, [beside, read]))
         })
+    }
+
+    fn is_unchanged(&self, writer: &Node<'a>, reader: &Node<'a>) -> bool {
+        let (old, new) = self.direction.roles(writer, reader);
+        self.checker.unchanged.holds_anywhere(old, new)
+    }
+
+    /// Whether the reader has the writer's very schema as a branch, at any depth, and asks no more of it.
+    fn is_kept_as_a_branch(
+        &mut self,
+        writer: &Node<'a>,
+        reader: &Node<'a>,
+        around: [Status; 2],
+    ) -> bool {
+        let (mut pending, mut seen) = (vec![(reader.clone(), around[1])], FxHashSet::default());
+        while let Some((node, outer)) = pending.pop() {
+            for (branch, beside) in self.branches(&node) {
+                let beside = outer | beside;
+                if self.is_unchanged(writer, &branch)
+                    && !self.is_lost(writer, &branch, [around[0], beside])
+                {
+                    return true;
+                }
+                if seen.insert((branch.id(), beside)) {
+                    pending.push((branch, beside));
+                }
+            }
+        }
+        false
     }
 
     fn status(&mut self, node: &Node<'a>) -> Status {

@@ -44,7 +44,9 @@ pub(super) fn add_tags(schemas: &mut Schemas) {
         let outside = entries(&holder).into_iter().filter_map(|(value, entry)| {
             let target = target_of(&entry).map(|target| named_schema(target, &names).location);
             let is_matched = target.as_ref().is_some_and(|at| matched.contains(at));
-            (!is_matched).then(|| (value.to_owned(), target.map(|at| at.pointer)))
+            let pointer = target.filter(|it| it.file == at.file).map(|it| it.pointer);
+            let written = || entry.value.to_string();
+            (!is_matched).then(|| (value.to_owned(), pointer.unwrap_or_else(written)))
         });
         let values = BTreeMap::from_iter(outside);
         if !values.is_empty() && !holder.has_idle_discriminator() {
@@ -64,7 +66,7 @@ impl Node<'_> {
     }
 
     /// The entries of this schema's `mapping` that lead to none of its branches, and so became no tag.
-    pub(crate) fn unmatched_mappings(&self) -> Option<&BTreeMap<String, Option<String>>> {
+    pub(crate) fn unmatched_mappings(&self) -> Option<&BTreeMap<String, String>> {
         self.schemas().api.unmatched_mappings.get(&self.location)
     }
 }

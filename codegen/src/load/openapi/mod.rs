@@ -32,8 +32,8 @@ pub(crate) struct Api {
     /// Where each entry of a discriminator's `mapping` leads.
     pub(super) mappings: FxHashMap<Location, Location>,
     /// For a schema with a discriminator, the values that its `mapping` leads to none of its branches,
-    /// each with the pointer of the schema that it leads to, if there is one.
-    pub(super) unmatched_mappings: FxHashMap<Location, BTreeMap<String, Option<String>>>,
+    /// each with its target: a pointer if that is in the same file, and else as it is written.
+    pub(super) unmatched_mappings: FxHashMap<Location, BTreeMap<String, String>>,
     /// Which way each schema that an operation uses travels.
     pub(super) flows: FxHashMap<NodeId, Flow>,
 }

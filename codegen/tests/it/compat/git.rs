@@ -139,6 +139,8 @@ fn deleting_a_target_hides_no_break() {
         ("schema/user.json", USER),
         ("schema/tags.json", r#"{ "enum": ["a"] }"#),
         ("schema/codegen.toml", &config(&["tags.json", "user.json"])),
+        ("other/codegen.toml", &config(&["price.json"])),
+        ("other/price.json", r#"{ "type": "number" }"#),
     ])
     .committed();
     project.write("schema/codegen.toml", &config(&["./tags.json"]));
@@ -154,6 +156,7 @@ fn deleting_a_target_hides_no_break() {
 
     let folder = project.0.path();
     fs::rename(folder.join("schema"), folder.join("api")).unwrap();
+    fs::rename(folder.join("other"), folder.join("moved")).unwrap();
     project.compat("--against HEAD --config api/codegen.toml", 0);
     project.write("api/codegen.toml", &config(&["tags.json"]));
     assert!(project.compat("--against HEAD --config api/codegen.toml", 3).contains("are gone"));

@@ -149,6 +149,21 @@ fn nullable_and_read_only_mean_nothing_elsewhere() {
 }
 
 #[test]
+fn a_lost_mark_is_not_made_up_for_by_a_branch_that_takes_other_values() {
+    let document = |branches: &str| {
+        let body = format!(
+            "{{ content: {{ a/b: {{ schema: {{ required: [a], anyOf: [{branches}] }} }} }} }}"
+        );
+        format!("openapi: 3.0.3\npaths: {{ /a: {{ put: {{ requestBody: {body} }} }} }}")
+    };
+    let marked =
+        |name| format!("{{ required: [{name}], properties: {{ a: {{ readOnly: true }} }} }}");
+    let (old, new) = (marked("b"), marked("c") + ", anyOf: [required: [b]]");
+    let report = report(&document(&old), &document(&new), &Options::strict());
+    assert_eq!(ids(&report), "required_property_added");
+}
+
+#[test]
 fn a_document_may_be_spread_over_files() {
     let project = Project::with(&[]);
     for (folder, nullable) in [("old", false), ("new", true)] {

@@ -129,6 +129,7 @@ fn a_schema_counts_through_merge_keys_and_access_marks() {
         type_narrowed <- type: object, properties: { a: { writeOnly: true, type: «number|integer» } }
         not_compared <- dependencies: { «|a: [b]» }
         not_compared <- discriminator: { propertyName: «a|b» }
+        undecided no_effect <- oneOf: [type: object], discriminator: { propertyName: a, mapping: { b: «Fox|Wolf» } }
         ",
     );
 }
@@ -153,6 +154,9 @@ fn a_mark_counts_wherever_its_required_is() {
         <- required: [a], anyOf: [$ref: '#/x-has', minProperties: 2], maxProperties: «3|4»
         <- required: [a], anyOf: [$ref: '#/x-has', minProperties: «3|2»]
         <- required: [a], allOf: [anyOf: [$ref: '#/x-has', minProperties: 2], anyOf: [maxProperties: «3|4»]]
+        <- required: [a], anyOf: [$ref: '#/x-has'«|, minProperties: 2»]
+        <- «allOf: [$ref: '#/x-needs', $ref: '#/x-has']|anyOf: [allOf: [$ref: '#/x-needs', $ref: '#/x-has'], $ref: '#/x-needs']»
+        <- «|anyOf: [»anyOf: [allOf: [$ref: '#/x-needs', $ref: '#/x-has'], $ref: '#/x-needs']«|, type: 'null']»
         <- anyOf: [$ref: '#/x-needs', properties: { a: { «readOnly: true|» } }]
         <- allOf: [$ref: '#/x-needs', $ref: '#/x-has'], maxProperties: «3|4»
         ",
