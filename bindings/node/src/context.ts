@@ -57,16 +57,25 @@ const encodeContext = encoder("FinalizedMsgContext", {
   },
 });
 
-/** Encodes only these keys of a context. The type also requires `CommandAuthorized`. */
-export function contextEncoder(keys: readonly string[]): Encoder {
+/** The type also requires `CommandAuthorized`. */
+function compileContextEncoder(keys: readonly string[]): Encoder {
   const others = Object.keys(shapes.FinalizedMsgContext.fields).filter((key) => !keys.includes(key));
   const fields = Object.fromEntries(others.map((key) => [`FinalizedMsgContext.${key}`, skip]));
   fields["FinalizedMsgContext.CommandAuthorized"] = () => "false";
   return encoder("FinalizedMsgContext", { lenient: true, fields });
 }
 
+/** Encodes only some keys of a context. It asks for them on first use. */
+export function contextEncoder(keys: () => readonly string[]): Encoder {
+  let encode: Encoder | undefined;
+  return (ctx, root) => {
+    encode ??= compileContextEncoder(keys());
+    return encode(ctx, root);
+  };
+}
+
 /** Encodes as much of a context as recording reads. */
-export const encodeContextAddresses = contextEncoder(constants.recordedKeys);
+export const encodeContextAddresses = contextEncoder(() => constants().recordedKeys);
 
 /** Sanitises and completes a context in place. Keys that need no change are not touched. */
 export function finalizeInboundContext<T extends object>(context: T): T & AgentContext {
@@ -98,7 +107,7 @@ export function adoptContext(
     const value = ctx[key];
     if (value == null) delete ctx[key];
     // A UTF-16 unit is at most three bytes, so a shorter text need not cross to be measured.
-    if (typeof value === "string" && value.length * 3 > constants.maxTextBytes) {
+    if (typeof value === "string" && value.length * 3 > constants().maxTextBytes) {
       callNative(() => native.checkText(`extra.${key}`, value));
     }
   }

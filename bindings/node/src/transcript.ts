@@ -13,7 +13,7 @@ import type {
 import { toJson } from "./json.js";
 import type { RuntimeAgentOptions } from "./reply/types.js";
 
-const encodeQuestion = contextEncoder(constants.questionKeys);
+const encodeQuestion = contextEncoder(() => constants().questionKeys);
 const encodeRead = encoder("ReadTranscriptParams");
 const encodeReadOptions = encoder("ReadTranscriptOptions");
 const encodeReset = encoder("ResetSessionParams");

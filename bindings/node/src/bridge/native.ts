@@ -63,7 +63,13 @@ interface Addon {
 
 export const native: Addon = loadAddon() as Addon;
 
-export const constants: Constants = JSON.parse(native.constants());
+let knownConstants: Constants | undefined;
+
+/** The kernel's constants. They are read on first use, which keeps the import light. */
+export function constants(): Constants {
+  knownConstants ??= JSON.parse(native.constants()) as Constants;
+  return knownConstants;
+}
 
 /** Makes a synchronous call into the addon, whose errors have only a `code` to tell them by. */
 export function callNative<T>(call: () => T): T {

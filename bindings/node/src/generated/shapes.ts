@@ -9,1201 +9,1489 @@ export type Shape =
   | { kind: "object"; fields: Readonly<Record<string, Shape>> }
   | { kind: "ref"; name: string };
 
-/** Most fields have one of these shapes. Sharing them makes the table quicker to load. */
+/** Most fields have one of these shapes. */
 export const scalars = {
   string: { kind: "scalar", types: ["string"] },
   number: { kind: "scalar", types: ["number"] },
   boolean: { kind: "scalar", types: ["boolean"] },
 } satisfies Record<string, Shape>;
 
-/** The shape of each type, by name. */
+/** The shape of each type, by name. Each is built when it is read, so loading the table costs little. */
 export const shapes = {
-  AccessFacts: {
-    kind: "object",
-    fields: {
-      dm: { kind: "ref", name: "DmAccessFacts" },
-      group: { kind: "ref", name: "GroupAccessFacts" },
-      commands: { kind: "ref", name: "CommandAccessFacts" },
-      event: { kind: "ref", name: "EventAccessFacts" },
-      mentions: { kind: "ref", name: "MentionFacts" },
-    },
-  },
-  DmDecision: scalars.string,
-  DmAccessFacts: {
-    kind: "object",
-    fields: {
-      decision: { kind: "ref", name: "DmDecision" },
-      reason: scalars.string,
-      allowFrom: { kind: "list", items: { kind: "any" } },
-      allowlist: { kind: "any" },
-    },
-  },
-  GroupPolicy: scalars.string,
-  GroupAccessFacts: {
-    kind: "object",
-    fields: {
-      policy: { kind: "ref", name: "GroupPolicy" },
-      routeAllowed: scalars.boolean,
-      senderAllowed: scalars.boolean,
-      requireMention: scalars.boolean,
-      allowFrom: { kind: "list", items: { kind: "any" } },
-      allowlist: { kind: "any" },
-    },
-  },
-  CommandAuthorizer: {
-    kind: "object",
-    fields: {
-      configured: scalars.boolean,
-      allowed: scalars.boolean,
-    },
-  },
-  CommandAccessFacts: {
-    kind: "object",
-    fields: {
-      authorized: scalars.boolean,
-      authorizers: { kind: "list", items: { kind: "ref", name: "CommandAuthorizer" } },
-      allowTextCommands: scalars.boolean,
-      shouldBlockControlCommand: scalars.boolean,
-      reasonCode: scalars.string,
-      useAccessGroups: scalars.boolean,
-      modeWhenAccessGroupsOff: scalars.string,
-    },
-  },
-  EventAccessFacts: {
-    kind: "object",
-    fields: {
-      authorized: scalars.boolean,
-      kind: scalars.string,
-      authMode: scalars.string,
-      mayPair: scalars.boolean,
-      reasonCode: scalars.string,
-      hasOriginSubject: scalars.boolean,
-      originSubjectMatched: scalars.boolean,
-    },
-  },
-  ImplicitMentionKind: scalars.string,
-  MentionFacts: {
-    kind: "object",
-    fields: {
-      canDetectMention: scalars.boolean,
-      wasMentioned: scalars.boolean,
-      hasAnyMention: scalars.boolean,
-      implicitMentionKinds: { kind: "list", items: { kind: "ref", name: "ImplicitMentionKind" } },
-      requireMention: scalars.boolean,
-      effectiveWasMentioned: scalars.boolean,
-      shouldSkip: scalars.boolean,
-    },
-  },
-  ChannelTurnAdmission: {
-    kind: "object",
-    fields: {
-      kind: scalars.string,
-      reason: scalars.string,
-      recordHistory: scalars.boolean,
-    },
-  },
-  DispatchAdmission: {
-    kind: "object",
-    fields: {
-      kind: scalars.string,
-      reason: scalars.string,
-    },
-  },
-  ObserveOnlyAdmission: {
-    kind: "object",
-    fields: {
-      kind: scalars.string,
-      reason: scalars.string,
-    },
-  },
-  HandledAdmission: {
-    kind: "object",
-    fields: {
-      kind: scalars.string,
-      reason: scalars.string,
-    },
-  },
-  DropAdmission: {
-    kind: "object",
-    fields: {
-      kind: scalars.string,
-      reason: scalars.string,
-      recordHistory: scalars.boolean,
-    },
-  },
-  AdmissionKind: scalars.string,
-  GateReason: scalars.string,
-  GatewayConfig: {
-    kind: "object",
-    fields: {
-      agents: { kind: "ref", name: "AgentsConfig" },
-      bindings: { kind: "list", items: { kind: "ref", name: "AgentBinding" } },
-      session: { kind: "ref", name: "SessionConfig" },
-      messages: { kind: "ref", name: "PrefixConfig" },
-      channels: { kind: "any" },
-    },
-  },
-  AgentsConfig: {
-    kind: "object",
-    fields: {
-      list: { kind: "list", items: { kind: "ref", name: "AgentConfig" } },
-    },
-  },
-  AgentConfig: {
-    kind: "object",
-    fields: {
-      id: scalars.string,
-      default: scalars.boolean,
-      identity: { kind: "ref", name: "AgentIdentity" },
-    },
-  },
-  AgentIdentity: {
-    kind: "object",
-    fields: {
-      name: scalars.string,
-    },
-  },
-  AgentBinding: {
-    kind: "object",
-    fields: {
-      agentId: scalars.string,
-      match: { kind: "ref", name: "BindingMatch" },
-      type: scalars.string,
-      session: { kind: "ref", name: "BindingSession" },
-    },
-  },
-  BindingPeer: {
-    kind: "object",
-    fields: {
-      kind: scalars.string,
-      id: scalars.string,
-    },
-  },
-  BindingMatch: {
-    kind: "object",
-    fields: {
-      channel: scalars.string,
-      accountId: scalars.string,
-      peer: { kind: "ref", name: "BindingPeer" },
-      guildId: scalars.string,
-      teamId: scalars.string,
-      roles: { kind: "list", items: scalars.string },
-    },
-  },
-  BindingSession: {
-    kind: "object",
-    fields: {
-      dmScope: { kind: "ref", name: "DmScope" },
-    },
-  },
-  DmScope: scalars.string,
-  SessionConfig: {
-    kind: "object",
-    fields: {
-      dmScope: { kind: "ref", name: "DmScope" },
-      identityLinks: { kind: "map", values: { kind: "list", items: scalars.string } },
-    },
-  },
-  PrefixConfig: {
-    kind: "object",
-    fields: {
-      responsePrefix: scalars.string,
-    },
-  },
-  FinalizedMsgContext: {
-    kind: "object",
-    fields: {
-      CommandAuthorized: scalars.boolean,
-      Body: scalars.string,
-      BodyForAgent: scalars.string,
-      RawBody: scalars.string,
-      CommandBody: scalars.string,
-      BodyForCommands: scalars.string,
-      Transcript: scalars.string,
-      InboundHistory: { kind: "list", items: { kind: "ref", name: "HistoryEntry" } },
-      From: scalars.string,
-      To: scalars.string,
-      SessionKey: scalars.string,
-      AccountId: scalars.string,
-      ParentSessionKey: scalars.string,
-      ModelParentSessionKey: scalars.string,
-      MessageSid: scalars.string,
-      MessageSidFull: scalars.string,
-      Timestamp: scalars.number,
-      ReplyToId: scalars.string,
-      ReplyToIdFull: scalars.string,
-      ReplyToBody: scalars.string,
-      ReplyToSender: scalars.string,
-      ReplyToIsQuote: scalars.boolean,
-      ForwardedFrom: scalars.string,
-      ForwardedFromType: scalars.string,
-      ForwardedFromId: scalars.string,
-      ForwardedDate: scalars.number,
-      ThreadStarterBody: scalars.string,
-      ThreadHistoryBody: scalars.string,
-      ThreadLabel: scalars.string,
-      MediaPath: scalars.string,
-      MediaUrl: scalars.string,
-      MediaType: scalars.string,
-      MediaPaths: { kind: "list", items: scalars.string },
-      MediaUrls: { kind: "list", items: scalars.string },
-      MediaTypes: { kind: "list", items: scalars.string },
-      MediaTranscribedIndexes: { kind: "list", items: scalars.number },
-      ChatType: scalars.string,
-      ConversationLabel: scalars.string,
-      GroupSubject: scalars.string,
-      GroupChannel: scalars.string,
-      GroupSpace: scalars.string,
-      GroupSystemPrompt: scalars.string,
-      UntrustedContext: { kind: "list", items: scalars.string },
-      UntrustedStructuredContext: { kind: "list", items: { kind: "ref", name: "UntrustedContextEntry" } },
-      SenderName: scalars.string,
-      SenderId: scalars.string,
-      SenderUsername: scalars.string,
-      SenderTag: scalars.string,
-      MemberRoleIds: { kind: "list", items: scalars.string },
-      Provider: scalars.string,
-      Surface: scalars.string,
-      WasMentioned: scalars.boolean,
-      MessageThreadId: { kind: "ref", name: "ThreadId" },
-      NativeChannelId: scalars.string,
-      NativeDirectUserId: scalars.string,
-      OriginatingChannel: scalars.string,
-      OriginatingTo: scalars.string,
-      ThreadParentId: scalars.string,
-    },
-  },
-  DeliveryTarget: {
-    kind: "object",
-    fields: {
-      to: scalars.string,
-      threadId: { kind: "ref", name: "ThreadId" },
-      replyToId: scalars.string,
-      mode: { kind: "ref", name: "ReplyMode" },
-    },
-  },
-  ChannelDeliveryInfo: {
-    kind: "object",
-    fields: {
-      kind: { kind: "ref", name: "ReplyKind" },
-      target: { kind: "ref", name: "DeliveryTarget" },
-      piece: { kind: "ref", name: "ReplyPiece" },
-      draft: scalars.boolean,
-    },
-  },
-  ReplyPiece: {
-    kind: "object",
-    fields: {
-      index: scalars.number,
-      count: scalars.number,
-    },
-  },
-  ReceiptPartKind: scalars.string,
-  MessageReceiptPart: {
-    kind: "object",
-    fields: {
-      platformMessageId: scalars.string,
-      kind: { kind: "ref", name: "ReceiptPartKind" },
-      index: scalars.number,
-      threadId: scalars.string,
-      replyToId: scalars.string,
-      raw: { kind: "any" },
-    },
-  },
-  MessageReceipt: {
-    kind: "object",
-    fields: {
-      platformMessageIds: { kind: "list", items: scalars.string },
-      parts: { kind: "list", items: { kind: "ref", name: "MessageReceiptPart" } },
-      sentAt: scalars.number,
-      primaryPlatformMessageId: scalars.string,
-      threadId: scalars.string,
-      replyToId: scalars.string,
-      editToken: scalars.string,
-      deleteToken: scalars.string,
-      raw: { kind: "any" },
-    },
-  },
-  ChannelDeliveryResult: {
-    kind: "object",
-    fields: {
-      messageIds: { kind: "list", items: scalars.string },
-      receipt: { kind: "ref", name: "MessageReceipt" },
-      threadId: { kind: "ref", name: "ThreadId" },
-      replyToId: scalars.string,
-      visibleReplySent: scalars.boolean,
-    },
-  },
-  ChunkUnit: scalars.string,
-  ChunkOptions: {
-    kind: "object",
-    fields: {
-      limit: scalars.number,
-      unit: { kind: "ref", name: "ChunkUnit" },
-      captionLimit: scalars.number,
-    },
-  },
-  StreamOptions: {
-    kind: "object",
-    fields: {
-      minIntervalMs: scalars.number,
-    },
-  },
-  InboxOptions: {
-    kind: "object",
-    fields: {
-      channel: scalars.string,
-      accountId: scalars.string,
-      concurrency: scalars.number,
-      maxPending: scalars.number,
-      maxAttempts: scalars.number,
-      retryDelayMs: scalars.number,
-      turnTimeoutMs: scalars.number,
-      retentionMs: scalars.number,
-      maxAgeMs: scalars.number,
-      rerunInterrupted: scalars.boolean,
-      maxPendingPerLane: scalars.number,
-      maxOutageMs: scalars.number,
-      failureReply: scalars.string,
-    },
-  },
-  DebounceOptions: {
-    kind: "object",
-    fields: {
-      ms: scalars.number,
-      maxMs: scalars.number,
-    },
-  },
-  AcceptParams: {
-    kind: "object",
-    fields: {
-      key: scalars.string,
-      lane: scalars.string,
-      interrupt: { kind: "ref", name: "Interrupt" },
-    },
-  },
-  Interrupt: { kind: "scalar", types: ["string", "boolean"] },
-  InterruptMode: scalars.string,
-  AcceptResult: scalars.string,
-  EventState: scalars.string,
-  NoReplyReason: scalars.string,
-  EventOutcome: {
-    kind: "object",
-    fields: {
-      state: { kind: "ref", name: "EventState" },
-      delivered: scalars.number,
-      attempts: scalars.number,
-      admission: { kind: "ref", name: "ChannelTurnAdmission" },
-      noReply: { kind: "ref", name: "NoReplyReason" },
-      error: scalars.string,
-    },
-  },
-  InboxCloseOptions: {
-    kind: "object",
-    fields: {
-      graceMs: scalars.number,
-    },
-  },
-  DurableOptions: {
-    kind: "object",
-    fields: {
-      to: scalars.string,
-      replyToId: scalars.string,
-      threadId: { kind: "ref", name: "ThreadId" },
-    },
-  },
-  SenderOptions: {
-    kind: "object",
-    fields: {
-      channel: scalars.string,
-      accountId: scalars.string,
-      maxAttempts: scalars.number,
-      retryDelayMs: scalars.number,
-      sendTimeoutMs: scalars.number,
-      idempotent: scalars.boolean,
-      maxAgeMs: scalars.number,
-      canEdit: scalars.boolean,
-      canRemove: scalars.boolean,
-      chunk: { kind: "ref", name: "ChunkOptions" },
-    },
-  },
-  SendInfo: {
-    kind: "object",
-    fields: {
-      id: scalars.string,
-      accountId: scalars.string,
-      target: { kind: "ref", name: "DeliveryTarget" },
-      piece: { kind: "ref", name: "ReplyPiece" },
-      draft: scalars.boolean,
-    },
-  },
-  SendErrorOptions: {
-    kind: "object",
-    fields: {
-      retryAfterMs: scalars.number,
-      permanent: scalars.boolean,
-      scope: { kind: "ref", name: "SendErrorScope" },
-    },
-  },
-  SendErrorScope: scalars.string,
-  RetryLaterOptions: {
-    kind: "object",
-    fields: {
-      afterMs: scalars.number,
-    },
-  },
-  ErrorCode: scalars.string,
-  NormalizedTurnInput: {
-    kind: "object",
-    fields: {
-      id: scalars.string,
-      rawText: scalars.string,
-      timestamp: scalars.number,
-      textForAgent: scalars.string,
-      textForCommands: scalars.string,
-      raw: { kind: "any" },
-    },
-  },
-  ChannelEventKind: scalars.string,
-  ChannelEventClass: {
-    kind: "object",
-    fields: {
-      kind: { kind: "ref", name: "ChannelEventKind" },
-      canStartAgentTurn: scalars.boolean,
-      requiresImmediateAck: scalars.boolean,
-    },
-  },
-  PreflightFacts: {
-    kind: "object",
-    fields: {
-      admission: { kind: "ref", name: "ChannelTurnAdmission" },
-      message: { kind: "ref", name: "PartialMessageFacts" },
-      media: { kind: "list", items: { kind: "ref", name: "InboundMediaFacts" } },
-      supplemental: { kind: "ref", name: "SupplementalContextFacts" },
-      history: { kind: "ref", name: "HistoryOptions" },
-    },
-  },
-  ThreadId: { kind: "scalar", types: ["string", "number"] },
-  SenderFacts: {
-    kind: "object",
-    fields: {
-      id: scalars.string,
-      name: scalars.string,
-      username: scalars.string,
-      tag: scalars.string,
-      roles: { kind: "list", items: scalars.string },
-      isBot: scalars.boolean,
-      isSelf: scalars.boolean,
-      displayLabel: scalars.string,
-    },
-  },
-  ConversationKind: scalars.string,
-  RoutePeer: {
-    kind: "object",
-    fields: {
-      kind: { kind: "ref", name: "ConversationKind" },
-      id: scalars.string,
-    },
-  },
-  ConversationFacts: {
-    kind: "object",
-    fields: {
-      kind: { kind: "ref", name: "ConversationKind" },
-      id: scalars.string,
-      label: scalars.string,
-      spaceId: scalars.string,
-      parentId: scalars.string,
-      threadId: { kind: "ref", name: "ThreadId" },
-      nativeChannelId: scalars.string,
-      routePeer: { kind: "ref", name: "RoutePeer" },
-      caseSensitive: scalars.boolean,
-    },
-  },
-  RouteFacts: {
-    kind: "object",
-    fields: {
-      agentId: scalars.string,
-      routeSessionKey: scalars.string,
-      accountId: scalars.string,
-      dispatchSessionKey: scalars.string,
-      persistedSessionKey: scalars.string,
-      parentSessionKey: scalars.string,
-      modelParentSessionKey: scalars.string,
-      mainSessionKey: scalars.string,
-      createIfMissing: scalars.boolean,
-    },
-  },
-  ReplyMode: scalars.string,
-  PartialReplyPlanFacts: {
-    kind: "object",
-    fields: {
-      to: scalars.string,
-      originatingTo: scalars.string,
-      nativeChannelId: scalars.string,
-      replyTarget: scalars.string,
-      deliveryTarget: scalars.string,
-      replyToId: scalars.string,
-      replyToIdFull: scalars.string,
-      messageThreadId: { kind: "ref", name: "ThreadId" },
-      threadParentId: scalars.string,
-      sourceReplyDeliveryMode: { kind: "ref", name: "ReplyMode" },
-    },
-  },
-  ReplyPlanFacts: {
-    kind: "object",
-    fields: {
-      to: scalars.string,
-      originatingTo: scalars.string,
-      nativeChannelId: scalars.string,
-      replyTarget: scalars.string,
-      deliveryTarget: scalars.string,
-      replyToId: scalars.string,
-      replyToIdFull: scalars.string,
-      messageThreadId: { kind: "ref", name: "ThreadId" },
-      threadParentId: scalars.string,
-      sourceReplyDeliveryMode: { kind: "ref", name: "ReplyMode" },
-    },
-  },
-  PartialMessageFacts: {
-    kind: "object",
-    fields: {
-      rawBody: scalars.string,
-      body: scalars.string,
-      bodyForAgent: scalars.string,
-      commandBody: scalars.string,
-      envelopeFrom: scalars.string,
-      senderLabel: scalars.string,
-      preview: scalars.string,
-      inboundHistory: { kind: "list", items: { kind: "ref", name: "HistoryEntry" } },
-    },
-  },
-  MessageFacts: {
-    kind: "object",
-    fields: {
-      rawBody: scalars.string,
-      body: scalars.string,
-      bodyForAgent: scalars.string,
-      commandBody: scalars.string,
-      envelopeFrom: scalars.string,
-      senderLabel: scalars.string,
-      preview: scalars.string,
-      inboundHistory: { kind: "list", items: { kind: "ref", name: "HistoryEntry" } },
-    },
-  },
-  MediaKind: scalars.string,
-  InboundMediaFacts: {
-    kind: "object",
-    fields: {
-      path: scalars.string,
-      url: scalars.string,
-      contentType: scalars.string,
-      kind: { kind: "ref", name: "MediaKind" },
-      transcribed: scalars.boolean,
-    },
-  },
-  BuildContextParams: {
-    kind: "object",
-    fields: {
-      channel: scalars.string,
-      from: scalars.string,
-      sender: { kind: "ref", name: "SenderFacts" },
-      conversation: { kind: "ref", name: "ConversationFacts" },
-      route: { kind: "ref", name: "RouteFacts" },
-      reply: { kind: "ref", name: "ReplyPlanFacts" },
-      message: { kind: "ref", name: "MessageFacts" },
-      accountId: scalars.string,
-      messageId: scalars.string,
-      timestamp: scalars.number,
-      media: { kind: "list", items: { kind: "ref", name: "InboundMediaFacts" } },
-      supplemental: { kind: "ref", name: "SupplementalContextFacts" },
-      provider: scalars.string,
-      surface: scalars.string,
-      messageIdFull: scalars.string,
-      access: { kind: "ref", name: "AccessFacts" },
-      contextVisibility: { kind: "ref", name: "ContextVisibility" },
-      extra: { kind: "any" },
-    },
-  },
-  TurnFacts: {
-    kind: "object",
-    fields: {
-      sender: { kind: "ref", name: "SenderFacts" },
-      conversation: { kind: "ref", name: "ConversationFacts" },
-      channel: scalars.string,
-      from: scalars.string,
-      route: { kind: "ref", name: "RouteFacts" },
-      reply: { kind: "ref", name: "PartialReplyPlanFacts" },
-      message: { kind: "ref", name: "PartialMessageFacts" },
-      accountId: scalars.string,
-      messageId: scalars.string,
-      timestamp: scalars.number,
-      media: { kind: "list", items: { kind: "ref", name: "InboundMediaFacts" } },
-      supplemental: { kind: "ref", name: "SupplementalContextFacts" },
-      provider: scalars.string,
-      surface: scalars.string,
-      messageIdFull: scalars.string,
-      access: { kind: "ref", name: "AccessFacts" },
-      contextVisibility: { kind: "ref", name: "ContextVisibility" },
-      extra: { kind: "any" },
-    },
-  },
-  Problem: {
-    kind: "object",
-    fields: {
-      kind: { kind: "ref", name: "ProblemKind" },
-      channel: scalars.string,
-      accountId: scalars.string,
-      key: scalars.string,
-      error: scalars.string,
-    },
-  },
-  ProblemKind: scalars.string,
-  Health: {
-    kind: "object",
-    fields: {
-      ok: scalars.boolean,
-      store: { kind: "ref", name: "StoreHealth" },
-      inboxes: { kind: "list", items: { kind: "ref", name: "InboxHealth" } },
-    },
-  },
-  StoreHealth: scalars.string,
-  InboxHealth: {
-    kind: "object",
-    fields: {
-      channel: scalars.string,
-      accountId: scalars.string,
-      waiting: scalars.number,
-      running: scalars.number,
-      deadLetters: scalars.number,
-      oldestWaitingMs: scalars.number,
-    },
-  },
-  HistoryEntry: {
-    kind: "object",
-    fields: {
-      sender: scalars.string,
-      body: scalars.string,
-      timestamp: scalars.number,
-      messageId: scalars.string,
-      media: { kind: "list", items: { kind: "ref", name: "InboundMediaFacts" } },
-    },
-  },
-  HistoryOptions: {
-    kind: "object",
-    fields: {
-      historyKey: scalars.string,
-      limit: scalars.number,
-      isGroup: scalars.boolean,
-    },
-  },
-  ChannelTurnStage: scalars.string,
-  StageEvent: scalars.string,
-  StageLog: {
-    kind: "object",
-    fields: {
-      stage: { kind: "ref", name: "ChannelTurnStage" },
-      event: { kind: "ref", name: "StageEvent" },
-      channel: scalars.string,
-      accountId: scalars.string,
-      messageId: scalars.string,
-      sessionKey: scalars.string,
-      admission: { kind: "ref", name: "AdmissionKind" },
-      reason: scalars.string,
-      error: scalars.string,
-      preview: scalars.string,
-    },
-  },
-  UpsertPairingRequestParams: {
-    kind: "object",
-    fields: {
-      channel: scalars.string,
-      accountId: scalars.string,
-      id: scalars.string,
-      aliases: { kind: "list", items: scalars.string },
-      meta: { kind: "map", values: scalars.string },
-    },
-  },
-  UpsertPairingRequestResult: {
-    kind: "object",
-    fields: {
-      code: scalars.string,
-      created: scalars.boolean,
-    },
-  },
-  ReadAllowFromParams: {
-    kind: "object",
-    fields: {
-      channel: scalars.string,
-      accountId: scalars.string,
-    },
-  },
-  RemoveAllowFromParams: {
-    kind: "object",
-    fields: {
-      channel: scalars.string,
-      accountId: scalars.string,
-      entry: scalars.string,
-    },
-  },
-  RemoveAllowFromResult: {
-    kind: "object",
-    fields: {
-      changed: scalars.boolean,
-      allowFrom: { kind: "list", items: scalars.string },
-    },
-  },
-  PairingReplyParams: {
-    kind: "object",
-    fields: {
-      channel: scalars.string,
-      idLine: scalars.string,
-      code: scalars.string,
-    },
-  },
-  ListPairingRequestsParams: {
-    kind: "object",
-    fields: {
-      channel: scalars.string,
-      accountId: scalars.string,
-    },
-  },
-  ApprovePairingParams: {
-    kind: "object",
-    fields: {
-      channel: scalars.string,
-      accountId: scalars.string,
-      code: scalars.string,
-    },
-  },
-  PairingRequest: {
-    kind: "object",
-    fields: {
-      channel: scalars.string,
-      accountId: scalars.string,
-      id: scalars.string,
-      aliases: { kind: "list", items: scalars.string },
-      code: scalars.string,
-      meta: { kind: "map", values: scalars.string },
-      createdAt: scalars.number,
-    },
-  },
-  PluginManifest: {
-    kind: "object",
-    fields: {
-      id: scalars.string,
-      contractVersion: scalars.number,
-      features: { kind: "list", items: scalars.string },
-    },
-  },
-  ReplyPayload: {
-    kind: "object",
-    fields: {
-      text: scalars.string,
-      mediaUrl: scalars.string,
-      mediaUrls: { kind: "list", items: scalars.string },
-      trustedLocalMedia: scalars.boolean,
-      sensitiveMedia: scalars.boolean,
-      presentation: { kind: "any" },
-      delivery: { kind: "any" },
-      interactive: { kind: "any" },
-      btw: { kind: "any" },
-      replyToId: scalars.string,
-      replyToTag: scalars.boolean,
-      replyToCurrent: scalars.boolean,
-      audioAsVoice: scalars.boolean,
-      spokenText: scalars.string,
-      isError: scalars.boolean,
-      isReasoning: scalars.boolean,
-      isCompactionNotice: scalars.boolean,
-      channelData: { kind: "any" },
-    },
-  },
-  ReplyKind: scalars.string,
-  ReplyCounts: {
-    kind: "object",
-    fields: {
-      tool: scalars.number,
-      block: scalars.number,
-      final: scalars.number,
-    },
-  },
-  AutoDeliveryMode: scalars.string,
-  DispatchResult: {
-    kind: "object",
-    fields: {
-      queuedFinal: scalars.boolean,
-      counts: { kind: "ref", name: "ReplyCounts" },
-      failedCounts: { kind: "ref", name: "ReplyCounts" },
-      sourceReplyDeliveryMode: { kind: "ref", name: "AutoDeliveryMode" },
-    },
-  },
-  SkipReason: scalars.string,
-  ModelSelection: {
-    kind: "object",
-    fields: {
-      provider: scalars.string,
-      model: scalars.string,
-      thinkLevel: scalars.string,
-    },
-  },
-  ResponsePrefixContext: {
-    kind: "object",
-    fields: {
-      model: scalars.string,
-      modelFull: scalars.string,
-      provider: scalars.string,
-      thinkingLevel: scalars.string,
-      identityName: scalars.string,
-    },
-  },
-  DispatcherOptions: {
-    kind: "object",
-    fields: {
-      responsePrefix: scalars.string,
-      responsePrefixContext: { kind: "ref", name: "ResponsePrefixContext" },
-    },
-  },
-  ReplyOptions: {
-    kind: "object",
-    fields: {
-      sourceReplyDeliveryMode: { kind: "ref", name: "AutoDeliveryMode" },
-    },
-  },
-  TypingOptions: {
-    kind: "object",
-    fields: {
-      keepaliveIntervalMs: scalars.number,
-      maxConsecutiveFailures: scalars.number,
-      maxDurationMs: scalars.number,
-    },
-  },
-  ResolveAgentRouteParams: {
-    kind: "object",
-    fields: {
-      channel: scalars.string,
-      accountId: scalars.string,
-      peer: { kind: "ref", name: "RoutePeer" },
-      parentPeer: { kind: "ref", name: "RoutePeer" },
-      guildId: scalars.string,
-      teamId: scalars.string,
-      memberRoleIds: { kind: "list", items: scalars.string },
-    },
-  },
-  RouteMatch: scalars.string,
-  LastRoutePolicy: scalars.string,
-  ResolvedAgentRoute: {
-    kind: "object",
-    fields: {
-      agentId: scalars.string,
-      channel: scalars.string,
-      accountId: scalars.string,
-      sessionKey: scalars.string,
-      mainSessionKey: scalars.string,
-      lastRoutePolicy: { kind: "ref", name: "LastRoutePolicy" },
-      matchedBy: { kind: "ref", name: "RouteMatch" },
-    },
-  },
-  SendParams: {
-    kind: "object",
-    fields: {
-      channel: scalars.string,
-      accountId: scalars.string,
-      target: { kind: "ref", name: "SendTarget" },
-      payload: { kind: "ref", name: "ReplyPayload" },
-      key: scalars.string,
-      at: scalars.number,
-      sessionKey: scalars.string,
-    },
-  },
-  SendTarget: {
-    kind: "object",
-    fields: {
-      to: scalars.string,
-      threadId: { kind: "ref", name: "ThreadId" },
-      replyToId: scalars.string,
-    },
-  },
-  SendResult: scalars.string,
-  CancelSendParams: {
-    kind: "object",
-    fields: {
-      channel: scalars.string,
-      accountId: scalars.string,
-      key: scalars.string,
-    },
-  },
-  GroupResolution: {
-    kind: "object",
-    fields: {
-      key: scalars.string,
-      channel: scalars.string,
-      id: scalars.string,
-      chatType: { kind: "ref", name: "ConversationKind" },
-    },
-  },
-  MainDmOwnerPin: {
-    kind: "object",
-    fields: {
-      ownerRecipient: scalars.string,
-      senderRecipient: scalars.string,
-    },
-  },
-  LastRouteUpdate: {
-    kind: "object",
-    fields: {
-      sessionKey: scalars.string,
-      channel: scalars.string,
-      to: scalars.string,
-      accountId: scalars.string,
-      threadId: { kind: "ref", name: "ThreadId" },
-      mainDmOwnerPin: { kind: "ref", name: "MainDmOwnerPin" },
-    },
-  },
-  RecordOptions: {
-    kind: "object",
-    fields: {
-      groupResolution: { kind: "ref", name: "GroupResolution" },
-      createIfMissing: scalars.boolean,
-      updateLastRoute: { kind: "ref", name: "LastRouteUpdate" },
-    },
-  },
-  RecordSessionParams: {
-    kind: "object",
-    fields: {
-      sessionKey: scalars.string,
-      storePath: scalars.string,
-      groupResolution: { kind: "ref", name: "GroupResolution" },
-      createIfMissing: scalars.boolean,
-      updateLastRoute: { kind: "ref", name: "LastRouteUpdate" },
-      mainSessionKey: scalars.string,
-      replaceLastRoute: scalars.boolean,
-    },
-  },
-  ReadSessionParams: {
-    kind: "object",
-    fields: {
-      sessionKey: scalars.string,
-      storePath: scalars.string,
-    },
-  },
-  SessionOrigin: {
-    kind: "object",
-    fields: {
-      label: scalars.string,
-      provider: scalars.string,
-      surface: scalars.string,
-      chatType: scalars.string,
-      from: scalars.string,
-      to: scalars.string,
-      nativeChannelId: scalars.string,
-      nativeDirectUserId: scalars.string,
-      accountId: scalars.string,
-      threadId: { kind: "ref", name: "ThreadId" },
-    },
-  },
-  SessionRoute: {
-    kind: "object",
-    fields: {
-      channel: scalars.string,
-      to: scalars.string,
-      accountId: scalars.string,
-      threadId: { kind: "ref", name: "ThreadId" },
-    },
-  },
-  SessionEntry: {
-    kind: "object",
-    fields: {
-      sessionId: scalars.string,
-      updatedAt: scalars.number,
-      sessionStartedAt: scalars.number,
-      origin: { kind: "ref", name: "SessionOrigin" },
-      chatType: scalars.string,
-      channel: scalars.string,
-      groupId: scalars.string,
-      subject: scalars.string,
-      groupChannel: scalars.string,
-      space: scalars.string,
-      displayName: scalars.string,
-      deliveryContext: { kind: "ref", name: "SessionRoute" },
-      lastChannel: scalars.string,
-      lastTo: scalars.string,
-      lastAccountId: scalars.string,
-      lastThreadId: { kind: "ref", name: "ThreadId" },
-    },
-  },
-  OpenStateParams: {
-    kind: "object",
-    fields: {
-      channel: scalars.string,
-      accountId: scalars.string,
-    },
-  },
-  SetStateOptions: {
-    kind: "object",
-    fields: {
-      ttlMs: scalars.number,
-    },
-  },
-  ContextVisibility: scalars.string,
-  QuoteFacts: {
-    kind: "object",
-    fields: {
-      id: scalars.string,
-      fullId: scalars.string,
-      body: scalars.string,
-      sender: scalars.string,
-      senderAllowed: scalars.boolean,
-      isExternal: scalars.boolean,
-      isQuote: scalars.boolean,
-    },
-  },
-  ForwardedFacts: {
-    kind: "object",
-    fields: {
-      from: scalars.string,
-      fromType: scalars.string,
-      fromId: scalars.string,
-      date: scalars.number,
-      senderAllowed: scalars.boolean,
-    },
-  },
-  ThreadFacts: {
-    kind: "object",
-    fields: {
-      id: scalars.string,
-      starterBody: scalars.string,
-      historyBody: scalars.string,
-      label: scalars.string,
-      parentSessionKey: scalars.string,
-      modelParentSessionKey: scalars.string,
-      senderAllowed: scalars.boolean,
-    },
-  },
-  UntrustedContextEntry: {
-    kind: "object",
-    fields: {
-      label: scalars.string,
-      source: scalars.string,
-      type: scalars.string,
-      payload: { kind: "any" },
-    },
-  },
-  SupplementalContextFacts: {
-    kind: "object",
-    fields: {
-      quote: { kind: "ref", name: "QuoteFacts" },
-      forwarded: { kind: "ref", name: "ForwardedFacts" },
-      thread: { kind: "ref", name: "ThreadFacts" },
-      untrustedContext: { kind: "list", items: { kind: "ref", name: "UntrustedContextEntry" } },
-      groupSystemPrompt: scalars.string,
-    },
-  },
-  ConformanceExpectation: {
-    kind: "object",
-    fields: {
-      replyTo: scalars.string,
-      fromSelf: scalars.boolean,
-    },
-  },
-  ConformanceRule: scalars.string,
-  ConformanceFinding: {
-    kind: "object",
-    fields: {
-      rule: { kind: "ref", name: "ConformanceRule" },
-      message: scalars.string,
-      event: scalars.number,
-    },
-  },
-  TranscriptOptions: {
-    kind: "object",
-    fields: {
-      retentionMs: scalars.number,
-      maxTurns: scalars.number,
-    },
-  },
-  ReadTranscriptOptions: {
-    kind: "object",
-    fields: {
-      limit: scalars.number,
-    },
-  },
-  ReadTranscriptParams: {
-    kind: "object",
-    fields: {
-      sessionKey: scalars.string,
-      storePath: scalars.string,
-      limit: scalars.number,
-    },
-  },
-  ResetSessionParams: {
-    kind: "object",
-    fields: {
-      sessionKey: scalars.string,
-      storePath: scalars.string,
-    },
-  },
-  TranscriptRole: scalars.string,
-  TranscriptEntry: {
-    kind: "object",
-    fields: {
-      role: { kind: "ref", name: "TranscriptRole" },
-      text: scalars.string,
-      at: scalars.number,
-      sender: scalars.string,
-      messageId: scalars.string,
-      media: { kind: "list", items: { kind: "ref", name: "InboundMediaFacts" } },
-      history: { kind: "list", items: { kind: "ref", name: "HistoryEntry" } },
-      data: { kind: "any" },
-      aborted: scalars.boolean,
-      unprompted: scalars.boolean,
-    },
-  },
-  RuntimeOptions: {
-    kind: "object",
-    fields: {
-      store: scalars.string,
-      contextVisibility: { kind: "ref", name: "ContextVisibility" },
-      allowBots: scalars.boolean,
-      transcript: { kind: "ref", name: "TranscriptOptions" },
-    },
-  },
-  RunParams: {
-    kind: "object",
-    fields: {
-      channel: scalars.string,
-      accountId: scalars.string,
-    },
-  },
-  TurnParams: {
-    kind: "object",
-    fields: {
-      channel: scalars.string,
-      accountId: scalars.string,
-      agentId: scalars.string,
-      routeSessionKey: scalars.string,
-      storePath: scalars.string,
-      messageId: scalars.string,
-      admission: { kind: "ref", name: "ChannelTurnAdmission" },
-      facts: { kind: "ref", name: "TurnFacts" },
-      allowBots: scalars.boolean,
-      record: { kind: "ref", name: "RecordOptions" },
-      history: { kind: "ref", name: "HistoryOptions" },
-    },
-  },
-  StandaloneTurnParams: {
-    kind: "object",
-    fields: {
-      channel: scalars.string,
-      accountId: scalars.string,
-      agentId: scalars.string,
-      routeSessionKey: scalars.string,
-      storePath: scalars.string,
-      messageId: scalars.string,
-      admission: { kind: "ref", name: "ChannelTurnAdmission" },
-      facts: { kind: "ref", name: "TurnFacts" },
-      allowBots: scalars.boolean,
-      record: { kind: "ref", name: "RecordOptions" },
-      history: { kind: "ref", name: "HistoryOptions" },
-    },
+  get AccessFacts() {
+    return {
+      kind: "object",
+      fields: {
+        dm: { kind: "ref", name: "DmAccessFacts" },
+        group: { kind: "ref", name: "GroupAccessFacts" },
+        commands: { kind: "ref", name: "CommandAccessFacts" },
+        event: { kind: "ref", name: "EventAccessFacts" },
+        mentions: { kind: "ref", name: "MentionFacts" },
+      },
+    } satisfies Shape;
+  },
+  get DmDecision() {
+    return scalars.string satisfies Shape;
+  },
+  get DmAccessFacts() {
+    return {
+      kind: "object",
+      fields: {
+        decision: { kind: "ref", name: "DmDecision" },
+        reason: scalars.string,
+        allowFrom: { kind: "list", items: { kind: "any" } },
+        allowlist: { kind: "any" },
+      },
+    } satisfies Shape;
+  },
+  get GroupPolicy() {
+    return scalars.string satisfies Shape;
+  },
+  get GroupAccessFacts() {
+    return {
+      kind: "object",
+      fields: {
+        policy: { kind: "ref", name: "GroupPolicy" },
+        routeAllowed: scalars.boolean,
+        senderAllowed: scalars.boolean,
+        requireMention: scalars.boolean,
+        allowFrom: { kind: "list", items: { kind: "any" } },
+        allowlist: { kind: "any" },
+      },
+    } satisfies Shape;
+  },
+  get CommandAuthorizer() {
+    return {
+      kind: "object",
+      fields: {
+        configured: scalars.boolean,
+        allowed: scalars.boolean,
+      },
+    } satisfies Shape;
+  },
+  get CommandAccessFacts() {
+    return {
+      kind: "object",
+      fields: {
+        authorized: scalars.boolean,
+        authorizers: { kind: "list", items: { kind: "ref", name: "CommandAuthorizer" } },
+        allowTextCommands: scalars.boolean,
+        shouldBlockControlCommand: scalars.boolean,
+        reasonCode: scalars.string,
+        useAccessGroups: scalars.boolean,
+        modeWhenAccessGroupsOff: scalars.string,
+      },
+    } satisfies Shape;
+  },
+  get EventAccessFacts() {
+    return {
+      kind: "object",
+      fields: {
+        authorized: scalars.boolean,
+        kind: scalars.string,
+        authMode: scalars.string,
+        mayPair: scalars.boolean,
+        reasonCode: scalars.string,
+        hasOriginSubject: scalars.boolean,
+        originSubjectMatched: scalars.boolean,
+      },
+    } satisfies Shape;
+  },
+  get ImplicitMentionKind() {
+    return scalars.string satisfies Shape;
+  },
+  get MentionFacts() {
+    return {
+      kind: "object",
+      fields: {
+        canDetectMention: scalars.boolean,
+        wasMentioned: scalars.boolean,
+        hasAnyMention: scalars.boolean,
+        implicitMentionKinds: { kind: "list", items: { kind: "ref", name: "ImplicitMentionKind" } },
+        requireMention: scalars.boolean,
+        effectiveWasMentioned: scalars.boolean,
+        shouldSkip: scalars.boolean,
+      },
+    } satisfies Shape;
+  },
+  get ChannelTurnAdmission() {
+    return {
+      kind: "object",
+      fields: {
+        kind: scalars.string,
+        reason: scalars.string,
+        recordHistory: scalars.boolean,
+      },
+    } satisfies Shape;
+  },
+  get DispatchAdmission() {
+    return {
+      kind: "object",
+      fields: {
+        kind: scalars.string,
+        reason: scalars.string,
+      },
+    } satisfies Shape;
+  },
+  get ObserveOnlyAdmission() {
+    return {
+      kind: "object",
+      fields: {
+        kind: scalars.string,
+        reason: scalars.string,
+      },
+    } satisfies Shape;
+  },
+  get HandledAdmission() {
+    return {
+      kind: "object",
+      fields: {
+        kind: scalars.string,
+        reason: scalars.string,
+      },
+    } satisfies Shape;
+  },
+  get DropAdmission() {
+    return {
+      kind: "object",
+      fields: {
+        kind: scalars.string,
+        reason: scalars.string,
+        recordHistory: scalars.boolean,
+      },
+    } satisfies Shape;
+  },
+  get AdmissionKind() {
+    return scalars.string satisfies Shape;
+  },
+  get GateReason() {
+    return scalars.string satisfies Shape;
+  },
+  get GatewayConfig() {
+    return {
+      kind: "object",
+      fields: {
+        agents: { kind: "ref", name: "AgentsConfig" },
+        bindings: { kind: "list", items: { kind: "ref", name: "AgentBinding" } },
+        session: { kind: "ref", name: "SessionConfig" },
+        messages: { kind: "ref", name: "PrefixConfig" },
+        channels: { kind: "any" },
+      },
+    } satisfies Shape;
+  },
+  get AgentsConfig() {
+    return {
+      kind: "object",
+      fields: {
+        list: { kind: "list", items: { kind: "ref", name: "AgentConfig" } },
+      },
+    } satisfies Shape;
+  },
+  get AgentConfig() {
+    return {
+      kind: "object",
+      fields: {
+        id: scalars.string,
+        default: scalars.boolean,
+        identity: { kind: "ref", name: "AgentIdentity" },
+      },
+    } satisfies Shape;
+  },
+  get AgentIdentity() {
+    return {
+      kind: "object",
+      fields: {
+        name: scalars.string,
+      },
+    } satisfies Shape;
+  },
+  get AgentBinding() {
+    return {
+      kind: "object",
+      fields: {
+        agentId: scalars.string,
+        match: { kind: "ref", name: "BindingMatch" },
+        type: scalars.string,
+        session: { kind: "ref", name: "BindingSession" },
+      },
+    } satisfies Shape;
+  },
+  get BindingPeer() {
+    return {
+      kind: "object",
+      fields: {
+        kind: scalars.string,
+        id: scalars.string,
+      },
+    } satisfies Shape;
+  },
+  get BindingMatch() {
+    return {
+      kind: "object",
+      fields: {
+        channel: scalars.string,
+        accountId: scalars.string,
+        peer: { kind: "ref", name: "BindingPeer" },
+        guildId: scalars.string,
+        teamId: scalars.string,
+        roles: { kind: "list", items: scalars.string },
+      },
+    } satisfies Shape;
+  },
+  get BindingSession() {
+    return {
+      kind: "object",
+      fields: {
+        dmScope: { kind: "ref", name: "DmScope" },
+      },
+    } satisfies Shape;
+  },
+  get DmScope() {
+    return scalars.string satisfies Shape;
+  },
+  get SessionConfig() {
+    return {
+      kind: "object",
+      fields: {
+        dmScope: { kind: "ref", name: "DmScope" },
+        identityLinks: { kind: "map", values: { kind: "list", items: scalars.string } },
+      },
+    } satisfies Shape;
+  },
+  get PrefixConfig() {
+    return {
+      kind: "object",
+      fields: {
+        responsePrefix: scalars.string,
+      },
+    } satisfies Shape;
+  },
+  get FinalizedMsgContext() {
+    return {
+      kind: "object",
+      fields: {
+        CommandAuthorized: scalars.boolean,
+        Body: scalars.string,
+        BodyForAgent: scalars.string,
+        RawBody: scalars.string,
+        CommandBody: scalars.string,
+        BodyForCommands: scalars.string,
+        Transcript: scalars.string,
+        InboundHistory: { kind: "list", items: { kind: "ref", name: "HistoryEntry" } },
+        From: scalars.string,
+        To: scalars.string,
+        SessionKey: scalars.string,
+        AccountId: scalars.string,
+        ParentSessionKey: scalars.string,
+        ModelParentSessionKey: scalars.string,
+        MessageSid: scalars.string,
+        MessageSidFull: scalars.string,
+        Timestamp: scalars.number,
+        ReplyToId: scalars.string,
+        ReplyToIdFull: scalars.string,
+        ReplyToBody: scalars.string,
+        ReplyToSender: scalars.string,
+        ReplyToIsQuote: scalars.boolean,
+        ForwardedFrom: scalars.string,
+        ForwardedFromType: scalars.string,
+        ForwardedFromId: scalars.string,
+        ForwardedDate: scalars.number,
+        ThreadStarterBody: scalars.string,
+        ThreadHistoryBody: scalars.string,
+        ThreadLabel: scalars.string,
+        MediaPath: scalars.string,
+        MediaUrl: scalars.string,
+        MediaType: scalars.string,
+        MediaPaths: { kind: "list", items: scalars.string },
+        MediaUrls: { kind: "list", items: scalars.string },
+        MediaTypes: { kind: "list", items: scalars.string },
+        MediaTranscribedIndexes: { kind: "list", items: scalars.number },
+        ChatType: scalars.string,
+        ConversationLabel: scalars.string,
+        GroupSubject: scalars.string,
+        GroupChannel: scalars.string,
+        GroupSpace: scalars.string,
+        GroupSystemPrompt: scalars.string,
+        UntrustedContext: { kind: "list", items: scalars.string },
+        UntrustedStructuredContext: { kind: "list", items: { kind: "ref", name: "UntrustedContextEntry" } },
+        SenderName: scalars.string,
+        SenderId: scalars.string,
+        SenderUsername: scalars.string,
+        SenderTag: scalars.string,
+        MemberRoleIds: { kind: "list", items: scalars.string },
+        Provider: scalars.string,
+        Surface: scalars.string,
+        WasMentioned: scalars.boolean,
+        MessageThreadId: { kind: "ref", name: "ThreadId" },
+        NativeChannelId: scalars.string,
+        NativeDirectUserId: scalars.string,
+        OriginatingChannel: scalars.string,
+        OriginatingTo: scalars.string,
+        ThreadParentId: scalars.string,
+      },
+    } satisfies Shape;
+  },
+  get DeliveryTarget() {
+    return {
+      kind: "object",
+      fields: {
+        to: scalars.string,
+        threadId: { kind: "ref", name: "ThreadId" },
+        replyToId: scalars.string,
+        mode: { kind: "ref", name: "ReplyMode" },
+      },
+    } satisfies Shape;
+  },
+  get ChannelDeliveryInfo() {
+    return {
+      kind: "object",
+      fields: {
+        kind: { kind: "ref", name: "ReplyKind" },
+        target: { kind: "ref", name: "DeliveryTarget" },
+        piece: { kind: "ref", name: "ReplyPiece" },
+        draft: scalars.boolean,
+      },
+    } satisfies Shape;
+  },
+  get ReplyPiece() {
+    return {
+      kind: "object",
+      fields: {
+        index: scalars.number,
+        count: scalars.number,
+      },
+    } satisfies Shape;
+  },
+  get ReceiptPartKind() {
+    return scalars.string satisfies Shape;
+  },
+  get MessageReceiptPart() {
+    return {
+      kind: "object",
+      fields: {
+        platformMessageId: scalars.string,
+        kind: { kind: "ref", name: "ReceiptPartKind" },
+        index: scalars.number,
+        threadId: scalars.string,
+        replyToId: scalars.string,
+        raw: { kind: "any" },
+      },
+    } satisfies Shape;
+  },
+  get MessageReceipt() {
+    return {
+      kind: "object",
+      fields: {
+        platformMessageIds: { kind: "list", items: scalars.string },
+        parts: { kind: "list", items: { kind: "ref", name: "MessageReceiptPart" } },
+        sentAt: scalars.number,
+        primaryPlatformMessageId: scalars.string,
+        threadId: scalars.string,
+        replyToId: scalars.string,
+        editToken: scalars.string,
+        deleteToken: scalars.string,
+        raw: { kind: "any" },
+      },
+    } satisfies Shape;
+  },
+  get ChannelDeliveryResult() {
+    return {
+      kind: "object",
+      fields: {
+        messageIds: { kind: "list", items: scalars.string },
+        receipt: { kind: "ref", name: "MessageReceipt" },
+        threadId: { kind: "ref", name: "ThreadId" },
+        replyToId: scalars.string,
+        visibleReplySent: scalars.boolean,
+      },
+    } satisfies Shape;
+  },
+  get ChunkUnit() {
+    return scalars.string satisfies Shape;
+  },
+  get ChunkOptions() {
+    return {
+      kind: "object",
+      fields: {
+        limit: scalars.number,
+        unit: { kind: "ref", name: "ChunkUnit" },
+        captionLimit: scalars.number,
+      },
+    } satisfies Shape;
+  },
+  get StreamOptions() {
+    return {
+      kind: "object",
+      fields: {
+        minIntervalMs: scalars.number,
+      },
+    } satisfies Shape;
+  },
+  get InboxOptions() {
+    return {
+      kind: "object",
+      fields: {
+        channel: scalars.string,
+        accountId: scalars.string,
+        concurrency: scalars.number,
+        maxPending: scalars.number,
+        maxAttempts: scalars.number,
+        retryDelayMs: scalars.number,
+        turnTimeoutMs: scalars.number,
+        retentionMs: scalars.number,
+        maxAgeMs: scalars.number,
+        rerunInterrupted: scalars.boolean,
+        maxPendingPerLane: scalars.number,
+        maxOutageMs: scalars.number,
+        failureReply: scalars.string,
+      },
+    } satisfies Shape;
+  },
+  get DebounceOptions() {
+    return {
+      kind: "object",
+      fields: {
+        ms: scalars.number,
+        maxMs: scalars.number,
+      },
+    } satisfies Shape;
+  },
+  get AcceptParams() {
+    return {
+      kind: "object",
+      fields: {
+        key: scalars.string,
+        lane: scalars.string,
+        interrupt: { kind: "ref", name: "Interrupt" },
+      },
+    } satisfies Shape;
+  },
+  get Interrupt() {
+    return { kind: "scalar", types: ["string", "boolean"] } satisfies Shape;
+  },
+  get InterruptMode() {
+    return scalars.string satisfies Shape;
+  },
+  get AcceptResult() {
+    return scalars.string satisfies Shape;
+  },
+  get EventState() {
+    return scalars.string satisfies Shape;
+  },
+  get NoReplyReason() {
+    return scalars.string satisfies Shape;
+  },
+  get EventOutcome() {
+    return {
+      kind: "object",
+      fields: {
+        state: { kind: "ref", name: "EventState" },
+        delivered: scalars.number,
+        attempts: scalars.number,
+        admission: { kind: "ref", name: "ChannelTurnAdmission" },
+        noReply: { kind: "ref", name: "NoReplyReason" },
+        error: scalars.string,
+      },
+    } satisfies Shape;
+  },
+  get InboxCloseOptions() {
+    return {
+      kind: "object",
+      fields: {
+        graceMs: scalars.number,
+      },
+    } satisfies Shape;
+  },
+  get DurableOptions() {
+    return {
+      kind: "object",
+      fields: {
+        to: scalars.string,
+        replyToId: scalars.string,
+        threadId: { kind: "ref", name: "ThreadId" },
+      },
+    } satisfies Shape;
+  },
+  get SenderOptions() {
+    return {
+      kind: "object",
+      fields: {
+        channel: scalars.string,
+        accountId: scalars.string,
+        maxAttempts: scalars.number,
+        retryDelayMs: scalars.number,
+        sendTimeoutMs: scalars.number,
+        idempotent: scalars.boolean,
+        maxAgeMs: scalars.number,
+        canEdit: scalars.boolean,
+        canRemove: scalars.boolean,
+        chunk: { kind: "ref", name: "ChunkOptions" },
+      },
+    } satisfies Shape;
+  },
+  get SendInfo() {
+    return {
+      kind: "object",
+      fields: {
+        id: scalars.string,
+        accountId: scalars.string,
+        target: { kind: "ref", name: "DeliveryTarget" },
+        piece: { kind: "ref", name: "ReplyPiece" },
+        draft: scalars.boolean,
+      },
+    } satisfies Shape;
+  },
+  get SendErrorOptions() {
+    return {
+      kind: "object",
+      fields: {
+        retryAfterMs: scalars.number,
+        permanent: scalars.boolean,
+        scope: { kind: "ref", name: "SendErrorScope" },
+      },
+    } satisfies Shape;
+  },
+  get SendErrorScope() {
+    return scalars.string satisfies Shape;
+  },
+  get RetryLaterOptions() {
+    return {
+      kind: "object",
+      fields: {
+        afterMs: scalars.number,
+      },
+    } satisfies Shape;
+  },
+  get ErrorCode() {
+    return scalars.string satisfies Shape;
+  },
+  get NormalizedTurnInput() {
+    return {
+      kind: "object",
+      fields: {
+        id: scalars.string,
+        rawText: scalars.string,
+        timestamp: scalars.number,
+        textForAgent: scalars.string,
+        textForCommands: scalars.string,
+        raw: { kind: "any" },
+      },
+    } satisfies Shape;
+  },
+  get ChannelEventKind() {
+    return scalars.string satisfies Shape;
+  },
+  get ChannelEventClass() {
+    return {
+      kind: "object",
+      fields: {
+        kind: { kind: "ref", name: "ChannelEventKind" },
+        canStartAgentTurn: scalars.boolean,
+        requiresImmediateAck: scalars.boolean,
+      },
+    } satisfies Shape;
+  },
+  get PreflightFacts() {
+    return {
+      kind: "object",
+      fields: {
+        admission: { kind: "ref", name: "ChannelTurnAdmission" },
+        message: { kind: "ref", name: "PartialMessageFacts" },
+        media: { kind: "list", items: { kind: "ref", name: "InboundMediaFacts" } },
+        supplemental: { kind: "ref", name: "SupplementalContextFacts" },
+        history: { kind: "ref", name: "HistoryOptions" },
+      },
+    } satisfies Shape;
+  },
+  get ThreadId() {
+    return { kind: "scalar", types: ["string", "number"] } satisfies Shape;
+  },
+  get SenderFacts() {
+    return {
+      kind: "object",
+      fields: {
+        id: scalars.string,
+        name: scalars.string,
+        username: scalars.string,
+        tag: scalars.string,
+        roles: { kind: "list", items: scalars.string },
+        isBot: scalars.boolean,
+        isSelf: scalars.boolean,
+        displayLabel: scalars.string,
+      },
+    } satisfies Shape;
+  },
+  get ConversationKind() {
+    return scalars.string satisfies Shape;
+  },
+  get RoutePeer() {
+    return {
+      kind: "object",
+      fields: {
+        kind: { kind: "ref", name: "ConversationKind" },
+        id: scalars.string,
+      },
+    } satisfies Shape;
+  },
+  get ConversationFacts() {
+    return {
+      kind: "object",
+      fields: {
+        kind: { kind: "ref", name: "ConversationKind" },
+        id: scalars.string,
+        label: scalars.string,
+        spaceId: scalars.string,
+        parentId: scalars.string,
+        threadId: { kind: "ref", name: "ThreadId" },
+        nativeChannelId: scalars.string,
+        routePeer: { kind: "ref", name: "RoutePeer" },
+        caseSensitive: scalars.boolean,
+      },
+    } satisfies Shape;
+  },
+  get RouteFacts() {
+    return {
+      kind: "object",
+      fields: {
+        agentId: scalars.string,
+        routeSessionKey: scalars.string,
+        accountId: scalars.string,
+        dispatchSessionKey: scalars.string,
+        persistedSessionKey: scalars.string,
+        parentSessionKey: scalars.string,
+        modelParentSessionKey: scalars.string,
+        mainSessionKey: scalars.string,
+        createIfMissing: scalars.boolean,
+      },
+    } satisfies Shape;
+  },
+  get ReplyMode() {
+    return scalars.string satisfies Shape;
+  },
+  get PartialReplyPlanFacts() {
+    return {
+      kind: "object",
+      fields: {
+        to: scalars.string,
+        originatingTo: scalars.string,
+        nativeChannelId: scalars.string,
+        replyTarget: scalars.string,
+        deliveryTarget: scalars.string,
+        replyToId: scalars.string,
+        replyToIdFull: scalars.string,
+        messageThreadId: { kind: "ref", name: "ThreadId" },
+        threadParentId: scalars.string,
+        sourceReplyDeliveryMode: { kind: "ref", name: "ReplyMode" },
+      },
+    } satisfies Shape;
+  },
+  get ReplyPlanFacts() {
+    return {
+      kind: "object",
+      fields: {
+        to: scalars.string,
+        originatingTo: scalars.string,
+        nativeChannelId: scalars.string,
+        replyTarget: scalars.string,
+        deliveryTarget: scalars.string,
+        replyToId: scalars.string,
+        replyToIdFull: scalars.string,
+        messageThreadId: { kind: "ref", name: "ThreadId" },
+        threadParentId: scalars.string,
+        sourceReplyDeliveryMode: { kind: "ref", name: "ReplyMode" },
+      },
+    } satisfies Shape;
+  },
+  get PartialMessageFacts() {
+    return {
+      kind: "object",
+      fields: {
+        rawBody: scalars.string,
+        body: scalars.string,
+        bodyForAgent: scalars.string,
+        commandBody: scalars.string,
+        envelopeFrom: scalars.string,
+        senderLabel: scalars.string,
+        preview: scalars.string,
+        inboundHistory: { kind: "list", items: { kind: "ref", name: "HistoryEntry" } },
+      },
+    } satisfies Shape;
+  },
+  get MessageFacts() {
+    return {
+      kind: "object",
+      fields: {
+        rawBody: scalars.string,
+        body: scalars.string,
+        bodyForAgent: scalars.string,
+        commandBody: scalars.string,
+        envelopeFrom: scalars.string,
+        senderLabel: scalars.string,
+        preview: scalars.string,
+        inboundHistory: { kind: "list", items: { kind: "ref", name: "HistoryEntry" } },
+      },
+    } satisfies Shape;
+  },
+  get MediaKind() {
+    return scalars.string satisfies Shape;
+  },
+  get InboundMediaFacts() {
+    return {
+      kind: "object",
+      fields: {
+        path: scalars.string,
+        url: scalars.string,
+        contentType: scalars.string,
+        kind: { kind: "ref", name: "MediaKind" },
+        transcribed: scalars.boolean,
+      },
+    } satisfies Shape;
+  },
+  get BuildContextParams() {
+    return {
+      kind: "object",
+      fields: {
+        channel: scalars.string,
+        from: scalars.string,
+        sender: { kind: "ref", name: "SenderFacts" },
+        conversation: { kind: "ref", name: "ConversationFacts" },
+        route: { kind: "ref", name: "RouteFacts" },
+        reply: { kind: "ref", name: "ReplyPlanFacts" },
+        message: { kind: "ref", name: "MessageFacts" },
+        accountId: scalars.string,
+        messageId: scalars.string,
+        timestamp: scalars.number,
+        media: { kind: "list", items: { kind: "ref", name: "InboundMediaFacts" } },
+        supplemental: { kind: "ref", name: "SupplementalContextFacts" },
+        provider: scalars.string,
+        surface: scalars.string,
+        messageIdFull: scalars.string,
+        access: { kind: "ref", name: "AccessFacts" },
+        contextVisibility: { kind: "ref", name: "ContextVisibility" },
+        extra: { kind: "any" },
+      },
+    } satisfies Shape;
+  },
+  get TurnFacts() {
+    return {
+      kind: "object",
+      fields: {
+        sender: { kind: "ref", name: "SenderFacts" },
+        conversation: { kind: "ref", name: "ConversationFacts" },
+        channel: scalars.string,
+        from: scalars.string,
+        route: { kind: "ref", name: "RouteFacts" },
+        reply: { kind: "ref", name: "PartialReplyPlanFacts" },
+        message: { kind: "ref", name: "PartialMessageFacts" },
+        accountId: scalars.string,
+        messageId: scalars.string,
+        timestamp: scalars.number,
+        media: { kind: "list", items: { kind: "ref", name: "InboundMediaFacts" } },
+        supplemental: { kind: "ref", name: "SupplementalContextFacts" },
+        provider: scalars.string,
+        surface: scalars.string,
+        messageIdFull: scalars.string,
+        access: { kind: "ref", name: "AccessFacts" },
+        contextVisibility: { kind: "ref", name: "ContextVisibility" },
+        extra: { kind: "any" },
+      },
+    } satisfies Shape;
+  },
+  get Problem() {
+    return {
+      kind: "object",
+      fields: {
+        kind: { kind: "ref", name: "ProblemKind" },
+        channel: scalars.string,
+        accountId: scalars.string,
+        key: scalars.string,
+        error: scalars.string,
+      },
+    } satisfies Shape;
+  },
+  get ProblemKind() {
+    return scalars.string satisfies Shape;
+  },
+  get Health() {
+    return {
+      kind: "object",
+      fields: {
+        ok: scalars.boolean,
+        store: { kind: "ref", name: "StoreHealth" },
+        inboxes: { kind: "list", items: { kind: "ref", name: "InboxHealth" } },
+      },
+    } satisfies Shape;
+  },
+  get StoreHealth() {
+    return scalars.string satisfies Shape;
+  },
+  get InboxHealth() {
+    return {
+      kind: "object",
+      fields: {
+        channel: scalars.string,
+        accountId: scalars.string,
+        waiting: scalars.number,
+        running: scalars.number,
+        deadLetters: scalars.number,
+        oldestWaitingMs: scalars.number,
+      },
+    } satisfies Shape;
+  },
+  get HistoryEntry() {
+    return {
+      kind: "object",
+      fields: {
+        sender: scalars.string,
+        body: scalars.string,
+        timestamp: scalars.number,
+        messageId: scalars.string,
+        media: { kind: "list", items: { kind: "ref", name: "InboundMediaFacts" } },
+      },
+    } satisfies Shape;
+  },
+  get HistoryOptions() {
+    return {
+      kind: "object",
+      fields: {
+        historyKey: scalars.string,
+        limit: scalars.number,
+        isGroup: scalars.boolean,
+      },
+    } satisfies Shape;
+  },
+  get ChannelTurnStage() {
+    return scalars.string satisfies Shape;
+  },
+  get StageEvent() {
+    return scalars.string satisfies Shape;
+  },
+  get StageLog() {
+    return {
+      kind: "object",
+      fields: {
+        stage: { kind: "ref", name: "ChannelTurnStage" },
+        event: { kind: "ref", name: "StageEvent" },
+        channel: scalars.string,
+        accountId: scalars.string,
+        messageId: scalars.string,
+        sessionKey: scalars.string,
+        admission: { kind: "ref", name: "AdmissionKind" },
+        reason: scalars.string,
+        error: scalars.string,
+        preview: scalars.string,
+      },
+    } satisfies Shape;
+  },
+  get UpsertPairingRequestParams() {
+    return {
+      kind: "object",
+      fields: {
+        channel: scalars.string,
+        accountId: scalars.string,
+        id: scalars.string,
+        aliases: { kind: "list", items: scalars.string },
+        meta: { kind: "map", values: scalars.string },
+      },
+    } satisfies Shape;
+  },
+  get UpsertPairingRequestResult() {
+    return {
+      kind: "object",
+      fields: {
+        code: scalars.string,
+        created: scalars.boolean,
+      },
+    } satisfies Shape;
+  },
+  get ReadAllowFromParams() {
+    return {
+      kind: "object",
+      fields: {
+        channel: scalars.string,
+        accountId: scalars.string,
+      },
+    } satisfies Shape;
+  },
+  get RemoveAllowFromParams() {
+    return {
+      kind: "object",
+      fields: {
+        channel: scalars.string,
+        accountId: scalars.string,
+        entry: scalars.string,
+      },
+    } satisfies Shape;
+  },
+  get RemoveAllowFromResult() {
+    return {
+      kind: "object",
+      fields: {
+        changed: scalars.boolean,
+        allowFrom: { kind: "list", items: scalars.string },
+      },
+    } satisfies Shape;
+  },
+  get PairingReplyParams() {
+    return {
+      kind: "object",
+      fields: {
+        channel: scalars.string,
+        idLine: scalars.string,
+        code: scalars.string,
+      },
+    } satisfies Shape;
+  },
+  get ListPairingRequestsParams() {
+    return {
+      kind: "object",
+      fields: {
+        channel: scalars.string,
+        accountId: scalars.string,
+      },
+    } satisfies Shape;
+  },
+  get ApprovePairingParams() {
+    return {
+      kind: "object",
+      fields: {
+        channel: scalars.string,
+        accountId: scalars.string,
+        code: scalars.string,
+      },
+    } satisfies Shape;
+  },
+  get PairingRequest() {
+    return {
+      kind: "object",
+      fields: {
+        channel: scalars.string,
+        accountId: scalars.string,
+        id: scalars.string,
+        aliases: { kind: "list", items: scalars.string },
+        code: scalars.string,
+        meta: { kind: "map", values: scalars.string },
+        createdAt: scalars.number,
+      },
+    } satisfies Shape;
+  },
+  get PluginManifest() {
+    return {
+      kind: "object",
+      fields: {
+        id: scalars.string,
+        contractVersion: scalars.number,
+        features: { kind: "list", items: scalars.string },
+      },
+    } satisfies Shape;
+  },
+  get ReplyPayload() {
+    return {
+      kind: "object",
+      fields: {
+        text: scalars.string,
+        mediaUrl: scalars.string,
+        mediaUrls: { kind: "list", items: scalars.string },
+        trustedLocalMedia: scalars.boolean,
+        sensitiveMedia: scalars.boolean,
+        presentation: { kind: "any" },
+        delivery: { kind: "any" },
+        interactive: { kind: "any" },
+        btw: { kind: "any" },
+        replyToId: scalars.string,
+        replyToTag: scalars.boolean,
+        replyToCurrent: scalars.boolean,
+        audioAsVoice: scalars.boolean,
+        spokenText: scalars.string,
+        isError: scalars.boolean,
+        isReasoning: scalars.boolean,
+        isCompactionNotice: scalars.boolean,
+        channelData: { kind: "any" },
+      },
+    } satisfies Shape;
+  },
+  get ReplyKind() {
+    return scalars.string satisfies Shape;
+  },
+  get ReplyCounts() {
+    return {
+      kind: "object",
+      fields: {
+        tool: scalars.number,
+        block: scalars.number,
+        final: scalars.number,
+      },
+    } satisfies Shape;
+  },
+  get AutoDeliveryMode() {
+    return scalars.string satisfies Shape;
+  },
+  get DispatchResult() {
+    return {
+      kind: "object",
+      fields: {
+        queuedFinal: scalars.boolean,
+        counts: { kind: "ref", name: "ReplyCounts" },
+        failedCounts: { kind: "ref", name: "ReplyCounts" },
+        sourceReplyDeliveryMode: { kind: "ref", name: "AutoDeliveryMode" },
+      },
+    } satisfies Shape;
+  },
+  get SkipReason() {
+    return scalars.string satisfies Shape;
+  },
+  get ModelSelection() {
+    return {
+      kind: "object",
+      fields: {
+        provider: scalars.string,
+        model: scalars.string,
+        thinkLevel: scalars.string,
+      },
+    } satisfies Shape;
+  },
+  get ResponsePrefixContext() {
+    return {
+      kind: "object",
+      fields: {
+        model: scalars.string,
+        modelFull: scalars.string,
+        provider: scalars.string,
+        thinkingLevel: scalars.string,
+        identityName: scalars.string,
+      },
+    } satisfies Shape;
+  },
+  get DispatcherOptions() {
+    return {
+      kind: "object",
+      fields: {
+        responsePrefix: scalars.string,
+        responsePrefixContext: { kind: "ref", name: "ResponsePrefixContext" },
+      },
+    } satisfies Shape;
+  },
+  get ReplyOptions() {
+    return {
+      kind: "object",
+      fields: {
+        sourceReplyDeliveryMode: { kind: "ref", name: "AutoDeliveryMode" },
+      },
+    } satisfies Shape;
+  },
+  get TypingOptions() {
+    return {
+      kind: "object",
+      fields: {
+        keepaliveIntervalMs: scalars.number,
+        maxConsecutiveFailures: scalars.number,
+        maxDurationMs: scalars.number,
+      },
+    } satisfies Shape;
+  },
+  get ResolveAgentRouteParams() {
+    return {
+      kind: "object",
+      fields: {
+        channel: scalars.string,
+        accountId: scalars.string,
+        peer: { kind: "ref", name: "RoutePeer" },
+        parentPeer: { kind: "ref", name: "RoutePeer" },
+        guildId: scalars.string,
+        teamId: scalars.string,
+        memberRoleIds: { kind: "list", items: scalars.string },
+      },
+    } satisfies Shape;
+  },
+  get RouteMatch() {
+    return scalars.string satisfies Shape;
+  },
+  get LastRoutePolicy() {
+    return scalars.string satisfies Shape;
+  },
+  get ResolvedAgentRoute() {
+    return {
+      kind: "object",
+      fields: {
+        agentId: scalars.string,
+        channel: scalars.string,
+        accountId: scalars.string,
+        sessionKey: scalars.string,
+        mainSessionKey: scalars.string,
+        lastRoutePolicy: { kind: "ref", name: "LastRoutePolicy" },
+        matchedBy: { kind: "ref", name: "RouteMatch" },
+      },
+    } satisfies Shape;
+  },
+  get SendParams() {
+    return {
+      kind: "object",
+      fields: {
+        channel: scalars.string,
+        accountId: scalars.string,
+        target: { kind: "ref", name: "SendTarget" },
+        payload: { kind: "ref", name: "ReplyPayload" },
+        key: scalars.string,
+        at: scalars.number,
+        sessionKey: scalars.string,
+      },
+    } satisfies Shape;
+  },
+  get SendTarget() {
+    return {
+      kind: "object",
+      fields: {
+        to: scalars.string,
+        threadId: { kind: "ref", name: "ThreadId" },
+        replyToId: scalars.string,
+      },
+    } satisfies Shape;
+  },
+  get SendResult() {
+    return scalars.string satisfies Shape;
+  },
+  get CancelSendParams() {
+    return {
+      kind: "object",
+      fields: {
+        channel: scalars.string,
+        accountId: scalars.string,
+        key: scalars.string,
+      },
+    } satisfies Shape;
+  },
+  get GroupResolution() {
+    return {
+      kind: "object",
+      fields: {
+        key: scalars.string,
+        channel: scalars.string,
+        id: scalars.string,
+        chatType: { kind: "ref", name: "ConversationKind" },
+      },
+    } satisfies Shape;
+  },
+  get MainDmOwnerPin() {
+    return {
+      kind: "object",
+      fields: {
+        ownerRecipient: scalars.string,
+        senderRecipient: scalars.string,
+      },
+    } satisfies Shape;
+  },
+  get LastRouteUpdate() {
+    return {
+      kind: "object",
+      fields: {
+        sessionKey: scalars.string,
+        channel: scalars.string,
+        to: scalars.string,
+        accountId: scalars.string,
+        threadId: { kind: "ref", name: "ThreadId" },
+        mainDmOwnerPin: { kind: "ref", name: "MainDmOwnerPin" },
+      },
+    } satisfies Shape;
+  },
+  get RecordOptions() {
+    return {
+      kind: "object",
+      fields: {
+        groupResolution: { kind: "ref", name: "GroupResolution" },
+        createIfMissing: scalars.boolean,
+        updateLastRoute: { kind: "ref", name: "LastRouteUpdate" },
+      },
+    } satisfies Shape;
+  },
+  get RecordSessionParams() {
+    return {
+      kind: "object",
+      fields: {
+        sessionKey: scalars.string,
+        storePath: scalars.string,
+        groupResolution: { kind: "ref", name: "GroupResolution" },
+        createIfMissing: scalars.boolean,
+        updateLastRoute: { kind: "ref", name: "LastRouteUpdate" },
+        mainSessionKey: scalars.string,
+        replaceLastRoute: scalars.boolean,
+      },
+    } satisfies Shape;
+  },
+  get ReadSessionParams() {
+    return {
+      kind: "object",
+      fields: {
+        sessionKey: scalars.string,
+        storePath: scalars.string,
+      },
+    } satisfies Shape;
+  },
+  get SessionOrigin() {
+    return {
+      kind: "object",
+      fields: {
+        label: scalars.string,
+        provider: scalars.string,
+        surface: scalars.string,
+        chatType: scalars.string,
+        from: scalars.string,
+        to: scalars.string,
+        nativeChannelId: scalars.string,
+        nativeDirectUserId: scalars.string,
+        accountId: scalars.string,
+        threadId: { kind: "ref", name: "ThreadId" },
+      },
+    } satisfies Shape;
+  },
+  get SessionRoute() {
+    return {
+      kind: "object",
+      fields: {
+        channel: scalars.string,
+        to: scalars.string,
+        accountId: scalars.string,
+        threadId: { kind: "ref", name: "ThreadId" },
+      },
+    } satisfies Shape;
+  },
+  get SessionEntry() {
+    return {
+      kind: "object",
+      fields: {
+        sessionId: scalars.string,
+        updatedAt: scalars.number,
+        sessionStartedAt: scalars.number,
+        origin: { kind: "ref", name: "SessionOrigin" },
+        chatType: scalars.string,
+        channel: scalars.string,
+        groupId: scalars.string,
+        subject: scalars.string,
+        groupChannel: scalars.string,
+        space: scalars.string,
+        displayName: scalars.string,
+        deliveryContext: { kind: "ref", name: "SessionRoute" },
+        lastChannel: scalars.string,
+        lastTo: scalars.string,
+        lastAccountId: scalars.string,
+        lastThreadId: { kind: "ref", name: "ThreadId" },
+      },
+    } satisfies Shape;
+  },
+  get OpenStateParams() {
+    return {
+      kind: "object",
+      fields: {
+        channel: scalars.string,
+        accountId: scalars.string,
+      },
+    } satisfies Shape;
+  },
+  get SetStateOptions() {
+    return {
+      kind: "object",
+      fields: {
+        ttlMs: scalars.number,
+      },
+    } satisfies Shape;
+  },
+  get ContextVisibility() {
+    return scalars.string satisfies Shape;
+  },
+  get QuoteFacts() {
+    return {
+      kind: "object",
+      fields: {
+        id: scalars.string,
+        fullId: scalars.string,
+        body: scalars.string,
+        sender: scalars.string,
+        senderAllowed: scalars.boolean,
+        isExternal: scalars.boolean,
+        isQuote: scalars.boolean,
+      },
+    } satisfies Shape;
+  },
+  get ForwardedFacts() {
+    return {
+      kind: "object",
+      fields: {
+        from: scalars.string,
+        fromType: scalars.string,
+        fromId: scalars.string,
+        date: scalars.number,
+        senderAllowed: scalars.boolean,
+      },
+    } satisfies Shape;
+  },
+  get ThreadFacts() {
+    return {
+      kind: "object",
+      fields: {
+        id: scalars.string,
+        starterBody: scalars.string,
+        historyBody: scalars.string,
+        label: scalars.string,
+        parentSessionKey: scalars.string,
+        modelParentSessionKey: scalars.string,
+        senderAllowed: scalars.boolean,
+      },
+    } satisfies Shape;
+  },
+  get UntrustedContextEntry() {
+    return {
+      kind: "object",
+      fields: {
+        label: scalars.string,
+        source: scalars.string,
+        type: scalars.string,
+        payload: { kind: "any" },
+      },
+    } satisfies Shape;
+  },
+  get SupplementalContextFacts() {
+    return {
+      kind: "object",
+      fields: {
+        quote: { kind: "ref", name: "QuoteFacts" },
+        forwarded: { kind: "ref", name: "ForwardedFacts" },
+        thread: { kind: "ref", name: "ThreadFacts" },
+        untrustedContext: { kind: "list", items: { kind: "ref", name: "UntrustedContextEntry" } },
+        groupSystemPrompt: scalars.string,
+      },
+    } satisfies Shape;
+  },
+  get ConformanceExpectation() {
+    return {
+      kind: "object",
+      fields: {
+        replyTo: scalars.string,
+        fromSelf: scalars.boolean,
+      },
+    } satisfies Shape;
+  },
+  get ConformanceRule() {
+    return scalars.string satisfies Shape;
+  },
+  get ConformanceFinding() {
+    return {
+      kind: "object",
+      fields: {
+        rule: { kind: "ref", name: "ConformanceRule" },
+        message: scalars.string,
+        event: scalars.number,
+      },
+    } satisfies Shape;
+  },
+  get TranscriptOptions() {
+    return {
+      kind: "object",
+      fields: {
+        retentionMs: scalars.number,
+        maxTurns: scalars.number,
+      },
+    } satisfies Shape;
+  },
+  get ReadTranscriptOptions() {
+    return {
+      kind: "object",
+      fields: {
+        limit: scalars.number,
+      },
+    } satisfies Shape;
+  },
+  get ReadTranscriptParams() {
+    return {
+      kind: "object",
+      fields: {
+        sessionKey: scalars.string,
+        storePath: scalars.string,
+        limit: scalars.number,
+      },
+    } satisfies Shape;
+  },
+  get ResetSessionParams() {
+    return {
+      kind: "object",
+      fields: {
+        sessionKey: scalars.string,
+        storePath: scalars.string,
+      },
+    } satisfies Shape;
+  },
+  get TranscriptRole() {
+    return scalars.string satisfies Shape;
+  },
+  get TranscriptEntry() {
+    return {
+      kind: "object",
+      fields: {
+        role: { kind: "ref", name: "TranscriptRole" },
+        text: scalars.string,
+        at: scalars.number,
+        sender: scalars.string,
+        messageId: scalars.string,
+        media: { kind: "list", items: { kind: "ref", name: "InboundMediaFacts" } },
+        history: { kind: "list", items: { kind: "ref", name: "HistoryEntry" } },
+        data: { kind: "any" },
+        aborted: scalars.boolean,
+        unprompted: scalars.boolean,
+      },
+    } satisfies Shape;
+  },
+  get RuntimeOptions() {
+    return {
+      kind: "object",
+      fields: {
+        store: scalars.string,
+        contextVisibility: { kind: "ref", name: "ContextVisibility" },
+        allowBots: scalars.boolean,
+        transcript: { kind: "ref", name: "TranscriptOptions" },
+      },
+    } satisfies Shape;
+  },
+  get RunParams() {
+    return {
+      kind: "object",
+      fields: {
+        channel: scalars.string,
+        accountId: scalars.string,
+      },
+    } satisfies Shape;
+  },
+  get TurnParams() {
+    return {
+      kind: "object",
+      fields: {
+        channel: scalars.string,
+        accountId: scalars.string,
+        agentId: scalars.string,
+        routeSessionKey: scalars.string,
+        storePath: scalars.string,
+        messageId: scalars.string,
+        admission: { kind: "ref", name: "ChannelTurnAdmission" },
+        facts: { kind: "ref", name: "TurnFacts" },
+        allowBots: scalars.boolean,
+        record: { kind: "ref", name: "RecordOptions" },
+        history: { kind: "ref", name: "HistoryOptions" },
+      },
+    } satisfies Shape;
+  },
+  get StandaloneTurnParams() {
+    return {
+      kind: "object",
+      fields: {
+        channel: scalars.string,
+        accountId: scalars.string,
+        agentId: scalars.string,
+        routeSessionKey: scalars.string,
+        storePath: scalars.string,
+        messageId: scalars.string,
+        admission: { kind: "ref", name: "ChannelTurnAdmission" },
+        facts: { kind: "ref", name: "TurnFacts" },
+        allowBots: scalars.boolean,
+        record: { kind: "ref", name: "RecordOptions" },
+        history: { kind: "ref", name: "HistoryOptions" },
+      },
+    } satisfies Shape;
   },
 } satisfies Record<string, Shape>;

@@ -1,5 +1,5 @@
 // Keeps the agent's newest partial answer until the kernel asks for it, and sums up a stream.
-import { setImmediate } from "node:timers/promises";
+import { setImmediate } from "node:timers";
 import { compose, nothing } from "../bridge/answer.js";
 import { quote } from "../bridge/encode.js";
 import { callNative, constants, native } from "../bridge/native.js";
@@ -10,7 +10,7 @@ import type { PartialAnswer } from "../generated/protocol.js";
 const DELTAS_BETWEEN_YIELDS = 256;
 
 /** Taken now, since a test may put a mock in its place that never fires. */
-const yieldToEventLoop = setImmediate;
+const onNextLoopTurn = setImmediate;
 
 export function isStream(value: unknown): value is AsyncIterable<unknown> {
   return typeof (value as AsyncIterable<unknown> | undefined)?.[Symbol.asyncIterator] === "function";
@@ -62,10 +62,10 @@ export class AnswerSoFar {
         if (done || this.#hasEnded) break;
         if (typeof value !== "string") throw invalid("reply", "the agent's stream gave something other than a text");
         length += Buffer.byteLength(value) || 1;
-        if (length > constants.maxTextBytes) callNative(() => native.refuseLongStream());
+        if (length > constants().maxTextBytes) callNative(() => native.refuseLongStream());
         sum += value;
         onGrown(sum);
-        if (count % DELTAS_BETWEEN_YIELDS === 0) await yieldToEventLoop();
+        if (count % DELTAS_BETWEEN_YIELDS === 0) await new Promise((resume) => onNextLoopTurn(resume));
       }
       return sum;
     } finally {

@@ -27,7 +27,7 @@ const encodeResult = encoder("ChannelDeliveryResult", {
 });
 
 const encodeDurable = encoder("DurableOptions");
-const encodeRoute = contextEncoder(["OriginatingTo", "To", "ReplyToIdFull", "ReplyToId", "MessageThreadId"]);
+const encodeRoute = contextEncoder(() => ["OriginatingTo", "To", "ReplyToIdFull", "ReplyToId", "MessageThreadId"]);
 
 /** A delivery adapter that sends nothing. */
 export function createNoopChannelTurnDeliveryAdapter(): ChannelTurnDeliveryAdapter {

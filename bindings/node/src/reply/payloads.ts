@@ -81,7 +81,7 @@ export class Payloads {
     if (text === before && !textOnly) return original;
     const changed: ReplyPayload = { ...original, text };
     if (text === undefined) delete changed.text;
-    if (textOnly) for (const key of constants.contentKeys) delete changed[key];
+    if (textOnly) for (const key of constants().contentKeys) delete changed[key];
     return changed;
   }
 }

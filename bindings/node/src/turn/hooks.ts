@@ -135,7 +135,7 @@ export class TurnHooks implements Handler<Message> {
   }
 
   #classOrDefault(): ChannelEventClass {
-    this.#eventClass ??= { ...constants.defaultEventClass };
+    this.#eventClass ??= { ...constants().defaultEventClass };
     return this.#eventClass;
   }
 

@@ -38,9 +38,8 @@ const MAX_DEPTH: usize = 8;
 pub(crate) fn render(model: &Model) -> Result<String> {
     let emitter = Emitter { model, names: Names::new(model) };
     let declared = model.types().filter(|(id, _)| emitter.names.get(*id).is_some());
-    let shapes = declared
-        .map(|(id, def)| (key(&def.name), super::indent(&emitter.merged(&[&Ty::Named(id)], 0))))
-        .collect();
+    let shape = |id| super::indent(&super::indent(&emitter.merged(&[&Ty::Named(id)], 0)));
+    let shapes = declared.map(|(id, def)| (key(&def.name), shape(id))).collect();
     crate::lang::fill(&Table { header: crate::lang::HEADER, shapes })
 }
 
