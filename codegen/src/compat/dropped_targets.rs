@@ -15,7 +15,8 @@ use crate::load::Schemas;
 #[doc(hidden)]
 pub fn compare_dropped_targets(path: &Path, options: &Options, revision: &str) -> Result<Report> {
     let mut report = Report::default();
-    let revision = Revision::open(path, revision)?;
+    // A config may be outside the repository of its schemas, and then the revision has none.
+    let Ok(revision) = Revision::open(path, revision) else { return Ok(report) };
     let targets = Config::load(path)?.targets;
     let dropped = match revision.config(path) {
         Some(config) => without_successor(config.targets, &targets, &revision)?,

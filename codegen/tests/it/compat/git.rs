@@ -163,6 +163,18 @@ fn deleting_a_target_hides_no_break() {
 }
 
 #[test]
+#[ignore = "needs git"]
+fn a_config_may_be_outside_the_repository() {
+    let project = Project::with(&[("user.json", USER)]).committed();
+    let schema = project.0.path().join("user.json");
+    let config = format!("[[target]]\nschema = '{}'\n", schema.display());
+    let outside = Project::with(&[("schema/codegen.toml", &config)]);
+    outside.compat("--against HEAD", 0);
+    project.write("user.json", &broken_user());
+    outside.compat("--against HEAD", 1);
+}
+
+#[test]
 #[cfg(unix)]
 #[ignore = "needs git"]
 fn links_are_followed_and_annotations_start_at_the_root() {
