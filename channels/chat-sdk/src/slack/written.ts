@@ -2,6 +2,7 @@
 import type { SlackEvent } from "@chat-adapter/slack";
 import { slackMrkdwnToMarkdown, unescapeSlackText } from "@chat-adapter/slack/format";
 import type { Incoming } from "../incoming.js";
+import { MARKDOWN } from "../markdown.js";
 
 /** Slack makes a link of whatever looks like an address, and keeps what was written as its label. */
 const ADDED_SCHEME = /^(?:mailto:|tel:|https?:\/\/)/;
@@ -12,7 +13,7 @@ function decodeToken(token: string): string {
   const [url = "", ...rest] = unescapeSlackText(token.slice(1, -1)).split("|");
   const label = rest.join("|");
   if (!label || label === url) return url;
-  return label === url.replace(ADDED_SCHEME, "") ? label : `[${label}](${url})`;
+  return label === url.replace(ADDED_SCHEME, "") ? label : MARKDOWN.link(label, url);
 }
 
 /** Slack adds angle brackets around mentions and links, and escapes `&`, `<` and `>`. All else is the author's. */

@@ -26,8 +26,14 @@ pub(super) fn add_tags(schemas: &mut Schemas) {
         let union = schemas.node(unions.get(at).unwrap_or(at));
         let Some((holder, union)) = schemas.node(at).zip(union) else { continue };
         let mut mapped: HashMap<Location, Vec<Value>> = HashMap::new();
-        for (value, target) in mapping(&holder) {
-            mapped.entry(named_schema(target, &names).location).or_default().push(value.into());
+        let resolved = Vec::from_iter(entries(&holder).into_iter().map(|(value, entry)| {
+            let target = target_of(&entry).map(|target| named_schema(target, &names).location);
+            (value, entry, target)
+        }));
+        for (value, _, target) in &resolved {
+            if let Some(target) = target {
+                mapped.entry(target.clone()).or_default().push((*value).into());
+            }
         }
         let tag = tag_of(&holder).unwrap_or_default();
         let mut matched = HashSet::new();
@@ -41,8 +47,7 @@ pub(super) fn add_tags(schemas: &mut Schemas) {
                 edits.push((branch.location, tag.to_owned(), values));
             }
         }
-        let outside = entries(&holder).into_iter().filter_map(|(value, entry)| {
-            let target = target_of(&entry).map(|target| named_schema(target, &names).location);
+        let outside = resolved.into_iter().filter_map(|(value, entry, target)| {
             let is_matched = target.as_ref().is_some_and(|at| matched.contains(at));
             let pointer = target.filter(|it| it.file == at.file).map(|it| it.pointer);
             let written = || entry.value.to_string();
@@ -86,11 +91,6 @@ fn entries<'a>(holder: &Node<'a>) -> Vec<(&'a str, Node<'a>)> {
 
 fn target_of<'a>(entry: &Node<'a>) -> Option<Node<'a>> {
     entry.schemas().node(entry.schemas().api.mappings.get(&entry.location)?)
-}
-
-fn mapping<'a>(holder: &Node<'a>) -> Vec<(&'a str, Node<'a>)> {
-    let entries = entries(holder).into_iter();
-    entries.filter_map(|(value, entry)| Some((value, target_of(&entry)?))).collect()
 }
 
 /// Passes over a component that only stands for a schema in another file.
@@ -183,7 +183,11 @@ fn families(schemas: &Schemas, tagged: &[Location]) -> Vec<Family> {
         }
         if is_listed {
             members = listed;
-        } else if mapping(&parent).iter().any(|(_, target)| target.location == *at) {
+        } else if entries(&parent)
+            .iter()
+            .filter_map(|(_, entry)| target_of(entry))
+            .any(|it| it.location == *at)
+        {
             members.push(at.clone());
         }
         Some(Family { parent: at.clone(), members, links, is_listed })
